@@ -1,0 +1,3 @@
+from driverlab.tasks.program import main
+
+main()

@@ -1,0 +1,1 @@
+"""OCI images: assembled without Docker, cached by content, and served to nodes."""

@@ -1,0 +1,98 @@
+"""Layers: reproducible tar files, cached by what goes into them."""
+
+import hashlib
+import io
+import os
+import tarfile
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from driverlab.toolchain import store
+
+UNCOMPRESSED = "application/vnd.oci.image.layer.v1.tar"
+
+
+@dataclass(frozen=True)
+class Link:
+    target: str
+
+
+@dataclass(frozen=True)
+class Folder:
+    mode: int = 0o755
+
+
+Entry = Path | bytes | Link | Folder
+Entries = Mapping[str, Entry]
+
+
+@dataclass(frozen=True)
+class Layer:
+    path: Path
+    digest: str
+    media_type: str = UNCOMPRESSED
+
+
+def digest_of(content: bytes | Path) -> str:
+    if isinstance(content, bytes):
+        return f"sha256:{hashlib.sha256(content).hexdigest()}"
+    with content.open("rb") as file:
+        return f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()}"
+
+
+def tree(source: Path, destination: str, keep: Callable[[Path], bool] = lambda _: True) -> dict[str, Entry]:
+    """A file, or a folder's files and links, as entries under destination."""
+    if not source.is_dir():
+        return {destination.strip("/"): source}
+    entries: dict[str, Entry] = {}
+    for path in source.rglob("*"):
+        relative = path.relative_to(source)
+        if keep(relative) and (path.is_symlink() or path.is_file()):
+            name = f"{destination}/{relative.as_posix()}".strip("/")
+            entries[name] = Link(os.readlink(path)) if path.is_symlink() else path
+    return entries
+
+
+def layer(name: str, recipe: object, entries: Callable[[Path], Entries]) -> Layer:
+    """The layer for a recipe. On a cache miss `entries` is asked for its files, and given a scratch folder."""
+
+    def build(folder: Path) -> None:
+        import tempfile
+
+        with tempfile.TemporaryDirectory(dir=folder) as scratch:
+            _write(folder / "layer.tar", entries(Path(scratch)))
+        (folder / "digest").write_text(digest_of(folder / "layer.tar"))
+
+    folder = store.entry(f"layer-{name}", recipe, build)
+    return Layer(folder / "layer.tar", (folder / "digest").read_text())
+
+
+def layer_by_content(name: str, entries: Entries) -> Layer:
+    recipe = {
+        path: [digest_of(entry), _mode(entry)] if isinstance(entry, Path | bytes) else repr(entry)
+        for path, entry in entries.items()
+    }
+    return layer(name, recipe, lambda _: entries)
+
+
+def _mode(entry: Path | bytes) -> int:
+    executable = entry.startswith((b"#!", b"\x7fELF")) if isinstance(entry, bytes) else entry.stat().st_mode & 0o100
+    return 0o755 if executable else 0o644
+
+
+def _write(path: Path, entries: Entries) -> None:
+    parents = {str(parent): Folder() for name in entries for parent in PurePosixPath(name).parents[:-1]}
+    with tarfile.open(path, "w") as tar:
+        for name, entry in sorted({**parents, **entries}.items()):
+            info = tarfile.TarInfo(name)
+            if isinstance(entry, Folder):
+                info.type, info.mode = tarfile.DIRTYPE, entry.mode
+                tar.addfile(info)
+            elif isinstance(entry, Link):
+                info.type, info.linkname = tarfile.SYMTYPE, entry.target
+                tar.addfile(info)
+            else:
+                info.mode, info.size = _mode(entry), len(entry) if isinstance(entry, bytes) else entry.stat().st_size
+                with io.BytesIO(entry) if isinstance(entry, bytes) else entry.open("rb") as content:
+                    tar.addfile(info, content)

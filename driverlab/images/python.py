@@ -1,0 +1,115 @@
+"""The `python` base image: conda-forge's Python, the locked Linux wheels, driverlab.kube and driverlab.csi."""
+
+import subprocess
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from driverlab import locations
+from driverlab.errors import EnvironmentFailure
+from driverlab.files import tail
+from driverlab.images import shell
+from driverlab.images.image import Image
+from driverlab.images.layers import Entries, Entry, Link, layer, layer_by_content, tree
+from driverlab.progress import working
+from driverlab.toolchain import conda
+from driverlab.toolchain.downloading import REMEDY
+
+REQUIREMENTS = Path(__file__).with_name("python-requirements.lock")
+STANDARD_LIBRARY = "lib/python3.11"
+SITE = f"usr/local/{STANDARD_LIBRARY}/site-packages"
+# Every node unpacks the image at every start, so what no program of ours can use is left out.
+UNUSED = (
+    *["test", "tests", "idlelib", "tkinter", "turtledemo", "ensurepip", "lib2to3", "distutils", "pydoc_data", "venv"],
+    *["config-3.11", "site-packages", "_test", "_tkinter", "_curses", "_sqlite", "readline", "nis."],
+)
+UNUSED_WHEEL_PARTS = ("kubernetes/aio/", "kubernetes/client/api/", "kubernetes/client/models/v", "aiohttp/", "tzdata/")
+GLIBC = ("ld-", "libc.", "libc-", "libm.", "libm-", "libdl", "libpthread", "librt", "libutil", "libresolv", "libnss_")
+LIBRARIES = (
+    "libssl",
+    "libcrypto",
+    "libz.",
+    "libbz2",
+    "liblzma",
+    "libffi",
+    "libexpat",
+    "libuuid",
+    "libgcc_s",
+    "libstdc++",
+)
+
+
+def python_image(architecture: str) -> Image:
+    prefix = conda.bundle("python", conda.platform_of("linux", architecture))
+    recipe = [prefix.name, REQUIREMENTS.read_text(), UNUSED, UNUSED_WHEEL_PARTS, shell.can_assemble(architecture)]
+    interpreter = layer("python", recipe, lambda scratch: _interpreter(prefix, architecture, scratch))
+    library: dict[str, Entry] = {f"{SITE}/driverlab/__init__.py": b""}
+    for package in ("kube", "csi"):
+        library |= tree(locations.PACKAGE / package, f"{SITE}/driverlab/{package}", lambda path: path.suffix == ".py")
+    base = shell.busybox() if shell.can_assemble(architecture) else Image.empty(architecture)
+    return base.extended(
+        interpreter,
+        layer_by_content("library", library),
+        env=["PYTHONUNBUFFERED=1", "PYTHONPATH=/app", "PYTHONHOME=/usr/local", "LANG=C.UTF-8"],
+        Cmd=["python"],
+    )
+
+
+def _interpreter(prefix: Path, architecture: str, scratch: Path) -> Entries:
+    import shutil
+
+    with working("Assembling the Python image"):
+        standard = scratch / STANDARD_LIBRARY
+        ignored = shutil.ignore_patterns("__pycache__", *(f"{name}*" for name in UNUSED))
+        shutil.copytree(prefix / STANDARD_LIBRARY, standard, ignore=ignored)
+        _install_wheels(standard / "site-packages", architecture)
+        entries: dict[str, Entry] = {}
+        if shell.can_assemble(architecture):
+            # Compiled ahead, since a container would compile it all again at each start.
+            options = ["-q", "-j0", "--invalidation-mode=unchecked-hash", "-d", f"/usr/local/{STANDARD_LIBRARY}"]
+            subprocess.run([prefix / "bin/python3.11", "-I", "-B", "-m", "compileall", *options, standard], check=True)
+            entries |= _host_glibc(prefix)
+        else:
+            entries |= {**shell.SKELETON, **_starting_with(next(prefix.glob("*/sysroot/lib64")), GLIBC, "usr/lib")}
+    entries |= tree(standard, f"usr/local/{STANDARD_LIBRARY}") | _starting_with(prefix / "lib", LIBRARIES, "usr/lib")
+    entries["usr/local/bin/python"] = prefix / "bin/python3.11"
+    entries["usr/local/bin/python3"] = Link("python")
+    return entries
+
+
+def _host_glibc(prefix: Path) -> Entries:
+    """The parts of the C library that the shell layer below did not need."""
+    from driverlab.toolchain.linking import libraries
+
+    folder = libraries(prefix / "bin/python3.11")["libc.so.6"].parent
+    names = ("libm.so.6", "libdl.so.2", "libpthread.so.0", "librt.so.1", "libutil.so.1", "libresolv.so.2")
+    return {f"usr/lib/{name}": folder / name for name in names}
+
+
+def _starting_with(folder: Path, starts: Iterable[str], destination: str) -> dict[str, Entry]:
+    return tree(
+        folder, destination, lambda p: len(p.parts) == 1 and p.name.startswith(tuple(starts)) and ".so" in p.name
+    )
+
+
+def _install_wheels(target: Path, architecture: str) -> None:
+    machine = {"amd64": "x86_64", "arm64": "aarch64"}[architecture]
+    platforms = [f"--platform=manylinux{tag}_{machine}" for tag in ("2014", "_2_17", "_2_24", "_2_26", "_2_28")]
+    pip = [
+        sys.executable,
+        "-m",
+        "pip",
+        "install",
+        "--no-deps",
+        "--no-compile",
+        "--only-binary=:all:",
+        "--require-hashes",
+    ]
+    argv = [*pip, "--python-version=3.11", *platforms, f"--target={target}", f"--requirement={REQUIREMENTS}"]
+    done = subprocess.run(argv, capture_output=True, text=True)
+    if done.returncode:
+        raise EnvironmentFailure(f"Cannot fetch the Python image's packages: {tail(done.stderr, 2)}", REMEDY)
+    for path in list(target.rglob("*")):
+        name = path.relative_to(target).as_posix()
+        if path.is_file() and path.name != "__init__.py" and name.startswith((*UNUSED_WHEEL_PARTS, "bin/")):
+            path.unlink()

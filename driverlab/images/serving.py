@@ -1,0 +1,87 @@
+"""A read-only registry. Whatever host an image names, a node asks here and says which host in `ns`."""
+
+import json
+import shutil
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import parse_qs, quote, urlsplit
+
+from driverlab.files import write_atomically
+from driverlab.images.references import Reference
+
+if TYPE_CHECKING:
+    from driverlab.images.image import Image
+
+
+class Shelf:
+    """The images of one environment: manifests by name, and blobs as links into the cache."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def put(self, reference: Reference, image: "Image") -> None:
+        from driverlab.images.layers import digest_of
+
+        for content in (image.config, image.manifest):
+            write_atomically(self._path(digest_of(content)), content)
+        for layer in image.layers:
+            link = self._path(layer.digest)
+            if not link.exists():
+                link.unlink(missing_ok=True)
+                link.symlink_to(layer.path)
+        write_atomically(self._path(str(reference)), image.digest)
+
+    def has(self, reference: Reference) -> bool:
+        return self._path(str(reference)).exists()
+
+    def find(self, reference: Reference) -> tuple[str, Path] | None:
+        """The digest and the file of a manifest or a blob."""
+        digest = reference.version
+        if ":" not in digest:
+            digest = self._path(str(reference)).read_text() if self.has(reference) else ""
+        return (digest, self._path(digest)) if digest and self._path(digest).is_file() else None
+
+    def _path(self, name: str) -> Path:
+        return self.folder / quote(name, safe="")
+
+
+def registry(shelf: Shelf, address: tuple[str, int]) -> ThreadingHTTPServer:
+    class Handler(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+        disable_nagle_algorithm = True
+
+        def do_HEAD(self) -> Path | None:
+            url = urlsplit(self.path)
+            repository, kind, version = ["", "", *url.path.removeprefix("/v2/").rsplit("/", 2)][-3:]
+            found = shelf.find(Reference(parse_qs(url.query).get("ns", ["docker.io"])[0], repository, version))
+            if not found:
+                self.send_error(404)
+                return None
+            digest, path = found
+            self.send_response(200)
+            self.send_header("Content-Type", _media_type(path) if kind == "manifests" else "application/octet-stream")
+            self.send_header("Content-Length", str(path.stat().st_size))
+            self.send_header("Docker-Content-Digest", digest)
+            self.end_headers()
+            return path
+
+        def do_GET(self) -> None:
+            if path := self.do_HEAD():
+                with path.open("rb") as file:
+                    shutil.copyfileobj(file, self.wfile, 1 << 20)
+
+    class Server(ThreadingHTTPServer):
+        request_queue_size = 128
+
+        def server_bind(self) -> None:
+            # HTTPServer's own would look up its name in DNS, which is out of reach here.
+            self.socket.bind(self.server_address)
+
+    return Server(address, Handler)
+
+
+def _media_type(path: Path) -> str:
+    manifest = json.loads(path.read_bytes())
+    kind = "index" if "manifests" in manifest else "manifest"
+    return str(manifest.get("mediaType", f"application/vnd.oci.image.{kind}.v1+json"))

@@ -1,0 +1,52 @@
+"""The `busybox` and `pause` images, made from this machine's own Linux programs."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+from driverlab.images.image import Image
+from driverlab.images.layers import Entries, Entry, Folder, Layer, Link, layer, layer_by_content, tree
+from driverlab.toolchain import system
+from driverlab.toolchain.conda import host_architecture
+from driverlab.toolchain.linking import ROOT_LINKS
+
+PAUSE = "driverlab.invalid/pause:latest"
+SKELETON: Entries = {
+    **{name: Link(target) for name, target in ROOT_LINKS.items()},
+    "tmp": Folder(0o1777),
+    "root": Folder(0o700),
+    "var/run": Link("../run"),
+    "run": Folder(),
+    "etc/passwd": b"root:x:0:0:root:/root:/bin/sh\nnobody:x:65534:65534:nobody:/:/bin/false\n",
+    "etc/group": b"root:x:0:\nnobody:x:65534:\n",
+    "etc/nsswitch.conf": b"hosts: files dns\n",
+    "etc/mtab": Link("/proc/self/mounts"),
+}
+
+
+def can_assemble(architecture: str) -> bool:
+    return sys.platform == "linux" and architecture == host_architecture()
+
+
+def shell_entries() -> dict[str, Entry]:
+    """A root with busybox and a real mount: busybox's own lacks options that Kubernetes' libraries pass."""
+    busybox = system.provide(system.BUSYBOX)
+    applets = subprocess.run([busybox / "bin/busybox", "--list"], capture_output=True, text=True, check=True).stdout
+    entries: dict[str, Entry] = {**SKELETON, **{f"usr/bin/{name}": Link("busybox") for name in applets.split()}}
+    for folder in (busybox, system.provide(system.MOUNT)):
+        entries |= tree(folder / "bin", "usr/bin") | tree(folder / "lib", "usr/lib")
+    return entries
+
+
+def shell_layer() -> Layer:
+    tools: list[Path] = [system.provide(system.BUSYBOX), system.provide(system.MOUNT)]
+    return layer("shell", [[tool.name for tool in tools], repr(SKELETON)], lambda _: shell_entries())
+
+
+def busybox() -> Image:
+    return Image.empty(host_architecture()).extended(shell_layer(), Cmd=["sh"])
+
+
+def pause() -> Image:
+    script = b"#!/bin/sh\ntrap 'exit 0' TERM INT\nwhile :; do sleep 86400 & wait; done\n"
+    return busybox().extended(layer_by_content("pause", {"pause": script}), Entrypoint=["/pause"], Cmd=[])

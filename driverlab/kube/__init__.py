@@ -1,0 +1,25 @@
+"""The Kubernetes API, with objects as plain dicts. The only package that imports `kubernetes`."""
+
+from driverlab.kube.client import Client
+from driverlab.kube.failures import ApiError, KubeError, Unreachable
+from driverlab.kube.objects import Object, condition, containers, describe, name_of, namespace_of, pod_spec
+from driverlab.kube.running import Output, execute
+from driverlab.kube.watching import Change, Watch
+
+__all__ = [
+    "ApiError",
+    "Change",
+    "Client",
+    "KubeError",
+    "Object",
+    "Output",
+    "Unreachable",
+    "Watch",
+    "condition",
+    "containers",
+    "describe",
+    "execute",
+    "name_of",
+    "namespace_of",
+    "pod_spec",
+]

@@ -1,0 +1,204 @@
+"""Requests to one API server."""
+
+import json
+import os
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+from urllib.parse import quote, urlencode, urlsplit
+
+from driverlab.kube.failures import ApiError, Unreachable
+from driverlab.kube.objects import Object, name_of, namespace_of
+
+if TYPE_CHECKING:
+    from urllib3 import BaseHTTPResponse
+
+Query = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Resource:
+    api_version: str
+    kind: str
+    plural: str
+    namespaced: bool
+
+    @property
+    def base(self) -> str:
+        return f"/apis/{self.api_version}" if "/" in self.api_version else f"/api/{self.api_version}"
+
+
+class Client:
+    """A `kind` is a bare kind such as "Pod", or one with its API version: "apps/v1/Deployment"."""
+
+    def __init__(self, configuration: Any, *, timeout: float = 30) -> None:
+        from kubernetes.client.rest import RESTClientObject
+
+        if urlsplit(configuration.host).hostname in ("127.0.0.1", "localhost", "::1"):
+            configuration.proxy = None
+        configuration.connection_pool_maxsize = 32
+        configuration.keep_alive = True
+        self.configuration = configuration
+        self.server: str = configuration.host.rstrip("/")
+        self.timeout = timeout
+        self._pool = RESTClientObject(configuration).pool_manager
+        self._resources: dict[str, Resource] = {}
+
+    @classmethod
+    def from_kubeconfig(cls, path: str | os.PathLike[str], context: str | None = None, *, timeout: float = 30) -> Self:
+        from kubernetes import client, config
+
+        configuration = client.Configuration()
+        config.load_kube_config(os.fspath(path), context, configuration, persist_config=False)
+        return cls(configuration, timeout=timeout)
+
+    @classmethod
+    def in_cluster(cls, *, timeout: float = 30) -> Self:
+        from kubernetes import client, config
+
+        configuration = client.Configuration()
+        config.load_incluster_config(configuration)
+        return cls(configuration, timeout=timeout)
+
+    def credentials(self) -> dict[str, str]:
+        return {auth["key"]: auth["value"] for auth in self.configuration.auth_settings().values() if auth["value"]}
+
+    def send(
+        self,
+        method: str,
+        path: str,
+        *,
+        query: Query | None = None,
+        body: bytes | None = None,
+        headers: dict[str, str] | None = None,
+        timeout: float | None = None,
+        stream: bool = False,
+    ) -> "BaseHTTPResponse":
+        """One request, whatever its status."""
+        import urllib3
+
+        encoded = urlencode({key: value for key, value in (query or {}).items() if value is not None}, doseq=True)
+        try:
+            response: BaseHTTPResponse = self._pool.request(
+                method,
+                self.server + path + (f"?{encoded}" if encoded else ""),
+                body=body,
+                headers={**self.credentials(), **(headers or {})},
+                timeout=urllib3.Timeout(connect=min(5, self.timeout), read=timeout or self.timeout),
+                retries=False,
+                preload_content=not stream,
+            )
+        except urllib3.exceptions.HTTPError as error:
+            raise Unreachable(f"{method} {path}: no answer from {self.server}: {error}") from None
+        return response
+
+    def request(
+        self, method: str, path: str, body: Any = None, *, query: Query | None = None, media: str = "application/json"
+    ) -> Object:
+        data = None if body is None else json.dumps(body).encode()
+        headers = {"Accept": "application/json", "Content-Type": media}
+        reply: Object = json.loads(checked(self.send(method, path, query=query, body=data, headers=headers)).data)
+        return reply
+
+    def resource(self, kind: str) -> Resource:
+        if kind not in self._resources:
+            version, _, bare = kind.rpartition("/")
+            self._discover(version or "v1")
+            if not version and bare not in self._resources:
+                for group in self.request("GET", "/apis")["groups"]:
+                    self._discover(group["preferredVersion"]["groupVersion"])
+                    if bare in self._resources:
+                        break
+            if kind not in self._resources:
+                raise ApiError(404, f"the server has no kind {kind}; is its CustomResourceDefinition installed?")
+        return self._resources[kind]
+
+    def path(self, kind: str, name: str | None = None, namespace: str | None = None) -> str:
+        resource = self.resource(kind)
+        scope = f"/namespaces/{quote(namespace, safe='')}" if namespace and resource.namespaced else ""
+        return f"{resource.base}{scope}/{resource.plural}" + (f"/{quote(name, safe='')}" if name else "")
+
+    def get(self, kind: str, name: str, namespace: str | None = None) -> Object | None:
+        """The object, or None if it does not exist. An unknown kind is an error."""
+        path = self.path(kind, name, namespace)
+        try:
+            return self.request("GET", path)
+        except ApiError as error:
+            if error.status != 404:
+                raise
+            return None
+
+    def snapshot(self, kind: str, namespace: str | None = None, query: Query | None = None) -> tuple[list[Object], str]:
+        """The objects, and the resource version at which they were listed."""
+        resource = self.resource(kind)
+        reply = self.request("GET", self.path(kind, namespace=namespace), query=query)
+        items = [{"apiVersion": resource.api_version, "kind": resource.kind, **item} for item in reply["items"] or []]
+        return items, reply["metadata"]["resourceVersion"]
+
+    def select(
+        self, kind: str, namespace: str | None = None, *, labels: str | None = None, fields: str | None = None
+    ) -> list[Object]:
+        return self.snapshot(kind, namespace, {"labelSelector": labels, "fieldSelector": fields})[0]
+
+    def create(self, obj: Object, *, dry_run: bool = False) -> Object:
+        query = {"fieldValidation": "Strict", "dryRun": "All" if dry_run else None}
+        return self.request("POST", self.path(kind_of(obj), namespace=namespace_of(obj)), obj, query=query)
+
+    def apply(self, obj: Object, *, manager: str = "driverlab", dry_run: bool = False) -> Object:
+        """Server-side apply. A misspelt field is refused."""
+        query = {"fieldManager": manager, "force": "true", "fieldValidation": "Strict"}
+        if dry_run:
+            query["dryRun"] = "All"
+        return self.request("PATCH", self._path_of(obj), obj, query=query, media="application/apply-patch+yaml")
+
+    def patch(self, obj: Object, change: Object | list[Object], *, subresource: str = "") -> Object:
+        """A merge patch, in which None removes a key; or, given a list, a JSON patch."""
+        media = "application/json-patch+json" if isinstance(change, list) else "application/merge-patch+json"
+        path = self._path_of(obj) + (f"/{subresource}" if subresource else "")
+        return self.request("PATCH", path, change, query={"fieldValidation": "Strict"}, media=media)
+
+    def delete(self, obj: Object, *, grace: int | None = None, propagation: str = "Background") -> None:
+        """Begin to delete the object. One that is gone already is no error."""
+        options = {"propagationPolicy": propagation, "gracePeriodSeconds": grace}
+        try:
+            self.request("DELETE", self._path_of(obj), options)
+        except ApiError as error:
+            if error.status != 404:
+                raise
+
+    def current(self, obj: Object) -> Object | None:
+        return self.get(kind_of(obj), name_of(obj), namespace_of(obj))
+
+    def logs(self, pod: Object, container: str | None = None, **options: Any) -> str:
+        response = self.send("GET", f"{self._path_of(pod)}/log", query={"container": container, **options})
+        return checked(response).data.decode(errors="replace")
+
+    def _path_of(self, obj: Object) -> str:
+        return self.path(kind_of(obj), name_of(obj), namespace_of(obj))
+
+    def _discover(self, version: str) -> None:
+        try:
+            listed = self.request("GET", Resource(version, "", "", False).base)["resources"]
+        except ApiError as error:
+            # 503 is an aggregated API that is down; the other groups still count.
+            if error.status not in (404, 503) or version == "v1":
+                raise
+            return
+        for entry in listed:
+            if "/" not in entry["name"]:
+                resource = Resource(version, entry["kind"], entry["name"], entry["namespaced"])
+                self._resources[f"{version}/{resource.kind}"] = resource
+                self._resources.setdefault(resource.kind, resource)
+
+
+def kind_of(obj: Object) -> str:
+    return f"{obj['apiVersion']}/{obj['kind']}"
+
+
+def checked(response: "BaseHTTPResponse") -> "BaseHTTPResponse":
+    if response.status < 400:
+        return response
+    try:
+        message = json.loads(response.data)["message"]
+    except (ValueError, KeyError, TypeError):
+        message = response.data.decode(errors="replace").strip()[:500]
+    raise ApiError(response.status, message)

@@ -1,0 +1,36 @@
+"""Reading what all Kubernetes objects have in common."""
+
+from typing import Any
+
+Object = dict[str, Any]
+
+
+def name_of(obj: Object) -> str:
+    return str(obj["metadata"]["name"])
+
+
+def namespace_of(obj: Object) -> str | None:
+    return obj["metadata"].get("namespace") or None
+
+
+def describe(obj: Object) -> str:
+    return f"{obj['kind']} {'/'.join(filter(None, [namespace_of(obj), obj['metadata'].get('name')]))}"
+
+
+def condition(obj: Object, name: str) -> bool:
+    return any(c["type"] == name and c["status"] == "True" for c in (obj.get("status") or {}).get("conditions") or [])
+
+
+def pod_spec(obj: Object) -> Object | None:
+    """The spec of a pod, or of the pods that a workload makes."""
+    spec: Object = obj.get("spec") or {}
+    if obj.get("kind") == "CronJob":
+        spec = spec.get("jobTemplate", {}).get("spec", {})
+    if obj.get("kind") != "Pod":
+        template = spec.get("template")
+        spec = (template.get("spec") or {}) if isinstance(template, dict) else {}
+    return spec if "containers" in spec else None
+
+
+def containers(spec: Object) -> list[Object]:
+    return [*(spec.get("initContainers") or []), *(spec.get("containers") or [])]

@@ -1,0 +1,45 @@
+"""Progress on standard error: live on a terminal, plain lines anywhere else."""
+
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+# A terminal has room for one live display; nested or parallel work goes without.
+_display = threading.Lock()
+
+
+def on_terminal() -> bool:
+    return sys.stderr.isatty() and not os.environ.get("CI") and not os.environ.get("PYTEST_XDIST_WORKER")
+
+
+def say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+@contextmanager
+def working(title: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+    """Show that work is under way. With a total in bytes there is a bar, which the yielded function advances."""
+    started = time.monotonic()
+    if not on_terminal() or not _display.acquire(blocking=False):
+        say(f"{title} ...")
+        yield lambda _: None
+        return
+    try:
+        from rich import progress
+        from rich.console import Console
+
+        columns: list[progress.ProgressColumn] = [
+            progress.SpinnerColumn(),
+            progress.TextColumn("{task.description}", markup=False),
+            *([progress.BarColumn(), progress.DownloadColumn()] if total else []),
+            progress.TimeElapsedColumn(),
+        ]
+        with progress.Progress(*columns, console=Console(stderr=True), transient=True) as display:
+            task = display.add_task(title, total=total)
+            yield lambda amount: display.advance(task, amount)
+    finally:
+        _display.release()
+    say(f"{title} ({time.monotonic() - started:.1f} s)")

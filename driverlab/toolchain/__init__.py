@@ -1,0 +1,1 @@
+"""Pinned, checksummed programs in the user's cache."""

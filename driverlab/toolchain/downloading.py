@@ -1,0 +1,59 @@
+"""Downloading one file, checked against its SHA-256."""
+
+import hashlib
+import http.client
+import tarfile
+import urllib.request
+from collections.abc import Collection
+from pathlib import Path
+
+from driverlab.errors import EnvironmentFailure
+from driverlab.progress import working
+
+REMEDY = "Check the network and the proxy variables, and run the command again."
+
+
+class Unavailable(EnvironmentFailure):
+    """The file could not be had at all, as opposed to arriving wrong."""
+
+
+def download(url: str, target: Path, *, sha256: str | None) -> Path:
+    """Fetch url into target. Only a checksum file itself goes without a checksum."""
+    name = url.rpartition("/")[2]
+    try:
+        response = urllib.request.urlopen(url, timeout=20)
+    except (OSError, http.client.HTTPException, ValueError) as error:
+        raise Unavailable(f"Cannot download {url}: {getattr(error, 'reason', error)}.", REMEDY) from None
+    digest, size = hashlib.sha256(), int(response.headers.get("Content-Length") or 0)
+    with response, target.open("wb") as file, working(f"Downloading {name}", size) as advance:
+        while True:
+            try:
+                chunk = response.read(1 << 20)
+            except (OSError, http.client.HTTPException) as error:
+                raise EnvironmentFailure(f"The download of {url} was cut off: {error}.", REMEDY) from None
+            if not chunk:
+                break
+            digest.update(chunk)
+            advance(file.write(chunk))
+        if file.tell() < size:
+            raise EnvironmentFailure(f"The download of {url} was cut off at {file.tell()} of {size} bytes.", REMEDY)
+    if sha256 is not None and digest.hexdigest() != sha256:
+        raise EnvironmentFailure(
+            f"{url} has the SHA-256 {digest.hexdigest()}, not the expected {sha256}.",
+            "It was discarded. Check whether a proxy or a mirror alters downloads.",
+        )
+    return target
+
+
+def unpack_programs(archive: Path, names: Collection[str], folder: Path) -> None:
+    """Take the named programs out of a tar archive, wherever they lie in it, and delete the archive."""
+    folder.mkdir(exist_ok=True)
+    with tarfile.open(archive) as tar:
+        for member in tar:
+            name = member.name.rpartition("/")[2]
+            if name in names and member.isfile() and (content := tar.extractfile(member)):
+                (folder / name).write_bytes(content.read())
+                (folder / name).chmod(0o755)
+    archive.unlink()
+    if missing := [name for name in names if not (folder / name).exists()]:
+        raise EnvironmentFailure(f"{archive.name} does not contain {', '.join(missing)}.")

@@ -1,0 +1,37 @@
+"""Deadlines, which all scale by DRIVERLAB_PATIENCE, and polling up to one."""
+
+import math
+import os
+from collections.abc import Callable
+from typing import TypeVar
+
+from driverlab.errors import UsageError
+
+T = TypeVar("T")
+
+
+def scaled(seconds: float) -> float:
+    text = os.environ.get("DRIVERLAB_PATIENCE") or "1"
+    try:
+        factor = float(text)
+    except ValueError:
+        factor = 0
+    if not 0 < factor < math.inf:
+        raise UsageError(f"DRIVERLAB_PATIENCE is {text!r}.", "Set it to a positive number: 2 doubles every deadline.")
+    return seconds * factor
+
+
+def poll(attempt: Callable[[], T | None], seconds: float, failure: Callable[[], Exception], every: float = 0.1) -> T:
+    """Return the first true result of `attempt`, or raise `failure()` at the deadline."""
+    import tenacity
+
+    retrying = tenacity.Retrying(
+        retry=tenacity.retry_if_result(lambda result: not result),
+        stop=tenacity.stop_after_delay(scaled(seconds)),
+        wait=tenacity.wait_fixed(every),
+        retry_error_callback=lambda _: None,
+    )
+    result = retrying(attempt)
+    if not result:
+        raise failure()
+    return result
