@@ -1,0 +1,1 @@
+"""Environments, and the providers that make them."""

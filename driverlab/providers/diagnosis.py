@@ -1,0 +1,51 @@
+"""What `doctor` looks at."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from driverlab import locations
+from driverlab.providers.environments import provider_class
+from driverlab.providers.protocol import Finding
+from driverlab.providers.spec import EnvironmentSpec
+from driverlab.toolchain import conda, system
+
+CACHE_GIB = 2
+PROVIDERS = ("local",)
+
+
+def examine() -> dict[str, list[Finding]]:
+    return {
+        **{f"The {name} provider": provider_class(name).examine() for name in PROVIDERS},
+        "Folders": [_folder("DRIVERLAB_HOME", locations.home()), _folder("DRIVERLAB_CACHE", locations.cache())],
+        "Programs": _programs(),
+    }
+
+
+def usable(sections: dict[str, list[Finding]]) -> bool:
+    sound = {title: not any(finding.fatal for finding in findings) for title, findings in sections.items()}
+    return sound["Folders"] and any(sound[f"The {name} provider"] for name in PROVIDERS)
+
+
+def _folder(variable: str, path: Path) -> Finding:
+    nearest = next(folder for folder in (path, *path.parents) if folder.exists())
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        return Finding(variable, f"{path} cannot be written", f"Set {variable} to a writable folder.", fatal=True)
+    free = shutil.disk_usage(nearest).free / 2**30
+    remedy = f"Free {CACHE_GIB} GiB, or set {variable} to another disk." if free < CACHE_GIB else ""
+    return Finding(variable, f"{path}, {free:.1f} GiB free", remedy)
+
+
+def _programs() -> list[Finding]:
+    later = "not cached; it is fetched when first needed"
+    bundles = [f"kubernetes-{EnvironmentSpec().k8s}", "cluster-services", "python"]
+    findings = [Finding(name, "cached, from conda-forge" if conda.is_cached(name) else later) for name in bundles]
+    for tool in system.TOOLS if sys.platform == "linux" else ():
+        if origin := system.origin(tool):
+            findings.append(Finding(tool.package, f"cached, from {origin}"))
+        elif tool.release or shutil.which("apt-get") or system.on_path(tool):
+            findings.append(Finding(tool.package, later))
+        else:
+            findings.append(Finding(tool.package, "missing", f"Install your distribution's {tool.package} package."))
+    return findings

@@ -1,0 +1,190 @@
+"""Making, finding and removing environments."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from driverlab import locations
+from driverlab.errors import DriverlabError, EnvironmentFailure, UsageError
+from driverlab.interrupts import uninterrupted
+from driverlab.progress import say
+from driverlab.providers import kubeconfigs
+from driverlab.providers.protocol import Cluster, Provider
+from driverlab.providers.record import Record, folder_of
+from driverlab.providers.spec import EnvironmentSpec, is_name
+
+OWNER_LOCK = "owner.lock"
+
+
+def provider_class(name: str) -> type[Provider]:
+    from driverlab.providers.local.provider import LocalProvider
+
+    return {"local": LocalProvider}[name]
+
+
+class Environment:
+    """Named clusters on one private network."""
+
+    def __init__(self, record: Record) -> None:
+        self.record, self.name, self.spec = record, record.name, record.spec
+        self.provider = provider_class(record.spec.provider or "local")(record)
+        self.kubeconfig = record.folder / "kubeconfig"
+        # Held by the process that is making the environment, and for a throwaway one until that process ends.
+        self._owner = FileLock(record.folder / OWNER_LOCK, thread_local=False)
+
+    @cached_property
+    def clusters(self) -> dict[str, Cluster]:
+        return {name: self.provider.cluster(name) for name in self.spec.clusters}
+
+    def cluster(self, name: str | None = None) -> Cluster:
+        if name and name not in self.clusters:
+            raise UsageError(f"{self.name} has no cluster {name}.", f"Its clusters: {', '.join(self.clusters)}.")
+        return self.clusters[name or self.spec.clusters[0]]
+
+    def state(self) -> str:
+        if not self.record.ready:
+            return "starting"
+        if not self.provider.running():
+            return "stopped"
+        return "broken" if self.breakdown() else "running"
+
+    def breakdown(self) -> str | None:
+        return next(filter(None, (cluster.breakdown() for cluster in self.clusters.values())), None)
+
+    def directions(self) -> str:
+        command, name = locations.command(), "" if self.name == "default" else f" --name {self.name}"
+        return f'  Enter it:  eval "$({command} env{name})"\n  Remove it: {command} down{name}'
+
+    def keep(self) -> None:
+        """Let the environment outlive this process."""
+        self.record.throwaway = False
+        self.record.save()
+        self._owner.release()
+
+    def destroy(self) -> None:
+        with uninterrupted():
+            self.provider.destroy()
+            _remove_folder(self.record.folder)
+            self._owner.release()
+
+
+def create(spec: EnvironmentSpec, name: str | None = None) -> Environment:
+    """Make an environment. One without a name is a throwaway, which ends with this process."""
+    identifier = secrets.token_hex(4)
+    record = Record(name=name or f"throwaway-{identifier}", id=identifier, throwaway=True, spec=_with_provider(spec))
+    environment = Environment(record)
+    sweep()
+    with _bookkeeping(), uninterrupted():
+        try:
+            record.folder.mkdir(mode=0o700)
+        except FileExistsError:
+            raise UsageError(
+                f"An environment named {name} exists already.",
+                f"Choose another --name, or remove it: {locations.command()} down --name {name}",
+            ) from None
+        environment._owner.acquire()
+    try:
+        record.save()
+        environment.provider.create()
+        kubeconfigs.save(
+            environment.kubeconfig, kubeconfigs.merged(c.kubeconfig for c in environment.clusters.values())
+        )
+        record.ready = True
+        record.save()
+        if name:
+            environment.keep()
+    except BaseException as error:
+        environment.destroy()
+        if isinstance(error, OSError):
+            raise _unwritable(error) from error
+        raise
+    return environment
+
+
+def load(name: str) -> Environment:
+    """An environment that is up."""
+    sweep()
+    environment = Environment(Record.load(name))
+    if not environment.record.ready:
+        raise EnvironmentFailure(f"The environment {name} is still starting.", "Wait for its `up` to finish.")
+    if not environment.provider.running():
+        raise EnvironmentFailure(
+            f"The environment {name} has stopped.", f"Remove it: {locations.command()} down --name {name}"
+        )
+    return environment
+
+
+def exists(name: str) -> bool:
+    sweep()
+    return folder_of(name).is_dir()
+
+
+def names() -> list[str]:
+    return sorted(path.name for path in locations.home().glob("environments/*/") if is_name(path.name))
+
+
+def remove(name: str) -> None:
+    try:
+        record = Record.load(name)
+    except EnvironmentFailure:
+        # Each provider keeps its own note of what it made, so a damaged record strands nothing.
+        record = Record(name=name, id="", throwaway=True, spec=EnvironmentSpec())
+        for provider in ("local",):
+            provider_class(provider)(record).destroy()
+        _remove_folder(record.folder)
+    else:
+        Environment(record).destroy()
+
+
+def sweep() -> None:
+    """Remove what killed commands left behind: throwaway and half-made environments that have no owner."""
+    if not names():
+        return
+    with _bookkeeping():
+        for name in names():
+            with suppress(Timeout, DriverlabError, OSError), FileLock(folder_of(name) / OWNER_LOCK, timeout=0):
+                if not (folder_of(name) / "environment.json").exists() or Record.load(name).throwaway:
+                    say(f"Removing {name}, which an interrupted command left behind")
+                    remove(name)
+
+
+def _with_provider(spec: EnvironmentSpec) -> EnvironmentSpec:
+    provider = spec.provider or "local"
+    for finding in provider_class(provider).examine():
+        if finding.fatal:
+            raise EnvironmentFailure(f"The {provider} provider cannot run here: {finding.seen}.", finding.remedy)
+    return spec.model_copy(update={"provider": provider})
+
+
+@contextmanager
+def _bookkeeping() -> Iterator[None]:
+    """Held while an environment's folder appears or is swept, so that no sweep takes a newborn for an orphan."""
+    folder = locations.home() / "environments"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder / ".lock"):
+            yield
+    except OSError as error:
+        raise _unwritable(error) from error
+
+
+def _unwritable(error: OSError) -> EnvironmentFailure:
+    return EnvironmentFailure(
+        f"Cannot make the environment in {locations.home()}: {error}.",
+        "Free some space, or set DRIVERLAB_HOME to a writable folder.",
+    )
+
+
+def _remove_folder(folder: Path) -> None:
+    # Renamed first: a half-removed folder must not look like an environment.
+    doomed = folder.with_name(f".removing-{os.getpid()}-{folder.name}")
+    with suppress(FileNotFoundError):
+        folder.rename(doomed)
+    for path in folder.parent.glob(".removing-*"):
+        shutil.rmtree(path, ignore_errors=True)

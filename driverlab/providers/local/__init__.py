@@ -1,0 +1,1 @@
+"""The `local` provider: real Kubernetes programs in Linux namespaces."""

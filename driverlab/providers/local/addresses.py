@@ -1,0 +1,70 @@
+"""The address plan of an environment's private network. None of it is visible on the host."""
+
+from dataclasses import dataclass
+
+BRIDGE = "lab0"
+GATEWAY = "10.200.0.1"
+PREFIX = 16
+REGISTRY = (GATEWAY, 5000)
+API_PORT = 6443
+
+
+@dataclass(frozen=True)
+class ClusterAddresses:
+    index: int
+
+    @property
+    def api(self) -> str:
+        return f"10.200.{self.index + 1}.1"
+
+    @property
+    def dns(self) -> str:
+        return f"10.200.{self.index + 1}.2"
+
+    @property
+    def pods(self) -> str:
+        return f"10.{64 + self.index}.0.0/16"
+
+    @property
+    def services(self) -> str:
+        return f"10.{96 + self.index}.0.0/16"
+
+    @property
+    def api_service(self) -> str:
+        return f"10.{96 + self.index}.0.1"
+
+    def node(self, number: int) -> str:
+        return f"10.200.{self.index + 1}.{number + 2}"
+
+    def node_pods(self, number: int) -> str:
+        return f"10.{64 + self.index}.{number}.0/24"
+
+
+def bridge_commands(clusters: list[ClusterAddresses]) -> list[str]:
+    addresses = [GATEWAY, *(address for cluster in clusters for address in (cluster.api, cluster.dns))]
+    return [
+        "link set lo up",
+        # Unpinned, the bridge's MAC address can change when a node joins, which cuts the others off.
+        f"link add {BRIDGE} address 02:00:00:00:00:01 type bridge",
+        *(f"address add {address}/{PREFIX} dev {BRIDGE}" for address in addresses),
+        f"link set {BRIDGE} up",
+    ]
+
+
+def link_plan(cluster: ClusterAddresses, number: int) -> dict[str, object]:
+    """The `ip` commands that join a node to the bridge, from each side."""
+    link, mac = f"c{cluster.index}n{number}", f"02:00:00:01:{cluster.index:02x}:{number:02x}"
+    return {
+        "link": link,
+        "outside": [
+            f"link add {link} type veth peer name eth0 address {mac} netns {{namespace}}",
+            f"link set {link} master {BRIDGE} up",
+            f"route replace {cluster.node_pods(number)} via {cluster.node(number)}",
+        ],
+        "inside": [
+            "link set lo up",
+            f"address add {cluster.node(number)}/{PREFIX} dev eth0",
+            "link set eth0 up",
+            f"route add default via {GATEWAY}",
+        ],
+    }

@@ -1,0 +1,109 @@
+"""A cluster of the `local` provider."""
+
+from driverlab.errors import EnvironmentFailure, UsageError
+from driverlab.images.image import Image
+from driverlab.images.references import Reference
+from driverlab.images.serving import Shelf
+from driverlab.providers import readiness
+from driverlab.providers.local import controlplane, host, programs
+from driverlab.providers.local.addresses import ClusterAddresses
+from driverlab.providers.local.footprint import Footprint
+from driverlab.providers.local.node import LocalNode
+from driverlab.providers.protocol import Capability, Cluster, Offer
+from driverlab.providers.record import Record
+from driverlab.providers.spec import MAIN, NodeSpec
+from driverlab.toolchain import conda
+
+LAST_NODE_NUMBER = 250
+
+
+class LocalCluster(Cluster):
+    def __init__(self, record: Record, name: str) -> None:
+        super().__init__(record, name)
+        self.addresses = ClusterAddresses(record.spec.clusters.index(name))
+        self.programs = programs.Programs(record.folder, f"The environment {record.name}")
+        self.memory = record.folder / "memory" / name
+        self.shelf = Shelf(record.folder / "images")
+
+    def footprint(self) -> Footprint:
+        return Footprint.load(self.record.folder)
+
+    def node_name(self, number: int) -> str:
+        return f"node-{number}" if self.name == MAIN else f"{self.name}-node-{number}"
+
+    def nodes(self) -> list[LocalNode]:
+        return [LocalNode(self, number) for number in sorted(int(p.name) for p in self.folder.glob("nodes/[0-9]*"))]
+
+    def start(self, *names: str) -> None:
+        """Start programs of the control plane."""
+        (self.folder / "logs").mkdir(exist_ok=True)
+        for name in names:
+            bundle = conda.bundle(
+                f"kubernetes-{self.record.spec.k8s}" if name.startswith("kube") else "cluster-services"
+            )
+            flags = [f"--{key}={value}" for key, value in controlplane.flags(self.addresses, self.memory)[name].items()]
+            argv = programs.in_folder(self.folder, [bundle / "bin" / name, *flags])
+            self.programs.start(f"{self.name}/{name}", argv, self.folder / f"logs/{name}.log")
+
+    def lack(self, capability: Capability) -> str | None:
+        if capability == Capability.LOOP and "loop-control" not in host.devices():
+            return "loop devices need root; run driverlab as root"
+        if capability == Capability.FUSE and "fuse" not in host.devices():
+            return "/dev/fuse is not usable; run: sudo modprobe fuse"
+        return None
+
+    def offer(self, name: str, image: Image) -> Offer:
+        asked = Reference.parse(name)
+        exact = Reference(asked.host, asked.repository, image.tag)
+        # Under its own name too, for whatever is applied by hand.
+        for reference in (asked, exact):
+            self.shelf.put(reference, image)
+        return Offer(str(exact))
+
+    def api_address(self) -> str:
+        return self.addresses.api
+
+    def node(self, name: str) -> LocalNode:
+        for node in self.nodes():
+            if node.name == name:
+                return node
+        raise UsageError(f"There is no node {name}.", f"The nodes: {', '.join(node.name for node in self.nodes())}.")
+
+    def add_node(self, spec: NodeSpec) -> str:
+        # No number is used twice, so nothing that the cluster remembers of a removed node applies to a new one.
+        counter = self.folder / "last-node"
+        number = int(counter.read_text() if counter.exists() else len(self.record.spec.nodes)) + 1
+        if number > LAST_NODE_NUMBER:
+            raise EnvironmentFailure(f"{self.name} has used all {LAST_NODE_NUMBER} node addresses.", "Make it again.")
+        counter.write_text(str(number))
+        node = LocalNode(self, number)
+        node.prepare(spec)
+        node.power_on()
+        node.start_runtime()
+        node.join()
+        return node.name
+
+    def remove_node(self, name: str) -> None:
+        node = self.node(name)
+        node.power_off()
+        node.erase()
+
+    def stop_api_server(self) -> None:
+        self.programs.stop(f"{self.name}/kube-apiserver")
+
+    def start_api_server(self) -> None:
+        self.start("kube-apiserver")
+        readiness.api_server(self)
+
+    def logs(self) -> dict[str, str]:
+        return programs.read_logs(self.folder / "logs")
+
+    def breakdown(self) -> str | None:
+        if not self.programs.answering():
+            return f"The processes of the environment {self.record.name} have ended."
+        logs = {node.name: node.folder / "logs/boot.log" for node in self.nodes()}
+        for name, status in self.programs.died().items():
+            cluster, _, program = name.rpartition("/")
+            if cluster == self.name or name in logs:
+                return programs.obituary(program, status, logs.get(name, self.folder / f"logs/{program}.log"))
+        return next(filter(None, (node.breakdown() for node in self.nodes())), None)

@@ -1,0 +1,59 @@
+"""What a local environment owns outside its folder. It is noted before it is made, so that a sweep can find it."""
+
+import os
+import signal
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+import pydantic
+
+from driverlab.errors import EnvironmentFailure
+from driverlab.files import write_atomically
+from driverlab.providers.local import cgroups
+from driverlab.waiting import poll
+
+
+class Footprint(pydantic.BaseModel):
+    format: Literal[1] = 1
+    cgroups: list[str] = []
+    limits: bool = False
+
+    def save(self, folder: Path) -> None:
+        write_atomically(folder / "local.json", self.model_dump_json())
+
+    @classmethod
+    def load(cls, folder: Path) -> "Footprint":
+        try:
+            return cls.model_validate_json((folder / "local.json").read_bytes())
+        except (OSError, ValueError):
+            return cls()
+
+
+def supervisors(folder: Path) -> list[int]:
+    """The environment's first processes, known by their command line: a stored id could have been reused."""
+    ending = b"\0driverlab.providers.local.inside.supervisor\0" + os.fsencode(folder) + b"\0"
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if (process / "cmdline").read_bytes().endswith(ending):
+                found.append(int(process.name))
+    return found
+
+
+def erase(folder: Path) -> None:
+    owned = [Path(path) for path in Footprint.load(folder).cgroups]
+
+    def ended() -> bool:
+        running = supervisors(folder)
+        for pid in running:
+            # The outer process passes this on as SIGKILL, and exits once its whole namespace has.
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGTERM)
+        return not running
+
+    for cgroup in owned:
+        cgroups.thaw(cgroup)
+    poll(ended, 60, lambda: EnvironmentFailure(f"The processes of {folder.name} do not end."), every=0.05)
+    for cgroup in owned:
+        cgroups.remove(cgroup)

@@ -1,0 +1,152 @@
+"""A node's first process: its own namespaces, cgroups and root, then whatever the host starts."""
+
+import json
+import os
+import shutil
+import socket
+import stat
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+from driverlab.providers.local.inside import control, kernel
+from driverlab.providers.local.inside.kernel import BIND, NODEV, NOEXEC, NOSUID, READ_ONLY, RECURSIVE, REMOUNT, mount
+
+DEVICES = ("null", "zero", "full", "random", "urandom", "tty")
+DEVICE_LINKS = {
+    "fd": "/proc/self/fd",
+    "stdin": "fd/0",
+    "stdout": "fd/1",
+    "stderr": "fd/2",
+    # The kernel's log is the host's, not the node's.
+    "ptmx": "pts/ptmx",
+    "kmsg": "null",
+}
+# The kubelet writes these host-wide settings unless it finds them so already.
+KUBELET_SYSCTLS = {
+    "vm/overcommit_memory": 1,
+    "vm/panic_on_oom": 0,
+    "kernel/panic": 10,
+    "kernel/panic_on_oops": 1,
+    "kernel/keys/root_maxkeys": 1_000_000,
+    "kernel/keys/root_maxbytes": 25_000_000,
+}
+
+
+def main(folder: Path) -> None:
+    plan = json.loads((folder / "boot.json").read_text())
+    for cgroup in plan["cgroups"]:
+        Path(cgroup, "cgroup.procs").write_text("0")
+    _join_network(plan)
+    kernel.unshare(kernel.NEW_MOUNT | kernel.NEW_UTS | kernel.NEW_IPC | kernel.NEW_CGROUP)
+    kernel.run_as_first_process(lambda: _boot(folder, plan))
+
+
+def _join_network(plan: dict[str, Any]) -> None:
+    def ip(commands: list[str], *, check: bool = True) -> None:
+        subprocess.run([*plan["ip"], "-batch", "-"], input="\n".join(commands), text=True, check=check)
+
+    outside = os.open("/proc/self/ns/net", os.O_RDONLY)
+    kernel.unshare(kernel.NEW_NET)
+    inside = os.open("/proc/self/ns/net", os.O_RDONLY)
+    kernel.enter(outside)
+    # After a reboot the old link lingers until the kernel has freed its namespace.
+    if plan["link"] in dict(socket.if_nameindex()).values():
+        ip([f"link del {plan['link']}"], check=False)
+    ip([line.format(namespace=f"/proc/{os.getpid()}/fd/{inside}") for line in plan["outside"]])
+    kernel.enter(inside)
+    ip(plan["inside"])
+    Path("/proc/sys/net/ipv4/ip_forward").write_text("1")
+
+
+def _boot(folder: Path, plan: dict[str, Any]) -> None:
+    listener = control.bind(folder / "control.sock")
+    socket.sethostname(plan["name"])
+    disk = Path(plan["disk"])
+    for part in ("root", "system", "changes", "work"):
+        (disk / part).mkdir(parents=True, exist_ok=True)
+    # Relative paths from here on: overlay options cannot hold every character that a path can.
+    os.chdir(disk)
+    mount(plan["system"], "system", flags=BIND)
+    mount("root", "root", flags=BIND)
+    shutil.copytree(folder / "files", "root", dirs_exist_ok=True)
+    _mount_new("root/usr", "overlay", f"lowerdir=system,upperdir=changes,workdir=work{',userxattr' * plan['rootless']}")
+    os.chdir("root")
+    for name, target in plan["links"].items():
+        if not os.path.lexists(name):
+            os.symlink(target, name)
+    # The kubelet cannot measure a tmpfs that is the root itself.
+    _bind("var", "var")
+    for target, source in plan["binds"].items():
+        _bind(source, target)
+    _mount_new("run", "tmpfs", "mode=0755")
+    _mount_new("tmp", "tmpfs", "mode=1777")
+    _mount_devices(plan)
+    _mount_proc()
+    _mount_sys(plan["hierarchies"])
+    kernel.pivot_to_current_folder()
+    mount("", "/", flags=RECURSIVE | kernel.SHARED)
+    control.Programs().serve(listener)
+
+
+def _mount_new(target: str, kind: str, options: str = "", flags: int = 0) -> None:
+    os.makedirs(target, exist_ok=True)
+    mount(kind, target, kind, flags, options)
+
+
+def _bind(source: str, target: str) -> None:
+    if os.path.isdir(source):
+        os.makedirs(target, exist_ok=True)
+    elif not os.path.exists(target):
+        Path(target).touch()
+    mount(source, target, flags=BIND)
+
+
+def _mount_devices(plan: dict[str, Any]) -> None:
+    _mount_new("dev", "tmpfs", "mode=0755")
+    for name in (*DEVICES, *plan["devices"]):
+        if plan["rootless"]:
+            _bind(f"/dev/{name}", f"dev/{name}")
+        else:
+            os.mknod(f"dev/{name}", stat.S_IFCHR, os.stat(f"/dev/{name}").st_rdev)
+            os.chmod(f"dev/{name}", 0o666)
+    for name, target in DEVICE_LINKS.items():
+        os.symlink(target, f"dev/{name}")
+    _mount_new("dev/pts", "devpts", "newinstance,ptmxmode=0666,mode=0620")
+    _mount_new("dev/shm", "tmpfs", "mode=1777")
+    _mount_new("dev/mqueue", "mqueue")
+
+
+def _mount_proc() -> None:
+    """Of the kernel's settings only the network's are the node's own, so only those can be written."""
+    _mount_new("proc", "proc")
+    _bind("proc/sys", "proc/sys")
+    _bind("proc/sys/net", "proc/sys/net")
+    mount("", "proc/sys", flags=BIND | REMOUNT | READ_ONLY | NOSUID | NODEV | NOEXEC)
+    os.makedirs("run/sysctl")
+    for name, value in KUBELET_SYSCTLS.items():
+        stand_in = Path("run/sysctl", name.replace("/", "."))
+        stand_in.write_text(f"{value}\n")
+        if os.path.exists(f"proc/sys/{name}"):
+            _bind(str(stand_in), f"proc/sys/{name}")
+    # By its boot id the kubelet knows that the node has rebooted.
+    shutil.copyfile("proc/sys/kernel/random/uuid", "run/sysctl/boot_id")
+    _bind("run/sysctl/boot_id", "proc/sys/kernel/random/boot_id")
+
+
+def _mount_sys(hierarchies: list[str]) -> None:
+    _mount_new("sys", "sysfs", flags=READ_ONLY | NOSUID | NODEV | NOEXEC)
+    if not hierarchies:
+        _mount_new("sys/fs/cgroup", "cgroup2")
+        return
+    _mount_new("sys/fs/cgroup", "tmpfs", "mode=0755")
+    for controllers in hierarchies:
+        name = controllers.removeprefix("name=")
+        _mount_new(f"sys/fs/cgroup/{name}", "cgroup", controllers if name == controllers else f"none,{controllers}")
+        for alias in name.split(",") if "," in name else []:
+            os.symlink(name, f"sys/fs/cgroup/{alias}")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

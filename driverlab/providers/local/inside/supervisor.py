@@ -1,0 +1,68 @@
+"""An environment's first process: its network, its registry, its loopback relays and its programs."""
+
+import fcntl
+import json
+import os
+import socket
+import subprocess
+import sys
+import threading
+from pathlib import Path
+from typing import Any
+
+from driverlab.images.serving import Shelf, registry
+from driverlab.providers.local.inside import control, kernel
+from driverlab.providers.local.inside.relay import relay
+
+
+def main(folder: Path) -> None:
+    plan = json.loads((folder / "supervisor.json").read_text())
+    if plan["id_maps"]:
+        _become_root(plan["id_maps"])
+    kernel.unshare(kernel.NEW_NET | kernel.NEW_MOUNT)
+    kernel.run_as_first_process(lambda: _supervise(folder, plan))
+
+
+def _become_root(commands: list[list[str]]) -> None:
+    """Enter a user namespace. Its id maps can only be written from outside it, so a child does that."""
+    ready, signal = os.pipe()
+    parent = os.getpid()
+    if not (child := os.fork()):
+        os.close(signal)
+        os.read(ready, 1)
+        os._exit(any(subprocess.call([program, str(parent), *ranges]) for program, *ranges in commands))
+    kernel.unshare(kernel.NEW_USER)
+    os.close(signal)
+    if os.waitpid(child, 0)[1]:
+        sys.exit("the subordinate ids could not be mapped")
+
+
+def _supervise(folder: Path, plan: dict[str, Any]) -> None:
+    threading.Thread(target=_end_with_owner, args=[folder], daemon=True).start()
+    kernel.mount("", "/", flags=kernel.RECURSIVE | kernel.PRIVATE)
+    kernel.mount("proc", "/proc", "proc")
+    kernel.mount("driverlab", folder / "memory", "tmpfs", options="mode=0755")
+    subprocess.run([*plan["ip"], "-batch", "-"], input="\n".join(plan["network"]), text=True, check=True)
+    Path("/proc/sys/net/ipv4/ip_forward").write_text("1")
+    for descriptor, host, port in plan["relays"]:
+        os.set_inheritable(descriptor, False)
+        relay(socket.socket(fileno=descriptor), (host, port))
+    server = registry(Shelf(folder / "images"), tuple(plan["registry"]))
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    control.Programs().serve(control.bind(folder / "control.sock"))
+
+
+def _end_with_owner(folder: Path) -> None:
+    """The owner's lock comes free however it ends. Unless it has said to keep the environment, we end too."""
+    try:
+        with (folder / "owner.lock").open() as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        if not json.loads((folder / "environment.json").read_text())["throwaway"]:
+            return
+    except (OSError, ValueError):
+        pass
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,134 @@
+"""A node of the `local` provider."""
+
+import json
+import signal
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from driverlab import pki
+from driverlab.errors import EnvironmentFailure
+from driverlab.files import write_atomically
+from driverlab.providers.local import addresses, cgroups, host, nodefiles, programs
+from driverlab.providers.protocol import SHARED_FOLDER, Node
+from driverlab.providers.spec import NodeSpec
+from driverlab.toolchain.linking import ROOT_LINKS
+from driverlab.waiting import poll
+
+if TYPE_CHECKING:
+    from driverlab.providers.local.cluster import LocalCluster
+
+LOGS = "/var/log/driverlab"
+
+
+class LocalNode(Node):
+    def __init__(self, cluster: "LocalCluster", number: int) -> None:
+        super().__init__(cluster.node_name(number))
+        self.cluster, self.number = cluster, number
+        self.folder = cluster.folder / "nodes" / str(number)
+        self.programs = programs.Programs(self.folder, f"The node {self.name}")
+
+    def prepare(self, spec: NodeSpec) -> None:
+        environment, plan = self.cluster.record.folder, self.cluster.addresses
+        footprint = self.cluster.footprint()
+        authority = pki.KeyPair.load(self.cluster.folder, "ca")
+        files = nodefiles.files(
+            self.name, self.number, spec, plan, authority, limits=footprint.limits, cgroups=bool(footprint.cgroups)
+        )
+        for path, content in files.items():
+            secret = path.endswith((".key", ".kubeconfig"))
+            write_atomically(self.folder / f"files{path}", content, 0o600 if secret else 0o644)
+        (self.folder / "logs").mkdir()
+        boot = {
+            **addresses.link_plan(plan, self.number),
+            "name": self.name,
+            "labels": spec.own_labels(),
+            "ip": programs.ip_command(),
+            "rootless": host.rootless(),
+            "devices": host.devices(),
+            "hierarchies": cgroups.layout().hierarchies,
+            "cgroups": [str(cgroups.make(Path(parent, self.name))) for parent in footprint.cgroups],
+            "system": str(nodefiles.system_folder(self.cluster.record.spec.k8s)),
+            "disk": str(self._disk),
+            "links": {**ROOT_LINKS, "var/run": "../run", "etc/mtab": "/proc/self/mounts"},
+            "binds": {LOGS[1:]: str(self.folder / "logs"), SHARED_FOLDER[1:]: str(environment / "shared")},
+        }
+        write_atomically(self.folder / "boot.json", json.dumps(boot))
+
+    def power_on(self) -> None:
+        self.cluster.programs.start(
+            self.name, programs.first_process("node", self.folder), self.folder / "logs/boot.log"
+        )
+
+    def start_runtime(self) -> None:
+        def booted() -> bool:
+            if (status := self.cluster.programs.died().get(self.name)) is not None:
+                raise EnvironmentFailure(programs.obituary(self.name, status, self.folder / "logs/boot.log"))
+            return self.programs.answering()
+
+        poll(booted, 30, lambda: EnvironmentFailure(f"The node {self.name} did not boot."), every=0.02)
+        self._start("containerd")
+
+    def join(self) -> None:
+        # The kubelet gives up if containerd does not answer.
+        poll(
+            lambda: not self.run(["test", "-S", nodefiles.SOCKET]).status or self._fail_if_broken(),
+            30,
+            lambda: EnvironmentFailure(f"containerd did not start on {self.name}."),
+            every=0.05,
+        )
+        self._start("kubelet")
+        self._start("kube-proxy")
+
+    def power_off(self) -> None:
+        self.cluster.programs.stop(self.name, signal.SIGTERM)
+        for parent in self.cluster.footprint().cgroups:
+            cgroups.remove(Path(parent, self.name))
+
+    def erase(self) -> None:
+        import shutil
+        import subprocess
+
+        subprocess.run([*self.cluster.programs.entering("mount"), "rm", "-rf", self._disk], check=True)
+        shutil.rmtree(self.folder)
+
+    def command(self, argv: Sequence[str], *, terminal: bool = False) -> list[str]:
+        variables = [f"{key}={value}" for key, value in programs.ENVIRONMENT.items()]
+        entering = self.programs.entering("mount", "uts", "ipc", "net", "pid", "cgroup")
+        return [*entering, "/usr/bin/env", "-i", *variables, *(["TERM=xterm"] * terminal), *argv]
+
+    def logs(self) -> dict[str, str]:
+        return programs.read_logs(self.folder / "logs")
+
+    def stop_kubelet(self) -> None:
+        self.programs.stop("kubelet")
+
+    def start_kubelet(self) -> None:
+        self._start("kubelet")
+
+    def reboot(self) -> None:
+        self.power_off()
+        for parent in self.cluster.footprint().cgroups:
+            cgroups.make(Path(parent, self.name))
+        self.power_on()
+        self.start_runtime()
+        self.join()
+
+    def breakdown(self) -> str | None:
+        for name, status in self.programs.died().items() if self.programs.answering() else ():
+            return programs.obituary(f"{name} on {self.name}", status, self.folder / f"logs/{name}.log")
+        return None
+
+    @property
+    def _disk(self) -> Path:
+        return self.cluster.memory / self.name
+
+    def _fail_if_broken(self) -> bool:
+        if breakdown := self.breakdown():
+            raise EnvironmentFailure(breakdown)
+        return False
+
+    def _start(self, program: str) -> None:
+        labels = json.loads((self.folder / "boot.json").read_text())["labels"]
+        argv = nodefiles.commands(self.name, self.cluster.addresses.node(self.number), labels)[program]
+        self.programs.start(program, argv, f"{LOGS}/{program}.log")

@@ -1,0 +1,107 @@
+"""Bringing a local environment up, and taking it down."""
+
+import json
+import socket
+import subprocess
+import sys
+import threading
+from contextlib import ExitStack
+
+from driverlab.errors import EnvironmentFailure
+from driverlab.images import shell
+from driverlab.progress import working
+from driverlab.providers import readiness
+from driverlab.providers.local import addresses, cgroups, controlplane, footprint, host, nodefiles, programs
+from driverlab.providers.local.cluster import LocalCluster
+from driverlab.providers.local.node import LocalNode
+from driverlab.providers.protocol import Finding, Provider
+from driverlab.waiting import poll
+
+
+class LocalProvider(Provider):
+    @staticmethod
+    def examine() -> list[Finding]:
+        return host.examine()
+
+    def cluster(self, name: str) -> LocalCluster:
+        return LocalCluster(self.record, name)
+
+    def running(self) -> bool:
+        return programs.Programs(self.record.folder, self.record.name).answering()
+
+    def create(self) -> None:
+        spec = self.record.spec
+        nodefiles.system_folder(spec.k8s)
+        clusters = [self.cluster(name) for name in spec.clusters]
+        nodes = [LocalNode(cluster, number + 1) for cluster in clusters for number in range(len(spec.nodes))]
+        with working(f"Starting Kubernetes {spec.k8s} with {len(nodes)} node{'s' * (len(nodes) > 1)}"):
+            self._make_cgroups()
+            self._start_supervisor(clusters)
+            for cluster in clusters:
+                cluster.start("etcd", "kube-apiserver")
+            clusters[0].offer(shell.PAUSE, shell.pause())
+            clusters[0].offer("busybox", shell.busybox())
+            for node in nodes:
+                node.prepare(spec.nodes[node.number - 1])
+                node.power_on()
+            for node in nodes:
+                node.start_runtime()
+            for cluster in clusters:
+                readiness.api_server(cluster)
+                cluster.start("kube-controller-manager", "kube-scheduler", "coredns")
+            for node in nodes:
+                node.join()
+            for cluster in clusters:
+                readiness.finish(cluster, {node.name: spec.nodes[node.number - 1] for node in cluster.nodes()})
+
+    def destroy(self) -> None:
+        if sys.platform == "linux":
+            footprint.erase(self.record.folder)
+
+    def _make_cgroups(self) -> None:
+        layout = cgroups.layout()
+        owned = [parent / f"driverlab-{self.record.id}" for parent in layout.own]
+        footprint.Footprint(cgroups=list(map(str, owned)), limits=layout.limits).save(self.record.folder)
+        for cgroup in owned:
+            cgroups.make(cgroup, with_children=True)
+
+    def _start_supervisor(self, clusters: list[LocalCluster]) -> None:
+        folder = self.record.folder
+        for name in ("memory", "shared", "images"):
+            (folder / name).mkdir()
+        log = folder / "supervisor.log"
+        with ExitStack() as opened:
+            # A socket stays in the namespace where it was made: these are the only ways in from the host.
+            relays = []
+            for cluster in clusters:
+                listener = opened.enter_context(socket.create_server(("127.0.0.1", 0), backlog=512))
+                controlplane.write_files(cluster.folder, cluster.name, cluster.addresses, listener.getsockname()[1])
+                relays.append((listener.fileno(), cluster.addresses.api, addresses.API_PORT))
+            plan = {
+                "id_maps": host.id_maps() if host.rootless() else [],
+                "ip": programs.ip_command(),
+                "network": addresses.bridge_commands([cluster.addresses for cluster in clusters]),
+                "registry": addresses.REGISTRY,
+                "relays": relays,
+            }
+            (folder / "supervisor.json").write_text(json.dumps(plan))
+            process = subprocess.Popen(
+                programs.first_process("supervisor", folder),
+                stdin=subprocess.DEVNULL,
+                stdout=opened.enter_context(log.open("w")),
+                stderr=subprocess.STDOUT,
+                pass_fds=[descriptor for descriptor, _, _ in relays],
+                start_new_session=True,
+                cwd="/",
+                umask=0o022,
+            )
+        # Waited for, or it would linger as a zombie after `down`.
+        threading.Thread(target=process.wait, daemon=True).start()
+
+        def started() -> bool:
+            if process.returncode is not None:
+                cause = programs.obituary("The environment's first process", process.returncode, log)
+                raise EnvironmentFailure(cause, "`doctor` says what this machine lacks.")
+            return self.running()
+
+        poll(started, 30, lambda: EnvironmentFailure("The environment's first process did not start."), every=0.01)

@@ -1,0 +1,181 @@
+"""What the rest of driverlab knows of a provider, its clusters and their nodes."""
+
+import subprocess
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+from pathlib import Path
+
+from driverlab.errors import EnvironmentFailure
+from driverlab.images.image import Image
+from driverlab.kube import Client, Object, Output
+from driverlab.providers.record import Record
+from driverlab.providers.spec import NodeSpec
+from driverlab.toolchain.conda import host_architecture
+from driverlab.waiting import scaled
+
+SHARED_FOLDER = "/mnt/driverlab"
+"""The same folder on every node of an environment, where the provider has nodes of its own."""
+
+
+class Capability(StrEnum):
+    """What only some environments can do. A scenario that needs a missing one is skipped."""
+
+    NODE_ACCESS = "node-access"
+    """Run commands on a node; kill and freeze its containers."""
+    NODE_FAULTS = "node-faults"
+    """Stop a kubelet, reboot a node, cut it off."""
+    NODE_JOIN = "node-join"
+    API_RESTART = "api-restart"
+    LOOP = "loop"
+    FUSE = "fuse"
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One thing that `doctor` looks at. It has a remedy if it is a lack."""
+
+    subject: str
+    seen: str
+    remedy: str = ""
+    fatal: bool = False
+
+
+@dataclass(frozen=True)
+class Offer:
+    """How pods must name an image that was handed to a cluster."""
+
+    reference: str
+    pull_policy: str | None = None
+
+
+class Unsupported(EnvironmentFailure):
+    def __init__(self, what: str) -> None:
+        super().__init__(f"This provider cannot {what}.", "Declare the need on the scenario, so that it is skipped.")
+
+
+class Node(ABC):
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    @abstractmethod
+    def command(self, argv: Sequence[str], *, terminal: bool = False) -> list[str]:
+        """The command, on the host, that runs argv as root on this node."""
+
+    @abstractmethod
+    def logs(self) -> dict[str, str]:
+        """The log of each of the node's own programs."""
+
+    @abstractmethod
+    def stop_kubelet(self) -> None: ...
+
+    @abstractmethod
+    def start_kubelet(self) -> None: ...
+
+    @abstractmethod
+    def reboot(self) -> None:
+        """Cut the power and start again: the disk stays; processes, mounts and tmpfs go."""
+
+    def run(self, argv: Sequence[str], *, stdin: bytes = b"", timeout: float = 30) -> Output:
+        try:
+            done = subprocess.run(self.command(argv), input=stdin, capture_output=True, timeout=scaled(timeout))
+        except subprocess.TimeoutExpired:
+            raise EnvironmentFailure(f"{argv[0]} on {self.name} did not end within {timeout} s.") from None
+        return Output(done.returncode, done.stdout, done.stderr)
+
+    def check(self, *argv: str, stdin: bytes = b"") -> str:
+        output = self.run(argv, stdin=stdin)
+        if output.status:
+            raise EnvironmentFailure(f"{argv[0]} failed on {self.name}: {output.complaint}")
+        return output.text
+
+
+class Cluster(ABC):
+    def __init__(self, record: Record, name: str) -> None:
+        self.record, self.name = record, name
+        self.folder = record.folder / "clusters" / name
+
+    @property
+    def kubeconfig(self) -> Path:
+        return self.folder / "kubeconfig"
+
+    @cached_property
+    def api(self) -> Client:
+        return Client.from_kubeconfig(self.kubeconfig)
+
+    @property
+    def architecture(self) -> str:
+        return host_architecture()
+
+    @abstractmethod
+    def lack(self, capability: Capability) -> str | None:
+        """Why the capability is missing, with the remedy; None if it is there."""
+
+    @abstractmethod
+    def offer(self, name: str, image: Image) -> Offer:
+        """Make an image available to every node, in place of whatever else has that name."""
+
+    def apply(self, obj: Object) -> Object:
+        """Every write of a component or a scenario comes through these three, so that a provider can guard them."""
+        return self.api.apply(obj)
+
+    def patch(self, obj: Object, change: Object | list[Object], subresource: str = "") -> Object:
+        return self.api.patch(obj, change, subresource=subresource)
+
+    def delete(self, obj: Object, *, grace: int | None = None) -> bool:
+        """False if the object was left alone because it is somebody else's."""
+        self.api.delete(obj, grace=grace)
+        return True
+
+    def api_address(self) -> str:
+        """The address at which nodes reach the API server."""
+        raise Unsupported("reach into nodes")
+
+    def node(self, name: str) -> Node:
+        raise Unsupported("reach into nodes")
+
+    def add_node(self, spec: NodeSpec) -> str:
+        raise Unsupported("add a node")
+
+    def remove_node(self, name: str) -> None:
+        raise Unsupported("remove a node")
+
+    def stop_api_server(self) -> None:
+        raise Unsupported("stop the API server")
+
+    def start_api_server(self) -> None:
+        raise Unsupported("start the API server")
+
+    def logs(self) -> dict[str, str]:
+        """The logs of the control plane."""
+        return {}
+
+    def breakdown(self) -> str | None:
+        """Which of Kubernetes' own programs has died unasked, with the end of its log."""
+        return None
+
+
+class Provider(ABC):
+    def __init__(self, record: Record) -> None:
+        self.record = record
+
+    @staticmethod
+    @abstractmethod
+    def examine() -> list[Finding]:
+        """What this machine has and lacks for this provider."""
+
+    @abstractmethod
+    def create(self) -> None:
+        """Return once every node is Ready. After a failure, `destroy` is called."""
+
+    @abstractmethod
+    def destroy(self) -> None:
+        """Remove all that `create` made, however far it came."""
+
+    @abstractmethod
+    def running(self) -> bool: ...
+
+    @abstractmethod
+    def cluster(self, name: str) -> Cluster: ...

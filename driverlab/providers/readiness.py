@@ -1,0 +1,66 @@
+"""Waiting for a cluster's own parts."""
+
+from collections.abc import Callable, Collection, Mapping
+
+from driverlab.errors import EnvironmentFailure
+from driverlab.kube import KubeError, condition, name_of
+from driverlab.providers.protocol import Cluster
+from driverlab.providers.spec import NodeSpec
+from driverlab.waiting import poll
+
+
+def until(cluster: Cluster, what: str, done: Callable[[], object], seconds: float = 90) -> None:
+    """Wait for `done`, but no longer once one of the cluster's programs has died."""
+    last = "no error was seen"
+
+    def attempt() -> bool:
+        nonlocal last
+        try:
+            if done():
+                return True
+        except KubeError as error:
+            last = str(error)
+        if breakdown := cluster.breakdown():
+            raise EnvironmentFailure(breakdown)
+        return False
+
+    def failure() -> Exception:
+        return EnvironmentFailure(
+            f"Timed out waiting for {what} of cluster {cluster.name}: {last}.",
+            "On a slow or busy machine, set DRIVERLAB_PATIENCE=3.",
+        )
+
+    poll(attempt, seconds, failure)
+
+
+def api_server(cluster: Cluster) -> None:
+    until(cluster, "the API server", lambda: cluster.api.send("GET", "/readyz", timeout=5).status == 200)
+
+
+def nodes(cluster: Cluster, names: Collection[str]) -> None:
+    def schedulable() -> bool:
+        ready = {
+            name_of(node)
+            for node in cluster.api.select("v1/Node")
+            if condition(node, "Ready")
+            and not any(taint["key"].startswith("node.kubernetes.io/") for taint in node["spec"].get("taints", []))
+        }
+        return ready >= set(names)
+
+    until(cluster, f"the nodes {', '.join(names)}", schedulable)
+
+
+def namespace(cluster: Cluster, name: str) -> None:
+    """A pod is refused, or its start delayed, until its namespace has these."""
+    wanted = (("v1/ServiceAccount", "default"), ("v1/ConfigMap", "kube-root-ca.crt"))
+    until(cluster, f"the namespace {name}", lambda: all(cluster.api.get(*pair, name) for pair in wanted))
+
+
+def finish(cluster: Cluster, specs: Mapping[str, NodeSpec]) -> None:
+    """Wait until new nodes can take pods, and give them the labels that only an administrator may."""
+    nodes(cluster, specs)
+    for name, spec in specs.items():
+        if spec.labels:
+            node = {"apiVersion": "v1", "kind": "Node", "metadata": {"name": name}}
+            cluster.api.patch(node, {"metadata": {"labels": spec.labels}})
+    namespace(cluster, "default")

@@ -1,0 +1,82 @@
+"""What an environment is to be: the model of an environment file."""
+
+import re
+from typing import Annotated, Any, Literal
+
+import pydantic
+
+from driverlab.toolchain.conda import HELM, KUBERNETES
+from driverlab.yamlfiles import Model, Text
+
+MAIN = "main"
+MAX_NODES = 100
+NAME_RULE = "up to 40 lower-case letters, digits and inner hyphens"
+
+
+def is_name(text: str) -> bool:
+    return bool(re.fullmatch(r"[a-z0-9]([a-z0-9-]{0,38}[a-z0-9])?", text))
+
+
+def _checked_name(text: str) -> str:
+    if not is_name(text):
+        raise ValueError(f"{text!r} is not a name of {NAME_RULE}")
+    return text
+
+
+Name = Annotated[Text, pydantic.AfterValidator(_checked_name)]
+
+
+class Taint(Model):
+    key: Text
+    value: Text = ""
+    effect: Literal["NoSchedule", "PreferNoSchedule", "NoExecute"] = "NoSchedule"
+
+
+class NodeSpec(Model):
+    labels: dict[Text, Text] = {}
+    taints: list[Taint] = []
+
+    def own_labels(self) -> dict[str, str]:
+        """The labels that a kubelet may give itself. The others are added once its node exists."""
+        return {key: value for key, value in self.labels.items() if not re.search(r"(kubernetes|k8s)\.io/", key)}
+
+
+class EnvironmentSpec(Model):
+    format: Literal[1] = 1
+    provider: Literal["local"] | None = None
+    k8s: Text = next(iter(KUBERNETES))
+    helm: Text = next(iter(HELM))
+    nodes: list[NodeSpec] = [NodeSpec(), NodeSpec()]
+    clusters: Annotated[list[Name], pydantic.Field(min_length=1, max_length=16)] = [MAIN]
+
+    @pydantic.field_validator("k8s")
+    @classmethod
+    def _pinned(cls, version: str) -> str:
+        for minor, patch in KUBERNETES.items():
+            if version.removeprefix("v") in (minor, patch):
+                return minor
+        raise ValueError(f"Kubernetes {version} is not pinned. Choose from: {', '.join(KUBERNETES)}")
+
+    @pydantic.field_validator("helm")
+    @classmethod
+    def _pinned_helm(cls, version: str) -> str:
+        if version not in HELM:
+            raise ValueError(f"Helm {version} is not pinned. Choose from: {', '.join(HELM)}")
+        return version
+
+    @pydantic.field_validator("nodes", mode="before")
+    @classmethod
+    def _count_or_list(cls, nodes: Any) -> Any:
+        if isinstance(nodes, str) and nodes.isdecimal():
+            nodes = int(nodes)
+        count = len(nodes) if isinstance(nodes, list) else nodes
+        if type(count) is not int or not 1 <= count <= MAX_NODES:
+            raise ValueError(f"give a number of nodes from 1 to {MAX_NODES}, or a list of nodes")
+        return [node or {} for node in nodes] if isinstance(nodes, list) else [{}] * count
+
+    @pydantic.field_validator("clusters")
+    @classmethod
+    def _distinct(cls, clusters: list[str]) -> list[str]:
+        if len(set(clusters)) < len(clusters):
+            raise ValueError("each cluster needs its own name")
+        return clusters
