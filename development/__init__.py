@@ -1,0 +1,1 @@
+"""The developers' tasks. They are not part of the wheel."""

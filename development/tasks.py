@@ -1,0 +1,55 @@
+"""Tasks for working on driverlab itself."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+from invoke.context import Context
+
+from driverlab.tasks.defining import task
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def call(*argv: str) -> None:
+    if status := subprocess.call([sys.executable, "-m", *argv], cwd=ROOT):
+        sys.exit(status)
+
+
+@task
+def lint(context: Context) -> None:
+    """Run ruff, strict mypy and import-linter."""
+    call("ruff", "check", ".")
+    call("ruff", "format", "--check", ".")
+    call("mypy")
+    if status := subprocess.call([Path(sys.executable).with_name("lint-imports"), "--no-cache"], cwd=ROOT):
+        sys.exit(status)
+
+
+@task
+def test(context: Context, quick: bool = False) -> None:
+    """Run all tests, then all scenarios on a real cluster. --quick runs only the tests that need no cluster."""
+    call("pytest", "-q", *(["-m", "not cluster"] if quick else []))
+    if not quick:
+        call("driverlab", "e2e")
+
+
+@task
+def mutants(context: Context, select: str | None = None, defect: str | None = None, full: bool = False) -> None:
+    """Plant each defect, and show which scenarios catch it. --full tries every scenario of the defect's component."""
+    from development import mutants
+
+    sys.exit(mutants.main(select, defect, full=full))
+
+
+@task
+def generate(context: Context) -> None:
+    """Write the generated files again, and pin any new conda-forge package."""
+    from driverlab.toolchain import conda
+
+    protocols = [str(path.relative_to(ROOT)) for path in ROOT.glob("driverlab/csi/*.proto")]
+    call("grpc_tools.protoc", "-I.", "--python_out=.", "--pyi_out=.", *protocols)
+    conda.relock()
+
+
+TASKS = [lint, test, mutants, generate]

@@ -1,0 +1,1 @@
+"""Components: their files, and deploying them."""

@@ -1,0 +1,71 @@
+"""Building a component's images, and making objects use them."""
+
+import copy
+from collections.abc import Mapping
+from pathlib import Path
+
+from driverlab.components.model import ImageSource
+from driverlab.errors import UsageError
+from driverlab.images import shell
+from driverlab.images.image import Image
+from driverlab.images.layers import Entry, layer_by_content, tree
+from driverlab.images.python import python_image
+from driverlab.images.references import Reference
+from driverlab.kube import Object, containers, pod_spec
+from driverlab.providers.protocol import Cluster, Offer
+
+
+def build(name: str, source: ImageSource, architecture: str) -> Image:
+    entries: dict[str, Entry] = {}
+    for destination, path in source.files.items():
+        entries |= tree(_present(name, path), destination, lambda part: "__pycache__" not in part.parts)
+    entrypoint = source.entrypoint
+    if source.binary:
+        entries[f"usr/local/bin/{source.binary.name}"] = _present(name, source.binary)
+        entrypoint = entrypoint or [f"/usr/local/bin/{source.binary.name}"]
+    base = python_image(architecture) if source.base == "python" else shell.busybox()
+    settings = {"Entrypoint": entrypoint, "Cmd": []} if entrypoint else {}
+    return base.extended(*([layer_by_content("files", entries)] if entries else []), env=(), **settings)
+
+
+def _present(name: str, path: Path) -> Path:
+    if not path.exists():
+        raise UsageError(f"The image {name} needs {path}, which does not exist.", "Build it first, or mend the path.")
+    return path
+
+
+class Images:
+    """The images that one cluster has been given, by the names that manifests use for them."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self.cluster = cluster
+        self._offers: dict[Reference, Offer] = {}
+
+    def add(self, sources: Mapping[str, ImageSource]) -> None:
+        for name, source in sources.items():
+            image = build(name, source, self.cluster.architecture)
+            self._offers[Reference.parse(name)] = self.cluster.offer(name, image)
+
+    def include(self, other: "Images") -> None:
+        self._offers |= other._offers
+
+    def is_built(self, name: str) -> bool:
+        return Reference.parse(name) in self._offers
+
+    def names(self) -> list[str]:
+        return sorted(offer.reference for offer in self._offers.values())
+
+    def resolve(self, name: str) -> Offer:
+        return self._offers.get(Reference.parse(name), Offer(name))
+
+    def rewritten(self, obj: Object) -> Object:
+        if not pod_spec(obj):
+            return obj
+        obj = copy.deepcopy(obj)
+        for container in containers(pod_spec(obj) or {}):
+            if isinstance(container.get("image"), str):
+                offer = self.resolve(container["image"])
+                container["image"] = offer.reference
+                if offer.pull_policy:
+                    container["imagePullPolicy"] = offer.pull_policy
+        return obj

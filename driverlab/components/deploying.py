@@ -1,0 +1,140 @@
+"""Deploying a component into a cluster."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from driverlab.components import charts, health, programs, removing, rendering
+from driverlab.components.building import Images
+from driverlab.components.catalogue import Component
+from driverlab.components.installation import Installation, Piece, installed
+from driverlab.components.model import Step
+from driverlab.errors import ComponentFailure, EnvironmentFailure
+from driverlab.kube import ApiError, Object, describe, namespace_of
+from driverlab.progress import working
+from driverlab.providers import readiness
+from driverlab.providers.protocol import Cluster
+from driverlab.toolchain import conda, store
+from driverlab.waiting import scaled
+
+READY_SECONDS = 180
+# What others depend on goes first, so that no controller has to back off and retry.
+FIRST = ("Namespace", "CustomResourceDefinition")
+LAST = (*health.WORKLOADS, "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
+
+
+@dataclass(frozen=True)
+class Rendered:
+    step: Step
+    objects: list[Object] = field(default_factory=list)
+    argv: list[str] = field(default_factory=list)
+
+
+class Deployment:
+    """One component, on its way into one cluster."""
+
+    def __init__(self, component: Component, cluster: Cluster, *, helm: str | None = None) -> None:
+        self.component, self.cluster, self.helm = component, cluster, helm
+        self.images = Images(cluster)
+        self.seconds = component.file.deadlines.get("ready", READY_SECONDS)
+
+    @cached_property
+    def environment(self) -> dict[str, str]:
+        return programs.variables(self.cluster, self.helm)
+
+    @cached_property
+    def steps(self) -> list[Rendered]:
+        """Everything is rendered before anything is applied, so bad input leaves nothing behind."""
+        self.images.add(self.component.file.images)
+        return [self._render(step) for step in self.component.file.install]
+
+    @property
+    def fingerprint(self) -> str:
+        return store.fingerprint([(step.objects, step.argv) for step in self.steps], self.images.names())
+
+    def run(self) -> Installation:
+        """Return once the component is ready. Safe to repeat: what is no longer part of it is removed."""
+        component, cluster = self.component, self.cluster
+        for need in component.file.needs:
+            if lack := cluster.lack(need):
+                raise EnvironmentFailure(f"{component.name} needs {need}: {lack}.")
+        before = installed(cluster).get(component.name)
+        objects = [obj for step in self.steps for obj in step.objects if not charts.is_hook(obj)]
+        record = Installation(name=component.name, folder=component.folder, csi=component.file.csi)
+        record.pieces = list(before.pieces) if before else []
+        with working(f"Deploying {component.name}" + f" into {cluster.name}" * (len(cluster.record.spec.clusters) > 1)):
+            current: list[Piece] = []
+            for rendered in self.steps:
+                current += self._install(rendered, record)
+            removing.remove(cluster, record, [p for p in record.pieces if p not in current], helm=self.helm)
+            record.pieces = list(dict.fromkeys(current))
+            record.workloads = [Piece.of(obj) for obj in objects if obj["kind"] in health.WORKLOADS]
+            record.save(cluster)
+            health.wait_until_ready(cluster, component.name, objects, component.file.csi, self.seconds)
+        record.fingerprint = self.fingerprint
+        record.save(cluster)
+        return record
+
+    def _render(self, step: Step) -> Rendered:
+        settings, spec = self.component.settings, self.cluster.record.spec
+        if step.run:
+            return Rendered(step, argv=rendering.with_settings(step.run, settings))
+        if step.helm:
+            values = charts.with_images(rendering.with_settings(step.helm.values, settings), self.images)
+            argv = charts.arguments(step.helm, values, self.cluster.folder / "components" / self.component.name)
+            return Rendered(step, charts.template(argv, spec.k8s, self.environment), argv)
+        if step.kustomize:
+            objects = rendering.kustomized(step.kustomize, conda.kubectl(spec.k8s))
+        else:
+            objects = [obj for manifest in step.manifests or [] for obj in rendering.read(rendering.located(manifest))]
+        if self.component.file.patches:
+            objects = rendering.patched(objects, self.component.file.patches, conda.kubectl(spec.k8s))
+        return Rendered(step, [self.images.rewritten(obj) for obj in rendering.with_settings(objects, settings)])
+
+    def _install(self, rendered: Rendered, record: Installation) -> list[Piece]:
+        step, made = rendered.step, []
+
+        def note(piece: Piece) -> None:
+            made.append(piece)
+            if piece not in record.pieces:
+                record.pieces.append(piece)
+                record.save(self.cluster)
+
+        namespace = step.helm.namespace if step.helm else step.namespace
+        if namespace:
+            wanted = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}
+            if Piece.of(wanted) in record.pieces or not self.cluster.api.current(wanted):
+                note(Piece.of(self._apply(wanted, None)))
+        if step.helm:
+            note(Piece(kind="helm", name=step.helm.release, namespace=step.helm.namespace))
+            charts.install(rendered.argv, self.environment, scaled(self.seconds))
+            for obj in rendered.objects:
+                if obj["kind"] in health.WORKLOADS and not namespace_of(obj):
+                    obj["metadata"]["namespace"] = namespace
+        elif step.run:
+            if step.undo:
+                note(Piece(kind="run", argv=tuple(rendering.with_settings(step.undo, self.component.settings))))
+            programs.run(rendered.argv, self.environment, folder=self.component.folder)
+        else:
+            for obj in sorted(rendered.objects, key=lambda obj: (obj["kind"] not in FIRST, obj["kind"] in LAST)):
+                note(Piece.of(self._apply(obj, namespace)))
+        if step is not self.component.file.install[-1]:
+            lasting = [obj for obj in rendered.objects if not charts.is_hook(obj)]
+            health.wait_until_ready(self.cluster, self.component.name, lasting, None, self.seconds)
+        return made
+
+    def _apply(self, obj: Object, namespace: str | None) -> Object:
+        cluster = self.cluster
+        try:
+            if cluster.api.resource(f"{obj['apiVersion']}/{obj['kind']}").namespaced:
+                obj["metadata"]["namespace"] = namespace_of(obj) or namespace or "default"
+            else:
+                obj["metadata"].pop("namespace", None)
+            applied = cluster.apply(obj)
+        except ApiError as error:
+            raise ComponentFailure(f"{self.component.name}: {describe(obj)} was refused: {error}") from None
+        if obj["kind"] == "CustomResourceDefinition":
+            health.wait_until_ready(cluster, self.component.name, [obj], None, self.seconds)
+            version = next(version["name"] for version in obj["spec"]["versions"] if version["served"])
+            kind = f"{obj['spec']['group']}/{version}/{obj['spec']['names']['kind']}"
+            readiness.until(cluster, f"the kind {kind}", lambda: cluster.api.resource(kind))
+        return applied

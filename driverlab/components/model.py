@@ -1,0 +1,123 @@
+"""The format of component.yaml. Paths in it are relative to the file."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import pydantic
+from pydantic import Field
+
+from driverlab.providers.protocol import Capability
+from driverlab.providers.spec import Name
+from driverlab.yamlfiles import Model, Text
+
+
+def _resolved(path: Path, info: pydantic.ValidationInfo) -> Path:
+    return Path((info.context or {}).get("folder", "."), path.expanduser()).resolve()
+
+
+def _existing(path: Path) -> Path:
+    if not path.exists():
+        raise ValueError(f"{path} does not exist")
+    return path
+
+
+Located = Annotated[Path, pydantic.AfterValidator(_resolved)]
+Existing = Annotated[Located, pydantic.AfterValidator(_existing)]
+
+
+def exactly_one(model: Model, *names: str) -> None:
+    if sum(getattr(model, name) is not None for name in names) != 1:
+        keys = (type(model).model_fields[name].alias or name for name in names)
+        raise ValueError(f"give exactly one of {', '.join(keys)}")
+
+
+class Manifest(Model):
+    """A file or folder, written as its path; or a URL with its checksum."""
+
+    path: Existing | None = None
+    url: Annotated[str, Field(pattern="^https?://")] | None = None
+    sha256: Annotated[Text, Field(pattern="^[0-9a-f]{64}$")] | None = None
+
+    @pydantic.model_validator(mode="after")
+    def _complete(self) -> Self:
+        exactly_one(self, "path", "url")
+        if self.url and not self.sha256:
+            raise ValueError("a URL needs its checksum: write {url: ..., sha256: ...}")
+        return self
+
+
+def _manifest(value: Any) -> Any:
+    return {"url" if "://" in value else "path": value} if isinstance(value, str) else value
+
+
+class Helm(Model):
+    chart: Existing = Field(description="The chart's folder or archive.")
+    release: Text
+    namespace: Text = "default"
+    values: dict[str, Any] = {}
+    values_files: list[Existing] = []
+
+
+class Step(Model):
+    manifests: list[Annotated[Manifest, pydantic.BeforeValidator(_manifest, str | Manifest)]] | None = None
+    kustomize: Existing | None = None
+    helm: Helm | None = None
+    run: Annotated[list[Text], Field(min_length=1)] | None = Field(
+        None, description="A command, run in this file's folder with KUBECONFIG set and kubectl and helm on PATH."
+    )
+    undo: list[Text] | None = Field(None, description="The command that undoes `run`.")
+    namespace: Text | None = Field(None, description="For objects that name none. It is created if need be.")
+
+    @pydantic.model_validator(mode="after")
+    def _one_way(self) -> Self:
+        exactly_one(self, "manifests", "kustomize", "helm", "run")
+        return self
+
+
+class Patch(Model):
+    """As in a kustomization: a strategic-merge or JSON patch, inline or in a file."""
+
+    patch: str | dict[str, Any] | list[Any] | None = None
+    path: Existing | None = None
+    target: dict[str, Text] | None = None
+
+    @pydantic.model_validator(mode="after")
+    def _one_way(self) -> Self:
+        exactly_one(self, "patch", "path")
+        return self
+
+
+class ImageSource(Model):
+    binary: Located | None = Field(None, description="A Linux program: it goes on PATH and is the entrypoint.")
+    base: str = Field("busybox", description="busybox (a shell and a real mount), python, or an image to pull.")
+    files: dict[str, Located] = Field({}, description="Path in the image: file or folder here.")
+    entrypoint: list[Text] | None = None
+
+
+class Plugin(Model):
+    """Where one of a CSI driver's programs runs."""
+
+    namespace: Text
+    selector: Text = Field(description="A label selector for its pods, such as app=example.")
+    container: Text
+
+
+class Csi(Model):
+    driver: Text
+    node_plugin: Plugin
+    controller: Plugin | None = None
+
+
+class ComponentFile(Model):
+    format: Literal[1]
+    name: Name
+    description: str = ""
+    needs: list[Capability] = []
+    settings: dict[str, Text] = Field({}, description="Defaults for each ${NAME} in manifests, values and commands.")
+    install: Annotated[list[Step], Field(min_length=1)]
+    patches: list[Patch] = []
+    images: dict[str, ImageSource] = Field({}, description="The images that are built here instead of being pulled.")
+    deadlines: dict[str, pydantic.PositiveFloat] = Field(
+        {}, description="Seconds that this implementation may take: `ready`, or a name that a scenario asks for."
+    )
+    csi: Csi | None = None

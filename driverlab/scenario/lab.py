@@ -1,0 +1,46 @@
+"""`lab`: all that a scenario works with."""
+
+import time
+from collections.abc import Mapping
+from contextlib import ExitStack
+
+from driverlab.components.building import Images
+from driverlab.errors import EnvironmentFailure, UsageError, suggestion
+from driverlab.providers.environments import Environment
+from driverlab.scenario.deployed import Deployed
+from driverlab.scenario.place import Place, Setting
+from driverlab.scenario.story import Story
+
+HEALTH_SECONDS = 1
+
+
+class Lab(Story, Place):
+    """The story's steps and checks, and its place in the first cluster."""
+
+    def __init__(self, environment: Environment, setting: Setting, images: Mapping[str, Images]) -> None:
+        Story.__init__(self, setting.history, self._assert_unbroken)
+        first, *others = environment.clusters.values()
+        Place.__init__(self, setting, first, images[first.name])
+        self.environment = environment
+        self.components: dict[str, Deployed] = {}
+        self.undo = ExitStack()
+        """Unwound when the scenario ends, however it ends."""
+        self._places = {first.name: self, **{c.name: Place(setting, c, images[c.name]) for c in others}}
+        self._examined = 0.0
+
+    def at(self, cluster: str) -> Place:
+        """The scenario's namespace in another of its clusters."""
+        if cluster not in self._places:
+            raise UsageError(f"The scenario has no cluster {cluster}.", suggestion(cluster, list(self._places)))
+        return self._places[cluster]
+
+    def component(self, name: str) -> Deployed:
+        if name not in self.components:
+            raise UsageError(f"The scenario did not ask for {name}.", "Add it to components=[...].")
+        return self.components[name]
+
+    def _assert_unbroken(self) -> None:
+        if time.monotonic() - self._examined > HEALTH_SECONDS:
+            self._examined = time.monotonic()
+            if breakdown := self.environment.breakdown():
+                raise EnvironmentFailure(breakdown)

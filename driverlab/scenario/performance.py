@@ -1,0 +1,202 @@
+"""One run of one scenario: setting it up, judging how it ended, and clearing up after it."""
+
+import json
+import re
+import secrets
+import sysconfig
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+import pytest
+
+from driverlab import locations
+from driverlab.errors import ComponentFailure, DriverlabError, UsageError
+from driverlab.files import write_atomically
+from driverlab.kube import KubeError, namespace_of
+from driverlab.providers.environments import Environment
+from driverlab.providers.protocol import Capability
+from driverlab.reports import folder as report_folder
+from driverlab.reports.results import EnvironmentSummary, Result, Verdict
+from driverlab.scenario import evidence
+from driverlab.scenario.declaring import Declaration
+from driverlab.scenario.deployed import Deployed
+from driverlab.scenario.history import Entry, History
+from driverlab.scenario.lab import Lab
+from driverlab.scenario.place import Place, Setting
+from driverlab.scenario.probes import CannotObserve
+from driverlab.scenario.story import CheckFailed
+from driverlab.scenario.venue import Unmet, Venue
+
+
+class Performance:
+    def __init__(self, declared: Declaration, run: int, folder: Path, venue: Venue) -> None:
+        self.declared, self.folder, self.venue = declared, folder, venue
+        self.result = Result(id=declared.id, verdict="passed", title=declared.title, promise=declared.promise, run=run)
+        self.summary: EnvironmentSummary | None = None
+        self.lab: Lab | None = None
+        self.listeners: list[Callable[[Entry], None]] = []
+        self.leave_standing = False
+        self._saved: dict[str, str] = {}
+
+    def begin(self) -> Lab:
+        declared, venue = self.declared, self.venue
+        components = [
+            (wanted, venue.catalogue.find(wanted.name, wanted.settings, near=self.folder))
+            for wanted in declared.components
+        ]
+        environment = venue.environment_for(declared)
+        self._require(environment, [need for _, component in components for need in component.file.needs])
+        self.result.clusters = list(environment.clusters)
+        images, deployed = {}, []
+        for cluster in environment.clusters.values():
+            here = [component for wanted, component in components if environment.cluster(wanted.cluster) is cluster]
+            images[cluster.name], installations = venue.provide(cluster, here)
+            deployed += [(cluster.name, *pair) for pair in zip(here, installations, strict=True)]
+        slug = re.sub("[^a-z0-9]+", "-", declared.id.rpartition("/")[2].lower()).strip("-")[:24]
+        setting = Setting(History(), f"lab-{slug}-{secrets.token_hex(2)}", self.folder, len(environment.clusters) > 1)
+        setting.history.listeners = self.listeners
+        self.lab = lab = Lab(environment, setting, images)
+        for place in setting.places:
+            place.open()
+        for name, component, installation in deployed:
+            lab.components[component.name] = Deployed(lab.at(name), component, installation)
+            for namespace in installation.namespaces():
+                lab.at(name).follow(namespace)
+            # An earlier scenario may have left it restarting.
+            lab.components[component.name].wait_until_ready()
+        return lab
+
+    def ended_with(self, error: BaseException) -> None:
+        """Note the first thing that went wrong, and gather evidence before anything is undone."""
+        if self.result.verdict not in ("passed", "skipped"):
+            return
+        verdict, reason = self._judge(error)
+        if verdict == "skipped" and self.venue.options.strict:
+            verdict, reason = "failed", f"skipped under --strict: {reason}"
+        self.result.verdict, self.result.reason = verdict, reason
+        self.result.bad_input = isinstance(error, UsageError)
+        if self.lab and verdict != "skipped":
+            self._gather(evidence.machine_logs)
+            if not isinstance(error, KeyboardInterrupt):
+                self._attempt(self.lab.undo.close)
+                self._gather(evidence.cluster_state)
+        self._redact()
+
+    def end(self, *, interrupted: bool = False) -> Result:
+        result, lab, venue = self.result, self.lab, self.venue
+        if lab and not (interrupted and not venue.options.name):
+            self._attempt(lab.undo.close)
+        failed = result.verdict not in ("passed", "skipped")
+        if failed:
+            result.command = venue.options.command_for(result.id)
+        if lab:
+            result.seconds = round(lab.history.now(), 2)
+            self._redact()
+            self._save(lab)
+        kept = failed and not interrupted and venue.options.keep and venue.keep()
+        broken = bool(venue.environment and venue.environment.breakdown())
+        for place in lab.setting.places if lab else []:
+            for mirror in place.mirrors.values():
+                mirror.watch.stop()
+            if not (kept or broken or self.leave_standing):
+                self._attempt(partial(self._clear, place))
+        if broken:
+            venue.close()
+        return result
+
+    def _require(self, environment: Environment, needs: list[Capability]) -> None:
+        cluster = environment.cluster()
+        nodes = cluster.api.select("v1/Node")
+        version = cluster.api.request("GET", "/version")["gitVersion"].removeprefix("v")
+        self.summary = EnvironmentSummary(provider=str(environment.spec.provider), kubernetes=version, nodes=len(nodes))
+        for need in (*self.declared.needs, *needs):
+            if lack := cluster.lack(need):
+                raise Unmet(f"it needs {need}: {lack}")
+        if len(nodes) < self.declared.nodes:
+            raise Unmet(f"it needs {self.declared.nodes} nodes; run with --nodes {self.declared.nodes}")
+
+    def _judge(self, error: BaseException) -> tuple[Verdict, str]:
+        if isinstance(error, KeyboardInterrupt):
+            return "error", "interrupted"
+        if isinstance(error, pytest.skip.Exception):
+            return "skipped", str(error.msg)
+        # Whatever a check saw, a dead kubelet or API server is not the component's fault.
+        if self.venue.environment and (breakdown := self.venue.environment.breakdown()):
+            return "error", breakdown
+        if isinstance(error, CheckFailed) and self.lab and self.lab.failures:
+            first = min(self.lab.failures, key=lambda failure: failure.verdict != "failed")
+            reason = f"{first.subject}: expected {first.expected}; saw {first.seen}"
+            return first.verdict, " ".join((f"{first.step}: {reason}" if first.step else reason).split())[:600]
+        if isinstance(error, CannotObserve):
+            return "inconclusive", _located(error)
+        if isinstance(error, AssertionError | ComponentFailure | pytest.fail.Exception):
+            return "failed", _located(error)
+        return "error", _located(error)
+
+    def _attempt(self, action: Callable[[], None]) -> None:
+        try:
+            action()
+        except (DriverlabError, KubeError, CannotObserve, AssertionError) as error:
+            if self.result.verdict in ("passed", "skipped"):
+                self.result.verdict, self.result.reason = "error", f"while clearing up: {error}"
+            elif self.lab:
+                self.lab.notes.append(f"While clearing up: {error}")
+
+    def _gather(self, source: Callable[[Place], dict[str, str]]) -> None:
+        assert self.lab
+        for place in self.lab.setting.places:
+            prefix = f"{place.cluster.name}/" if self.lab.setting.several else ""
+            self._saved |= {prefix + name: text for name, text in source(place).items()}
+
+    def _redact(self) -> None:
+        if not (lab := self.lab):
+            return
+        for place in lab.setting.places:
+            evidence.learn_secrets(place)
+        result, clean = self.result, lab.history.redactor
+        result.measurements, result.notes = lab.measurements, clean.value(lab.notes)
+        result.reason = result.reason and clean.text(result.reason)
+        if result.verdict in ("failed", "inconclusive"):
+            result.failures = [type(failure)(**clean.value(failure.model_dump())) for failure in lab.failures]
+            result.events = evidence.related_events(lab.history, " ".join(f.subject for f in lab.failures))
+
+    def _save(self, lab: Lab) -> None:
+        self.result.folder = report_folder.subfolder(self.result.id, self.result.run)
+        folder = Path(self.venue.options.report_dir, self.result.folder)
+        files = {name: lab.history.redactor.text(text) for name, text in self._saved.items()}
+        try:
+            for name, text in {**files, "history.json": json.dumps(lab.history.export())}.items():
+                write_atomically(folder / name, text.encode(errors="replace"), 0o644)
+        except OSError as error:
+            self.result.notes.append(f"The evidence could not be saved: {error}")
+
+    def _clear(self, place: Place) -> None:
+        """Begin to delete what the scenario made. Nothing waits: no other scenario uses these names."""
+        namespaces = [made.name for made in place.made if made.kind == "v1/Namespace"]
+        for namespace in namespaces:
+            for pod in place.api.select("v1/Pod", namespace):
+                place.api.delete(pod)
+                self.venue.departing.append((place.cluster, pod))
+        for made in reversed(place.made):
+            if namespace_of(made.manifest) not in namespaces or made.kind.startswith("apps/"):
+                place.cluster.delete(made.manifest)
+
+
+def _located(error: BaseException) -> str:
+    """The error, with the line of the scenario that led to it."""
+    frames = traceback.extract_tb(error.__traceback__)
+    libraries = (str(locations.PACKAGE), *(sysconfig.get_path(name) for name in ("stdlib", "purelib")), "<")
+    own = [
+        f
+        for f in frames
+        if f.filename.startswith(str(locations.PACKAGE / "bundled")) or not f.filename.startswith(libraries)
+    ]
+    expected = isinstance(error, DriverlabError | KubeError | CannotObserve | AssertionError)
+    text = str(error) if expected and str(error) else f"{type(error).__name__}: {error}"
+    with suppress(IndexError):
+        frame = own[-1] if own or expected else frames[-1]
+        text += f"\nat {frame.filename}:{frame.lineno}: {frame.line}"
+    return text

@@ -1,0 +1,92 @@
+"""Handles on pods."""
+
+import secrets
+from typing import Any
+
+from driverlab.kube import Object, Output, execute
+from driverlab.scenario.handles import Handle
+from driverlab.scenario.listings import Files, visible_files
+from driverlab.scenario.probes import CannotObserve, Probe, sampled
+from driverlab.waiting import scaled
+
+
+def statuses(pod: Object | None) -> list[Object]:
+    status = (pod or {}).get("status") or {}
+    return [*status.get("containerStatuses", []), *status.get("initContainerStatuses", [])]
+
+
+class Pod(Handle):
+    @property
+    def node(self) -> str:
+        """The node that it is bound to."""
+        if not (name := self.field("spec.nodeName").now()):
+            raise CannotObserve(f"{self.label} is not bound to a node")
+        return str(name)
+
+    def phase(self) -> Probe[str | None]:
+        return self.field("status.phase")
+
+    def ready(self) -> Probe[bool]:
+        return self.condition("Ready").map(lambda status: status == "True", f"whether {self.label} is ready")
+
+    def restarts(self) -> Probe[int | None]:
+        """Of all its containers together; None once the pod is gone."""
+
+        def count(pod: Object | None) -> int | None:
+            return None if pod is None else sum(status["restartCount"] for status in statuses(pod))
+
+        return Probe(
+            f"the restarts of {self.label}", self.state().source, self.kubectl("get"), self.state().convert
+        ).map(count)
+
+    def run(self, *argv: str, container: str | None = None, check: bool = True, timeout: float = 30) -> Output:
+        """Run a command in the pod. Unless check is off, the scenario fails if the command does."""
+        self.place.history.action(f"run {argv[0]} in {self.label}", self._exec_command(argv, container))
+        output = self._execute(argv, container, timeout)
+        if check and output.status:
+            raise AssertionError(f"{argv[0]} in {self.label} exited with {output.status}: {output.complaint}")
+        return output
+
+    def start(self, *argv: str, container: str | None = None) -> Probe[str]:
+        """Start a command in the background. The probe is all that it has printed so far."""
+        log = f"/dev/shm/driverlab-{secrets.token_hex(4)}"
+        self.run("sh", "-c", '"$@" >"$0" 2>&1 </dev/null & touch "$0"', log, *argv, container=container)
+        return self.output("cat", log, container=container).named(f"the output of {argv[0]} in {self.label}")
+
+    def output(self, *argv: str, container: str | None = None) -> Probe[str]:
+        """What a command prints. A run that fails is no observation."""
+        command = self._exec_command(argv, container)
+        description = f"the output of `{' '.join(argv)}` in {self.label}"
+        return sampled(description, lambda: self._observe(argv, container).text, command=command)
+
+    def files(self, folder: str, *, container: str | None = None) -> Probe[Files]:
+        """Every file under a folder, with its content. The container needs `tar`."""
+        argv = ("tar", "-c", "-f", "-", "-C", folder, ".")
+        return sampled(
+            f"the files in {folder} of {self.label}",
+            lambda: visible_files(self._observe(argv, container).stdout),
+            every=0.05,
+            command=self._exec_command(("ls", "-lRL", folder), container),
+        )
+
+    def logs(self, container: str | None = None, **options: Any) -> Probe[str]:
+        return sampled(
+            f"the log of {container + ' in ' if container else ''}{self.label}",
+            lambda: self.place.api.logs(self.manifest, container, **options),
+            command=self.kubectl("logs", *([f"--container={container}"] if container else [])),
+        )
+
+    def _observe(self, argv: tuple[str, ...], container: str | None) -> Output:
+        output = self._execute(argv, container, 30)
+        if output.status:
+            complaint = output.stderr.decode(errors="replace").strip()
+            raise CannotObserve(f"{argv[0]} exited with {output.status}: {complaint}")
+        return output
+
+    def _execute(self, argv: tuple[str, ...], container: str | None, timeout: float) -> Output:
+        if not container and "spec" in self.manifest:
+            container = self.manifest["spec"]["containers"][0]["name"]
+        return execute(self.place.api, self.manifest, argv, container=container, timeout=scaled(timeout))
+
+    def _exec_command(self, argv: tuple[str, ...], container: str | None) -> list[str]:
+        return self.kubectl("exec", *([f"--container={container}"] if container else []), "--", *argv)

@@ -1,0 +1,123 @@
+"""Probes: things that a check can follow over time, by watch or by sampling."""
+
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, replace
+from typing import Any, Generic, TypeVar
+
+from driverlab.errors import EnvironmentFailure
+from driverlab.kube import KubeError
+from driverlab.scenario.judging import Observation
+
+T = TypeVar("T", covariant=True)
+U = TypeVar("U")
+
+
+class CannotObserve(Exception):
+    """A probe could not run this time. That is no evidence for or against anything."""
+
+
+class Track:
+    """What a probe has shown since a check began to follow it."""
+
+    def __init__(self, convert: Callable[[Any], Any]) -> None:
+        self.observations: list[Observation] = []
+        self.mistake: Exception | None = None
+        self.changed = threading.Condition()
+        self._convert = convert
+
+    def observe(self, read: Callable[[], Any]) -> None:
+        try:
+            value = self._convert(read())
+        except (CannotObserve, KubeError, EnvironmentFailure) as error:
+            self.blind(str(error))
+        except Exception as error:
+            # A bug in the scenario, raised in another thread: the check raises it again.
+            self.mistake = error
+            self.blind(repr(error))
+        else:
+            self._add(Observation(time.monotonic(), value))
+
+    def blind(self, why: str) -> None:
+        self._add(Observation(time.monotonic(), blind=why))
+
+    def _add(self, observation: Observation) -> None:
+        with self.changed:
+            self.observations.append(observation)
+            self.changed.notify_all()
+
+
+Refresh = Callable[[], None]
+
+
+class Source(ABC):
+    method: str
+
+    @abstractmethod
+    def feeding(self, track: Track) -> AbstractContextManager[Refresh]:
+        """Feed the track, starting with the present. The yielded function brings it up to the present again."""
+
+
+@dataclass(frozen=True)
+class Probe(Generic[T]):
+    description: str
+    source: Source
+    command: Sequence[str] = ()
+    """How a person would look at the same thing."""
+    convert: Callable[[Any], T] = lambda value: value
+    jsonpath: str = ""
+
+    def map(self, function: Callable[[T], U], description: str | None = None) -> "Probe[U]":
+        return Probe(description or self.description, self.source, self.command, lambda v: function(self.convert(v)))
+
+    def named(self, description: str) -> "Probe[T]":
+        return replace(self, description=description)
+
+    def now(self) -> T:
+        track = Track(self.convert)
+        with self.source.feeding(track):
+            seen = track.observations[-1]
+        if track.mistake:
+            raise track.mistake
+        if seen.blind:
+            raise CannotObserve(f"{self.description}: {seen.blind}")
+        value: T = seen.value
+        return value
+
+    def __bool__(self) -> bool:
+        raise TypeError("A probe is not its value: use lab.eventually(probe, ...), lab.expect(probe, ...) or .now().")
+
+
+class Sampler(Source):
+    method = "sampled"
+
+    def __init__(self, read: Callable[[], Any], every: float) -> None:
+        self.read, self.every = read, every
+
+    @contextmanager
+    def feeding(self, track: Track) -> Iterator[Refresh]:
+        done, turn = threading.Event(), threading.Lock()
+
+        def sample() -> None:
+            with turn:
+                if not done.is_set():
+                    track.observe(self.read)
+
+        def keep_sampling() -> None:
+            while not done.wait(self.every):
+                sample()
+
+        sample()
+        threading.Thread(target=keep_sampling, daemon=True).start()
+        try:
+            yield sample
+        finally:
+            done.set()
+
+
+def sampled(description: str, read: Callable[[], U], *, every: float = 0.1, command: Sequence[str] = ()) -> Probe[U]:
+    """A probe of anything: `read` is called again `every` seconds after it returns. It may raise CannotObserve."""
+    return Probe(description, Sampler(read, every), command)

@@ -1,0 +1,83 @@
+"""Writing object changes and Kubernetes events into the history."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+from driverlab.kube import Change, Object, Watch, condition, name_of
+from driverlab.scenario.history import History
+
+NOISE = {"resourceVersion", "managedFields", "lastHeartbeatTime", "lastProbeTime", "images"}
+
+
+def differences(before: Any, after: Any, path: str = "") -> Iterator[tuple[str, Any, Any]]:
+    if isinstance(before, dict) and isinstance(after, dict):
+        for key in sorted((before.keys() | after.keys()) - NOISE):
+            yield from differences(before.get(key), after.get(key), f"{path}.{key}" if path else key)
+    elif isinstance(before, list) and isinstance(after, list) and len(before) == len(after):
+        for index, pair in enumerate(zip(before, after, strict=True)):
+            yield from differences(*pair, f"{path}[{index}]")
+    elif before != after:
+        yield path, before, after
+
+
+def state_of(obj: Object) -> str:
+    """A few words on where a pod or a node stands."""
+    status = obj.get("status") or {}
+    if obj["kind"] == "Node":
+        return "Ready" if condition(obj, "Ready") else "NotReady"
+    if obj["kind"] != "Pod":
+        return str(status.get("phase", "")) if isinstance(status, dict) else ""
+    running = [f"init {s['name']}" for s in status.get("initContainerStatuses", []) if "running" in s["state"]]
+    state = "Ready" if condition(obj, "Ready") else next(iter(running), status.get("phase", "Pending"))
+    return f"Terminating ({state})" if obj["metadata"].get("deletionTimestamp") else str(state)
+
+
+class Recorder:
+    def __init__(self, history: History, prefix: str) -> None:
+        self.history, self.prefix = history, prefix
+        self._last: dict[str, Object] = {}
+
+    def __call__(self, change: Change, watch: Watch) -> None:
+        if change.type == "GAP":
+            self.history.record("note", "notes", "A watch had a gap, and listed its objects again")
+        if change.object:
+            self._record(change.object, change.type.lower())
+        else:
+            for obj in watch.objects.values():
+                self._record(obj, "present")
+
+    def _record(self, obj: Object, verb: str) -> None:
+        uid = obj["metadata"]["uid"]
+        before = self._last.get(uid)
+        # Two watches may report the same object, and not in step.
+        if before and int(before["metadata"]["resourceVersion"]) >= int(obj["metadata"]["resourceVersion"]):
+            return
+        self._last[uid] = obj
+        if obj["kind"] == "Event":
+            if verb != "deleted" and not (verb == "present" and self._is_old(obj)):
+                about = obj["involvedObject"]
+                text = f"{obj.get('reason')}: {obj.get('message', '')}"
+                lane = self._lane(about.get("kind", ""), about.get("name", ""))
+                self.history.record("event", lane, text, type=obj.get("type"), count=obj.get("count", 1))
+            return
+        self.history.redactor.learn_from(obj)
+        data: dict[str, Any] = {"state": "gone" if verb == "deleted" else state_of(obj)}
+        if obj["kind"] == "Pod":
+            data |= {"node": obj["spec"].get("nodeName"), "namespace": obj["metadata"]["namespace"]}
+        if before and verb != "deleted":
+            if obj["kind"] == "Secret":
+                before, obj = self.history.redactor.value(before), self.history.redactor.value(obj)
+            data["changes"] = list(differences(before, obj))
+            if not data["changes"] and obj["kind"] != "Secret":
+                return
+        elif verb == "added":
+            data["object"] = obj
+        self.history.record("object", self._lane(obj["kind"], name_of(obj)), verb, **data)
+
+    def _is_old(self, event: Object) -> bool:
+        stamp = event.get("lastTimestamp") or event["metadata"]["creationTimestamp"]
+        return datetime.fromisoformat(stamp).timestamp() < int(self.history.began)
+
+    def _lane(self, kind: str, name: str) -> str:
+        return f"{kind.lower()}/{self.prefix}{name}"

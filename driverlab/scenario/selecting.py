@@ -1,0 +1,45 @@
+"""Which of pytest's tests are scenarios, and which of those were asked for."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+
+import pytest
+
+from driverlab.errors import UsageError, suggestion
+from driverlab.scenario.declaring import MARKER, Declaration
+
+RUN = "_lab_run"
+
+
+def declaration_of(item: pytest.Item) -> Declaration | None:
+    """Any test that uses `lab` is a scenario, declared or not."""
+    if marker := item.get_closest_marker(MARKER):
+        declared: Declaration = marker.args[0]
+    elif isinstance(item, pytest.Function) and "lab" in item.fixturenames:
+        name = item.originalname.removeprefix("test_").replace("_", "-")
+        title = (item.function.__doc__ or "").strip().partition("\n")[0]
+        declared = Declaration(f"{item.path.parent.name}/{name}", title)
+    else:
+        return None
+    cases = item.callspec.id.split("-") if isinstance(item, pytest.Function) and hasattr(item, "callspec") else []
+    case = "-".join(part for part in cases if not part.startswith(RUN))
+    return replace(declared, id=f"{declared.id}:{case}") if case else declared
+
+
+def run_number(item: pytest.Item) -> int:
+    return int(getattr(getattr(item, "callspec", None), "params", {}).get(RUN, 1))
+
+
+def select(identifiers: Sequence[str], patterns: str | None) -> set[str]:
+    if patterns is None:
+        return set(identifiers)
+    chosen = set()
+    for pattern in [part.strip().rstrip("/") for part in patterns.split(",") if part.strip()] or [""]:
+        found = {i for i in identifiers if any(fnmatchcase(i, pattern + ending) for ending in ("", "/*", ":*"))}
+        if not found:
+            folders = sorted({identifier.partition("/")[0] for identifier in identifiers})
+            known = list(identifiers) if "/" in pattern else folders
+            raise UsageError(f"No scenario matches {pattern!r}.", suggestion(pattern, known))
+        chosen |= found
+    return chosen

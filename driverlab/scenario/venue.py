@@ -1,0 +1,125 @@
+"""The environment that a pytest process keeps from one scenario to the next, with its components."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from driverlab import locations
+from driverlab.components import removing
+from driverlab.components.building import Images
+from driverlab.components.catalogue import Component
+from driverlab.components.deploying import Deployment
+from driverlab.components.installation import Installation, installed
+from driverlab.errors import ComponentFailure, EnvironmentFailure, UsageError
+from driverlab.kube import Object
+from driverlab.progress import say
+from driverlab.providers import environments
+from driverlab.providers.environments import Environment
+from driverlab.providers.protocol import Cluster
+from driverlab.providers.spec import EnvironmentSpec
+from driverlab.scenario.declaring import Declaration
+from driverlab.scenario.options import Options
+
+# Slow to delete, and harmless to the next scenario.
+SPARED = ("Namespace", "CustomResourceDefinition")
+
+
+class Unmet(Exception):
+    """A need that this environment cannot meet: the scenario is skipped."""
+
+
+class Venue:
+    def __init__(self, options: Options) -> None:
+        self.options, self.catalogue = options, options.catalogue()
+        self.environment: Environment | None = None
+        self.unmakeable: EnvironmentFailure | UsageError | None = None
+        self.departing: list[tuple[Cluster, Object]] = []
+        """Earlier scenarios' pods, which may still need their driver in order to end."""
+        self._deployments: dict[str, Deployment | ComponentFailure] = {}
+        self._ours: set[tuple[str, str]] = set()
+        self._kept = False
+
+    def environment_for(self, declared: Declaration) -> Environment:
+        spec = self._spec_for(declared)
+        if self.environment and not self.options.name and self.environment.spec.clusters != spec.clusters:
+            self.close()
+        if not self.environment:
+            try:
+                self.environment = self._open(spec)
+            except (EnvironmentFailure, UsageError) as error:
+                self.unmakeable = error
+                raise
+        if not set(declared.clusters) <= set(self.environment.spec.clusters):
+            raise Unmet(f"it needs the clusters {', '.join(declared.clusters)}; leave out --name")
+        return self.environment
+
+    def provide(self, cluster: Cluster, components: Sequence[Component]) -> tuple[Images, list[Installation]]:
+        """Leave the cluster with just these components, of those that this run deployed."""
+        present = installed(cluster)
+        wanted = {component.name for component in components}
+        for name, record in reversed(present.items()):
+            if (cluster.name, name) in self._ours and name not in wanted and (record.workloads or record.fingerprint):
+                self.settle()
+                removing.undeploy(cluster, record, sparing=SPARED)
+        images = Images(cluster)
+        return images, [self._deploy(component, cluster, images) for component in components]
+
+    def settle(self) -> None:
+        departing, self.departing = self.departing, []
+        for cluster, pod in departing:
+            # A driver that cannot let go of a volume was the business of the scenario that made the pod.
+            with suppress(ComponentFailure):
+                removing.wait_until_gone(cluster.api, [pod], seconds=10)
+
+    def keep(self) -> bool:
+        """Leave the first environment in which a scenario failed as it is, and go on in a new one."""
+        if not self.environment or (self._kept and not self.options.name):
+            return False
+        if not self.options.name:
+            self.environment.keep()
+            say(f"The environment is left up.\n{self.environment.directions()}")
+            self._kept, self.environment = True, None
+            self.close()
+        return True
+
+    def close(self) -> None:
+        environment, self.environment = self.environment, None
+        self._deployments, self._ours, self.departing = {}, set(), []
+        if environment and not self.options.name:
+            environment.destroy()
+
+    def _spec_for(self, declared: Declaration) -> EnvironmentSpec:
+        spec = self.options.spec()
+        if not set(declared.clusters) <= set(spec.clusters):
+            spec = spec.model_copy(update={"clusters": list(declared.clusters)})
+        return spec
+
+    def _open(self, spec: EnvironmentSpec) -> Environment:
+        name = self.options.name
+        if not (name and environments.exists(name)):
+            return environments.create(spec, name)
+        environment = environments.load(name)
+        for key in self.options.spec().model_fields_set:
+            if getattr(spec, key) != getattr(environment.spec, key):
+                raise UsageError(
+                    f"The environment {name} exists already, with other {key}.",
+                    f"Choose another --name, or remove it: {locations.command()} down --name {name}",
+                )
+        return environment
+
+    def _deploy(self, component: Component, cluster: Cluster, images: Images) -> Installation:
+        key = repr((cluster.name, component))
+        deployment = self._deployments.setdefault(key, Deployment(component, cluster))
+        if isinstance(deployment, ComponentFailure):
+            raise deployment
+        record, fingerprint = installed(cluster).get(component.name), deployment.fingerprint
+        images.include(deployment.images)
+        if record and record.fingerprint == fingerprint:
+            return record
+        if not (record and record.fingerprint):
+            self._ours.add((cluster.name, component.name))
+        try:
+            return deployment.run()
+        except ComponentFailure as failure:
+            # It would fail again for each of its scenarios, as slowly.
+            self._deployments[key] = failure
+            raise

@@ -1,0 +1,13 @@
+"""The command line: parse, call, print. Each task imports what it needs itself, so that --help is instant."""
+
+from invoke.collection import Collection
+
+from driverlab.tasks import components, environments, machine, scenarios
+
+
+def collection() -> Collection:
+    tasks = Collection()
+    for module in (scenarios, environments, components, machine):
+        for task in module.TASKS:
+            tasks.add_task(task)
+    return tasks

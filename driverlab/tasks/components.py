@@ -1,0 +1,42 @@
+"""Tasks that deploy and remove components."""
+
+from invoke.context import Context
+
+from driverlab.progress import say
+from driverlab.tasks.defining import task
+
+
+@task
+def deploy(
+    context: Context, component: str, name: str = "default", cluster: str | None = None, defect: str | None = None
+) -> None:
+    """Deploy a component into an environment, and wait until it is ready."""
+    from driverlab.components.deploying import Deployment
+    from driverlab.providers import environments
+    from driverlab.scenario.options import Options
+
+    options = Options(defect=defect)
+    options.validate()
+    found = options.catalogue().find(component)
+    options.catalogue().require_used([found])
+    Deployment(found, environments.load(name).cluster(cluster)).run()
+    say(f"{found.name} is ready.")
+
+
+@task
+def undeploy(context: Context, component: str, name: str = "default", cluster: str | None = None) -> None:
+    """Remove a component from an environment, and wait until it is gone."""
+    from driverlab.components import removing
+    from driverlab.components.catalogue import Catalogue
+    from driverlab.components.installation import installed
+    from driverlab.providers import environments
+
+    target = environments.load(name).cluster(cluster)
+    present = installed(target)
+    wanted = component if component in present else Catalogue().find(component).name
+    if wanted in present:
+        removing.undeploy(target, present[wanted])
+    say(f"{wanted} is gone." if wanted in present else f"{wanted} is not deployed in {name}.")
+
+
+TASKS = [deploy, undeploy]

@@ -1,0 +1,75 @@
+"""Tasks for environments that outlive the command."""
+
+import shlex
+from typing import Any
+
+from invoke.context import Context
+
+from driverlab.progress import say
+from driverlab.tasks.defining import given, task
+
+
+@task
+def up(context: Context, name: str = "default", nodes: str | None = None) -> None:
+    """Make an environment that stays up until `down`."""
+    arguments = given(locals())
+    from driverlab.providers import environments
+    from driverlab.scenario.options import Options
+
+    environment = environments.create(Options(**arguments).spec(), name)
+    say(f"{name} is up.\n{environment.directions()}")
+
+
+@task
+def down(context: Context, name: str = "default") -> None:
+    """Remove an environment, and all that it made."""
+    from driverlab.providers import environments
+
+    if not environments.exists(name):
+        others = ", ".join(environments.names())
+        say(f"There is no environment named {name}." + (f" These exist: {others}." if others else ""))
+        return
+    environments.remove(name)
+    say(f"{name} is gone.")
+
+
+@task
+def status(context: Context, name: str | None = None, json: bool = False) -> None:
+    """Show the environments, with their nodes and components."""
+    from json import dumps
+
+    from driverlab.components.inspecting import describe
+    from driverlab.providers import environments
+
+    environments.sweep()
+    found = [describe(each) for each in ([name] if name else environments.names())]
+    if json:
+        print(dumps({"format": 1, "environments": found}, indent=1))
+    else:
+        print("\n".join(map(_summary, found)) or "No environment is up.")
+
+
+@task
+def env(context: Context, name: str = "default") -> None:
+    """Print the exports that point kubectl and helm at an environment: eval "$(driverlab env)"."""
+    from driverlab.providers import environments
+    from driverlab.toolchain import conda
+
+    environment = environments.load(name)
+    folders = [conda.kubectl(environment.spec.k8s).parent, conda.helm(environment.spec.helm).parent]
+    print(f"export KUBECONFIG={shlex.quote(str(environment.kubeconfig))}")
+    print(f'export PATH={shlex.quote(":".join(map(str, folders)))}:"$PATH"')
+
+
+def _summary(environment: dict[str, Any]) -> str:
+    lines = [f"{environment['name']}: {environment['state']}"]
+    if "provider" in environment:
+        lines[0] += f" ({environment['provider']}, Kubernetes {environment['kubernetes']})"
+    for cluster in environment["clusters"]:
+        nodes = [node["name"] + ("" if node["ready"] else " (NotReady)") for node in cluster["nodes"]]
+        components = ", ".join(cluster["components"]) or "none"
+        lines.append(f"  {cluster['name']}: nodes {', '.join(nodes)}; components {components}")
+    return "\n".join([*lines, *([f"  {environment['problem']}"] if environment["problem"] else [])])
+
+
+TASKS = [up, down, status, env]

@@ -1,0 +1,71 @@
+"""Mounting and unmounting, each safe to repeat."""
+
+import ctypes
+import errno
+import os
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+READ_ONLY, NOSUID, NODEV, NOEXEC, NOATIME = 1, 2, 4, 8, 1024
+_REMOUNT, _BIND, _NOFOLLOW = 32, 4096, 8
+_libc = ctypes.CDLL(None, use_errno=True)
+
+
+@dataclass(frozen=True)
+class Mount:
+    device: str
+    read_only: bool
+
+
+def table() -> dict[Path, Mount]:
+    """The topmost mount at each mount point."""
+    found = {}
+    for line in Path("/proc/self/mountinfo").read_text(errors="surrogateescape").splitlines():
+        _, _, device, _, point, options, *_ = line.split(" ")
+        point = re.sub(r"\\([0-7]{3})", lambda match: chr(int(match[1], 8)), point)
+        found[Path(point)] = Mount(device, "ro" in options.split(","))
+    return found
+
+
+def is_mounted(path: Path) -> bool:
+    # Right for every mount of ours: each shows a file system other than its parent's.
+    return os.path.ismount(path)
+
+
+def mount(source: str | Path, target: Path, kind: str, flags: int = 0, options: str = "") -> None:
+    if _libc.mount(os.fsencode(source), os.fsencode(target), kind.encode(), ctypes.c_ulong(flags), options.encode()):
+        raise OSError(ctypes.get_errno(), f"mount on {target}: {os.strerror(ctypes.get_errno())}")
+
+
+def bind(source: Path, target: Path, *, read_only: bool) -> None:
+    target.mkdir(mode=0o750, parents=True, exist_ok=True)
+    if is_mounted(target):
+        return
+    if not read_only:
+        mount(source, target, "", _BIND)
+        return
+    # A remount does not propagate out of this container, but a bind of a read-only mount is born read-only.
+    view = Path("/tmp/read-only", str(abs(hash(target))))
+    view.mkdir(parents=True, exist_ok=True)
+    try:
+        mount(source, view, "", _BIND)
+        mount("", view, "", _BIND | _REMOUNT | READ_ONLY | os.statvfs(view).f_flag & (NOSUID | NODEV | NOEXEC))
+        mount(view, target, "", _BIND)
+    finally:
+        remove(view)
+
+
+def unmount(path: Path) -> None:
+    """Unmount everything that is stacked at path."""
+    while not _libc.umount2(os.fsencode(path), _NOFOLLOW):
+        pass
+    if ctypes.get_errno() not in (errno.EINVAL, errno.ENOENT):
+        raise OSError(ctypes.get_errno(), f"unmount {path}: {os.strerror(ctypes.get_errno())}")
+
+
+def remove(path: Path) -> None:
+    unmount(path)
+    with suppress(FileNotFoundError):
+        path.rmdir()
