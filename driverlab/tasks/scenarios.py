@@ -37,7 +37,10 @@ def scenarios(context: Context, select: str | None = None, path: str | None = No
     from driverlab.scenario.options import Options
 
     found = running.collect(Options(select=select, path=path)).values()
-    rows = [{"id": d.id, "title": d.title, "needs": d.need_names(), "promise": d.promise} for d in found]
+    rows = [
+        {"id": d.id, "title": d.title, "needs": d.need_names(), "promise": d.promise, "control": d.control}
+        for d in found
+    ]
     if json:
         dump(rows, sys.stdout, indent=1)
         print()
