@@ -3,6 +3,7 @@
 HELP = {
     "name": "The environment's name.",
     "nodes": "The number of nodes (default 2).",
+    "helm": "Helm's major version: 4 (the default) or 3.",
     "select": "Comma-separated ids, folders or globs, such as share or */driver-restart.",
     "path": "A folder of your own scenarios, in place of the bundled ones.",
     "defect": "Plant one defect from fixtures/defects/.",

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from driverlab.components import charts, health, programs, removing, rendering
+from driverlab.components import charts, health, programs, proxying, removing, rendering
 from driverlab.components.building import Images
 from driverlab.components.catalogue import Component
 from driverlab.components.installation import Installation, Piece, installed
-from driverlab.components.model import Step
+from driverlab.components.model import Helm, Step
 from driverlab.errors import ComponentFailure, EnvironmentFailure
 from driverlab.kube import ApiError, Object, describe, namespace_of
 from driverlab.progress import working
@@ -32,8 +32,10 @@ class Rendered:
 class Deployment:
     """One component, on its way into one cluster."""
 
-    def __init__(self, component: Component, cluster: Cluster, *, helm: str | None = None) -> None:
+    def __init__(self, component: Component, cluster: Cluster, *, helm: str | None = None, proxy: bool = False) -> None:
         self.component, self.cluster, self.helm = component, cluster, helm
+        csi = component.file.csi
+        self.proxying = proxying.Proxying(csi, cluster.control_token) if proxy and csi else None
         self.images = Images(cluster)
         self.seconds = component.file.deadlines.get("ready", READY_SECONDS)
 
@@ -44,7 +46,7 @@ class Deployment:
     @cached_property
     def steps(self) -> list[Rendered]:
         """Everything is rendered before anything is applied, so bad input leaves nothing behind."""
-        self.images.add(self.component.file.images)
+        self.images.add(self.component.file.images | (proxying.agent_image() if self.proxying else {}))
         return [self._render(step) for step in self.component.file.install]
 
     @property
@@ -74,21 +76,34 @@ class Deployment:
         record.save(cluster)
         return record
 
+    def values(self, chart: Helm) -> Object:
+        values: Object = charts.with_images(rendering.with_settings(chart.values, self.component.settings), self.images)
+        return values
+
     def _render(self, step: Step) -> Rendered:
         settings, spec = self.component.settings, self.cluster.record.spec
         if step.run:
             return Rendered(step, argv=rendering.with_settings(step.run, settings))
         if step.helm:
-            values = charts.with_images(rendering.with_settings(step.helm.values, settings), self.images)
-            argv = charts.arguments(step.helm, values, self.cluster.folder / "components" / self.component.name)
+            argv = charts.arguments(
+                step.helm, self.values(step.helm), self.cluster.folder / "components" / self.component.name
+            )
             return Rendered(step, charts.template(argv, spec.k8s, self.environment), argv)
         if step.kustomize:
             objects = rendering.kustomized(step.kustomize, conda.kubectl(spec.k8s))
         else:
             objects = [obj for manifest in step.manifests or [] for obj in rendering.read(rendering.located(manifest))]
+        return Rendered(step, self._adapted(objects, step.namespace))
+
+    def _adapted(self, objects: list[Object], namespace: str | None) -> list[Object]:
         if self.component.file.patches:
-            objects = rendering.patched(objects, self.component.file.patches, conda.kubectl(spec.k8s))
-        return Rendered(step, [self.images.rewritten(obj) for obj in rendering.with_settings(objects, settings)])
+            objects = rendering.patched(
+                objects, self.component.file.patches, conda.kubectl(self.cluster.record.spec.k8s)
+            )
+        objects = rendering.with_settings(objects, self.component.settings)
+        if self.proxying:
+            objects = [self.proxying(obj, namespace) for obj in objects]
+        return [self.images.rewritten(obj) for obj in objects]
 
     def _install(self, rendered: Rendered, record: Installation) -> list[Piece]:
         step, made = rendered.step, []

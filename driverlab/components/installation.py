@@ -49,9 +49,6 @@ class Installation(pydantic.BaseModel):
     def forget(self, cluster: Cluster) -> None:
         _path(cluster, self.name).unlink(missing_ok=True)
 
-    def namespaces(self) -> set[str]:
-        return {piece.namespace for piece in self.workloads if piece.namespace}
-
 
 def installed(cluster: Cluster) -> dict[str, Installation]:
     found = {}

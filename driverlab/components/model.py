@@ -100,6 +100,9 @@ class Plugin(Model):
     namespace: Text
     selector: Text = Field(description="A label selector for its pods, such as app=example.")
     container: Text
+    socket: str | None = Field(
+        None, description="The CSI socket's path in that container, if its arguments do not say."
+    )
 
 
 class Csi(Model):

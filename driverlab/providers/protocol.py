@@ -1,5 +1,6 @@
 """What the rest of driverlab knows of a provider, its clusters and their nodes."""
 
+import hashlib
 import subprocess
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -75,8 +76,11 @@ class Node(ABC):
     def start_kubelet(self) -> None: ...
 
     @abstractmethod
-    def reboot(self) -> None:
-        """Cut the power and start again: the disk stays; processes, mounts and tmpfs go."""
+    def power_off(self) -> None:
+        """Without warning. The disk stays; processes, mounts and tmpfs go."""
+
+    @abstractmethod
+    def power_on(self) -> None: ...
 
     def run(self, argv: Sequence[str], *, stdin: bytes = b"", timeout: float = 30) -> Output:
         try:
@@ -104,6 +108,11 @@ class Cluster(ABC):
     @cached_property
     def api(self) -> Client:
         return Client.from_kubeconfig(self.kubeconfig)
+
+    @cached_property
+    def control_token(self) -> str:
+        """What the harness's programs in pods ask of their caller."""
+        return hashlib.sha256(self.kubeconfig.read_bytes() + self.record.id.encode()).hexdigest()[:32]
 
     @property
     def architecture(self) -> str:

@@ -1,6 +1,7 @@
 """Waiting for a cluster's own parts."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
 
 from driverlab.errors import EnvironmentFailure
 from driverlab.kube import KubeError, condition, name_of
@@ -34,7 +35,7 @@ def until(cluster: Cluster, what: str, done: Callable[[], object], seconds: floa
 
 
 def api_server(cluster: Cluster) -> None:
-    until(cluster, "the API server", lambda: cluster.api.send("GET", "/readyz", timeout=5).status == 200)
+    until(cluster, "the API server", lambda: _answers(cluster))
 
 
 def nodes(cluster: Cluster, names: Collection[str]) -> None:
@@ -48,6 +49,30 @@ def nodes(cluster: Cluster, names: Collection[str]) -> None:
         return ready >= set(names)
 
     until(cluster, f"the nodes {', '.join(names)}", schedulable)
+
+
+@contextmanager
+def returning(cluster: Cluster, name: str) -> Iterator[None]:
+    """After the block, wait for a new sign of life from a node: its old Ready condition proves nothing."""
+
+    def heartbeat() -> object:
+        return (cluster.api.get("coordination.k8s.io/v1/Lease", name, "kube-node-lease") or {}).get("spec")
+
+    try:
+        before = heartbeat()
+    except KubeError:
+        before = None
+    yield
+    if before is not None or _answers(cluster):
+        until(cluster, f"the node {name}", lambda: heartbeat() not in (None, before))
+        nodes(cluster, [name])
+
+
+def _answers(cluster: Cluster) -> bool:
+    try:
+        return cluster.api.send("GET", "/readyz", timeout=5).status == 200
+    except KubeError:
+        return False
 
 
 def namespace(cluster: Cluster, name: str) -> None:

@@ -1,8 +1,13 @@
 """The public API for writing scenarios. See docs/scenarios.md."""
 
 from driverlab.kube import ApiError, Object, Output
+from driverlab.scenario.calls import CallFault
 from driverlab.scenario.declaring import component, scenario
+from driverlab.scenario.deployed import Deployed
+from driverlab.scenario.faults import Fault
 from driverlab.scenario.handles import Handle
+from driverlab.scenario.helm import HelmRun, Release
+from driverlab.scenario.holds import FileHold
 from driverlab.scenario.lab import Lab
 from driverlab.scenario.matchers import (
     Matcher,
@@ -17,21 +22,29 @@ from driverlab.scenario.matchers import (
     satisfies,
     some,
 )
+from driverlab.scenario.nodes import Node
 from driverlab.scenario.place import Place
 from driverlab.scenario.pods import Pod
 from driverlab.scenario.probes import CannotObserve, Probe, sampled
 
 __all__ = [
     "ApiError",
+    "CallFault",
     "CannotObserve",
+    "Deployed",
+    "Fault",
+    "FileHold",
     "Handle",
+    "HelmRun",
     "Lab",
     "Matcher",
+    "Node",
     "Object",
     "Output",
     "Place",
     "Pod",
     "Probe",
+    "Release",
     "at_least",
     "component",
     "contains",

@@ -20,11 +20,15 @@ class Wanted:
     name: str
     settings: Mapping[str, str] = field(default_factory=dict)
     cluster: str | None = None
+    deploy: bool = True
 
 
-def component(name_or_path: str | Path, *, cluster: str | None = None, **settings: str) -> Wanted:
-    """A component with settings, or for a cluster other than the first. A path is relative to the scenario's file."""
-    return Wanted(str(name_or_path), settings, cluster)
+def component(name_or_path: str | Path, *, cluster: str | None = None, deploy: bool = True, **settings: str) -> Wanted:
+    """A component with settings, or for a cluster other than the first. A path is relative to the scenario's file.
+
+    With deploy off only its images are made ready, for a scenario that installs its chart itself.
+    """
+    return Wanted(str(name_or_path), settings, cluster, deploy)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Mapping
-from contextlib import ExitStack
 
 from driverlab.components.building import Images
 from driverlab.errors import EnvironmentFailure, UsageError, suggestion
@@ -23,7 +22,7 @@ class Lab(Story, Place):
         Place.__init__(self, setting, first, images[first.name])
         self.environment = environment
         self.components: dict[str, Deployed] = {}
-        self.undo = ExitStack()
+        self.undo = setting.undo
         """Unwound when the scenario ends, however it ends."""
         self._places = {first.name: self, **{c.name: Place(setting, c, images[c.name]) for c in others}}
         self._examined = 0.0

@@ -44,6 +44,10 @@ class Mirror(Source):
             with self.watch.changed:
                 self._tracks.remove(track)
 
+    def current(self) -> list[Object]:
+        self.watch.listed.wait(scaled(10))
+        return self.watch.items()
+
     def _objects(self) -> list[Object]:
         return list(self.watch.objects.values())
 

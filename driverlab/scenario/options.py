@@ -25,6 +25,7 @@ def option(default: Any = None, *, repeats: bool = False) -> Any:
 class Options:
     name: str | None = option()
     nodes: str | None = option(repeats=True)
+    helm: str | None = option(repeats=True)
     select: str | None = option()
     path: str | None = option(repeats=True)
     defect: str | None = option(repeats=True)
@@ -46,7 +47,7 @@ class Options:
             raise UsageError(f"--path {self.path} does not exist.", "Give a folder of test_*.py files.")
 
     def spec(self) -> EnvironmentSpec:
-        given = {key: value for key in ("nodes",) if (value := getattr(self, key)) is not None}
+        given = {key: value for key in ("nodes", "helm") if (value := getattr(self, key)) is not None}
         try:
             return EnvironmentSpec.model_validate(given)
         except pydantic.ValidationError as error:

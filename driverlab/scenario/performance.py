@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from driverlab import locations
+from driverlab.components.building import Images
 from driverlab.errors import ComponentFailure, DriverlabError, UsageError
 from driverlab.files import write_atomically
 from driverlab.kube import KubeError, namespace_of
@@ -50,23 +51,25 @@ class Performance:
         environment = venue.environment_for(declared)
         self._require(environment, [need for _, component in components for need in component.file.needs])
         self.result.clusters = list(environment.clusters)
-        images, deployed = {}, []
+        images = {name: Images(cluster) for name, cluster in environment.clusters.items()}
+        deployed = []
         for cluster in environment.clusters.values():
-            here = [component for wanted, component in components if environment.cluster(wanted.cluster) is cluster]
-            images[cluster.name], installations = venue.provide(cluster, here)
-            deployed += [(cluster.name, *pair) for pair in zip(here, installations, strict=True)]
+            here = [pair for pair in components if environment.cluster(pair[0].cluster) is cluster]
+            for (wanted, _), deployment in zip(here, venue.provide(cluster, here), strict=True):
+                images[cluster.name].include(deployment.images)
+                deployed.append((wanted, deployment))
         slug = re.sub("[^a-z0-9]+", "-", declared.id.rpartition("/")[2].lower()).strip("-")[:24]
         setting = Setting(History(), f"lab-{slug}-{secrets.token_hex(2)}", self.folder, len(environment.clusters) > 1)
-        setting.history.listeners = self.listeners
+        setting.history.listeners, setting.helm = self.listeners, venue.options.helm
         self.lab = lab = Lab(environment, setting, images)
         for place in setting.places:
             place.open()
-        for name, component, installation in deployed:
-            lab.components[component.name] = Deployed(lab.at(name), component, installation)
-            for namespace in installation.namespaces():
-                lab.at(name).follow(namespace)
-            # An earlier scenario may have left it restarting.
-            lab.components[component.name].wait_until_ready()
+        for wanted, deployment in deployed:
+            component = Deployed(lab.at(deployment.cluster.name), deployment, running=wanted.deploy)
+            lab.components[component.name] = component
+            if wanted.deploy:
+                # An earlier scenario may have left it restarting.
+                component.wait_until_ready()
         return lab
 
     def ended_with(self, error: BaseException) -> None:
@@ -89,6 +92,7 @@ class Performance:
         result, lab, venue = self.result, self.lab, self.venue
         if lab and not (interrupted and not venue.options.name):
             self._attempt(lab.undo.close)
+            lab.setting.flush()
         failed = result.verdict not in ("passed", "skipped")
         if failed:
             result.command = venue.options.command_for(result.id)

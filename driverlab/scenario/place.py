@@ -1,7 +1,8 @@
 """A scenario's own namespace in one cluster, and what it does there."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,10 +12,14 @@ from driverlab.components.building import Images
 from driverlab.errors import UsageError
 from driverlab.kube import Object, name_of
 from driverlab.providers import readiness
-from driverlab.providers.protocol import Cluster
+from driverlab.providers.protocol import Capability, Cluster
+from driverlab.providers.spec import NodeSpec
+from driverlab.scenario.faults import Fault, require
 from driverlab.scenario.handles import Handle
+from driverlab.scenario.helm import HelmRun
 from driverlab.scenario.history import MANIFEST, History
 from driverlab.scenario.mirrors import Mirror
+from driverlab.scenario.nodes import Node, forget
 from driverlab.scenario.pods import Pod
 from driverlab.scenario.probes import Probe
 from driverlab.scenario.recording import Recorder
@@ -32,7 +37,15 @@ class Setting:
     folder: Path
     """The scenario file's folder, to which its paths are relative."""
     several: bool
+    helm: str | None = None
     places: list["Place"] = field(default_factory=list)
+    undo: ExitStack = field(default_factory=ExitStack)
+    flushers: list[Callable[[], None]] = field(default_factory=list)
+
+    def flush(self) -> None:
+        """Bring into the history what is still only recorded in the cluster."""
+        for flusher in self.flushers:
+            flusher()
 
 
 class Place:
@@ -42,6 +55,7 @@ class Place:
         self.made: list[Handle] = []
         self.mirrors: dict[tuple[str, str | None, str | None], Mirror] = {}
         self._recorder = Recorder(self.history, f"{cluster.name}:" if setting.several else "")
+        self.lane = self._recorder.lane
         setting.places.append(self)
 
     def open(self) -> None:
@@ -142,6 +156,39 @@ class Place:
         """The pods that match now, less those that are being deleted."""
         found = self.api.select("v1/Pod", namespace or self.namespace, labels=labels)
         return [Pod(self, pod) for pod in found if not pod["metadata"].get("deletionTimestamp")]
+
+    def node(self, name: str) -> Node:
+        return Node(self, name)
+
+    def add_node(self, labels: dict[str, str] | None = None) -> Node:
+        """Join a new node, and return when it is Ready. It is removed when the scenario ends."""
+        require(self, Capability.NODE_JOIN)
+        spec, added = NodeSpec(labels=labels or {}), []
+
+        def join() -> None:
+            added.append(self.cluster.add_node(spec))
+            readiness.finish(self.cluster, {added[0]: spec})
+
+        def leave() -> None:
+            for name in added:
+                self.cluster.remove_node(name)
+                forget(self, name)
+
+        joined = Fault(self, "a new node has joined", join, leave)
+        node = Node(self, added[0])
+        node.joined = joined
+        return node
+
+    def stop_api_server(self) -> Fault:
+        require(self, Capability.API_RESTART)
+        return Fault(self, "the API server is down", self.cluster.stop_api_server, self.cluster.start_api_server)
+
+    def restart_api_server(self) -> None:
+        self.stop_api_server().undo()
+
+    def helm(self, *arguments: str, values: Object | None = None) -> HelmRun:
+        """Start Helm, in this namespace unless told otherwise. `wait` for it, or follow its `status`."""
+        return HelmRun(self, arguments, values)
 
     def mirror(self, kind: str, namespace: str | None, labels: str | None = None) -> Mirror:
         resource = self.api.resource(kind)

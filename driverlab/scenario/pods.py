@@ -1,9 +1,15 @@
 """Handles on pods."""
 
 import secrets
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
-from driverlab.kube import Object, Output, execute
+from driverlab.kube import Object, Output, Unreachable, execute
+from driverlab.providers.protocol import Capability
+from driverlab.scenario import containers
+from driverlab.scenario.faults import Fault, require
 from driverlab.scenario.handles import Handle
 from driverlab.scenario.listings import Files, visible_files
 from driverlab.scenario.probes import CannotObserve, Probe, sampled
@@ -75,6 +81,30 @@ class Pod(Handle):
             lambda: self.place.api.logs(self.manifest, container, **options),
             command=self.kubectl("logs", *([f"--container={container}"] if container else [])),
         )
+
+    def kill(self, container: str | None = None) -> None:
+        """SIGKILL a container's processes. The kubelet restarts it, as after a crash."""
+        name, send = self._signaller(container)
+        Fault(self.place, f"{name} of {self.label} is killed", lambda: send("KILL"), lambda: None).undo()
+
+    def freeze(self, container: str | None = None) -> Fault:
+        """Stop a container's processes where they are. Undoing the fault thaws them."""
+        name, send = self._signaller(container)
+        return Fault(
+            self.place, f"{name} of {self.label} is frozen", lambda: send("STOP"), lambda: send("CONT", must_run=False)
+        )
+
+    def _signaller(self, container: str | None) -> tuple[str, Callable[..., None]]:
+        require(self.place, Capability.NODE_ACCESS)
+        # From the mirror, so that this works while the API server is down too.
+        pod = self.state().convert(self.place.mirror(self.kind, self.namespace).current())
+        with suppress(Unreachable):
+            pod = self.place.api.current(self.manifest)
+        name = container or (pod["spec"]["containers"][0]["name"] if pod else "")
+        found = next((s["containerID"] for s in statuses(pod) if s["name"] == name and "containerID" in s), None)
+        if not (pod and found):
+            raise CannotObserve(f"{self.label} has no started container {name}")
+        return name, partial(containers.send, self.place.cluster.node(pod["spec"]["nodeName"]), found)
 
     def _observe(self, argv: tuple[str, ...], container: str | None) -> Output:
         output = self._execute(argv, container, 30)

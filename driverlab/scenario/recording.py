@@ -58,7 +58,7 @@ class Recorder:
             if verb != "deleted" and not (verb == "present" and self._is_old(obj)):
                 about = obj["involvedObject"]
                 text = f"{obj.get('reason')}: {obj.get('message', '')}"
-                lane = self._lane(about.get("kind", ""), about.get("name", ""))
+                lane = self.lane(about.get("kind", ""), about.get("name", ""))
                 self.history.record("event", lane, text, type=obj.get("type"), count=obj.get("count", 1))
             return
         self.history.redactor.learn_from(obj)
@@ -73,11 +73,11 @@ class Recorder:
                 return
         elif verb == "added":
             data["object"] = obj
-        self.history.record("object", self._lane(obj["kind"], name_of(obj)), verb, **data)
+        self.history.record("object", self.lane(obj["kind"], name_of(obj)), verb, **data)
 
     def _is_old(self, event: Object) -> bool:
         stamp = event.get("lastTimestamp") or event["metadata"]["creationTimestamp"]
         return datetime.fromisoformat(stamp).timestamp() < int(self.history.began)
 
-    def _lane(self, kind: str, name: str) -> str:
+    def lane(self, kind: str, name: str) -> str:
         return f"{kind.lower()}/{self.prefix}{name}"

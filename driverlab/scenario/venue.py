@@ -5,10 +5,9 @@ from contextlib import suppress
 
 from driverlab import locations
 from driverlab.components import removing
-from driverlab.components.building import Images
 from driverlab.components.catalogue import Component
 from driverlab.components.deploying import Deployment
-from driverlab.components.installation import Installation, installed
+from driverlab.components.installation import installed
 from driverlab.errors import ComponentFailure, EnvironmentFailure, UsageError
 from driverlab.kube import Object
 from driverlab.progress import say
@@ -16,7 +15,7 @@ from driverlab.providers import environments
 from driverlab.providers.environments import Environment
 from driverlab.providers.protocol import Cluster
 from driverlab.providers.spec import EnvironmentSpec
-from driverlab.scenario.declaring import Declaration
+from driverlab.scenario.declaring import Declaration, Wanted
 from driverlab.scenario.options import Options
 
 # Slow to delete, and harmless to the next scenario.
@@ -52,16 +51,15 @@ class Venue:
             raise Unmet(f"it needs the clusters {', '.join(declared.clusters)}; leave out --name")
         return self.environment
 
-    def provide(self, cluster: Cluster, components: Sequence[Component]) -> tuple[Images, list[Installation]]:
+    def provide(self, cluster: Cluster, components: Sequence[tuple[Wanted, Component]]) -> list[Deployment]:
         """Leave the cluster with just these components, of those that this run deployed."""
         present = installed(cluster)
-        wanted = {component.name for component in components}
+        running = {component.name for wanted, component in components if wanted.deploy}
         for name, record in reversed(present.items()):
-            if (cluster.name, name) in self._ours and name not in wanted and (record.workloads or record.fingerprint):
+            if (cluster.name, name) in self._ours and name not in running and (record.workloads or record.fingerprint):
                 self.settle()
-                removing.undeploy(cluster, record, sparing=SPARED)
-        images = Images(cluster)
-        return images, [self._deploy(component, cluster, images) for component in components]
+                removing.undeploy(cluster, record, helm=self.options.helm, sparing=SPARED)
+        return [self._deploy(component, cluster, install=wanted.deploy) for wanted, component in components]
 
     def settle(self) -> None:
         departing, self.departing = self.departing, []
@@ -98,7 +96,7 @@ class Venue:
         if not (name and environments.exists(name)):
             return environments.create(spec, name)
         environment = environments.load(name)
-        for key in self.options.spec().model_fields_set:
+        for key in self.options.spec().model_fields_set - {"helm"}:
             if getattr(spec, key) != getattr(environment.spec, key):
                 raise UsageError(
                     f"The environment {name} exists already, with other {key}.",
@@ -106,20 +104,23 @@ class Venue:
                 )
         return environment
 
-    def _deploy(self, component: Component, cluster: Cluster, images: Images) -> Installation:
+    def _deploy(self, component: Component, cluster: Cluster, *, install: bool) -> Deployment:
         key = repr((cluster.name, component))
-        deployment = self._deployments.setdefault(key, Deployment(component, cluster))
+        deployment = self._deployments.setdefault(
+            key, Deployment(component, cluster, helm=self.options.helm, proxy=True)
+        )
         if isinstance(deployment, ComponentFailure):
             raise deployment
         record, fingerprint = installed(cluster).get(component.name), deployment.fingerprint
-        images.include(deployment.images)
-        if record and record.fingerprint == fingerprint:
-            return record
+        if not install or (record and record.fingerprint == fingerprint):
+            return deployment
+        self.settle()
         if not (record and record.fingerprint):
             self._ours.add((cluster.name, component.name))
         try:
-            return deployment.run()
+            deployment.run()
         except ComponentFailure as failure:
             # It would fail again for each of its scenarios, as slowly.
             self._deployments[key] = failure
             raise
+        return deployment

@@ -10,7 +10,7 @@ from driverlab.tasks.defining import given, task
 
 
 @task
-def up(context: Context, name: str = "default", nodes: str | None = None) -> None:
+def up(context: Context, name: str = "default", nodes: str | None = None, helm: str | None = None) -> None:
     """Make an environment that stays up until `down`."""
     arguments = given(locals())
     from driverlab.providers import environments

@@ -12,6 +12,7 @@ def e2e(
     context: Context,
     name: str | None = None,
     nodes: str | None = None,
+    helm: str | None = None,
     select: str | None = None,
     path: str | None = None,
     defect: str | None = None,

@@ -27,7 +27,7 @@ def test_driver_restart(lab, shared_secret):
         sees(lab, loser, revoked.files)
         sees(lab, keeper, updated.files)
         spy = loser.start("sh", "-c", "while :; do cat /data/secrets/*/late && break; usleep 2000; done 2>/dev/null")
-        with driver.stopped():
+        with driver.stop():
             lab.delete(revoked.grant.binding)
             revoked.source.write({**revoked.source.data, "late": "written after the revocation"})
             updated.source.write(fresh("user", "password"))

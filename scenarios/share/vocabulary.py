@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from driverlab.scenario import Handle, Lab, Object, Pod, Probe, equals, scenario
+from driverlab.scenario import Handle, Lab, Object, Pod, Probe, equals, sampled, scenario
 
 COMPONENT = "share-driver"
 DRIVER = "csi-driver-projected-resource.openshift.io"
@@ -168,3 +168,19 @@ def deadline(lab: Lab, change: str) -> float:
 def listing(pod: Pod) -> Probe[str]:
     """Every name in /data, folders and hidden ones too."""
     return pod.output("ls", "-A", "/data")
+
+
+def allowed(lab: Lab, what: Shared) -> Probe[bool]:
+    """The API server's own word on the default account's right."""
+    attributes = {"verb": "get", "group": GROUP, "resource": "shares", "name": what.share.name}
+    spec = {"user": f"system:serviceaccount:{lab.namespace}:default", "resourceAttributes": attributes}
+    review = {"apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview", "metadata": {}, "spec": spec}
+    return sampled(
+        f"whether the account may get {what.share.name}", lambda: lab.api.create(review)["status"]["allowed"]
+    )
+
+
+def on_node(lab: Lab, pod: Pod) -> Probe[Any]:
+    """The volume's files as its node sees them, which needs no API server."""
+    target = f"/var/lib/kubelet/pods/{pod.field('metadata.uid').now()}/volumes/kubernetes.io~csi/my-csi-volume/mount"
+    return lab.node(pod.node).files(target).named(f"the files of {pod.label}'s volume")

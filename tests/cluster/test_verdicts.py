@@ -20,7 +20,8 @@ EACH_VERDICT = f"""
             settings.patch({{"data": {{"step": "2"}}}})
 
     def test_fails(lab):
-        lab.apply({{"apiVersion": "v1", "kind": "Secret", "metadata": {{"name": "s"}}, "stringData": {{"k": "{PASSWORD}"}}}})
+        data = {{"k": "{PASSWORD}"}}
+        lab.apply({{"apiVersion": "v1", "kind": "Secret", "metadata": {{"name": "s"}}, "stringData": data}})
         tell = ["sh", "-c", "echo told $(cat /s/k); base64 /s/k; exec sleep 600"]
         pod = lab.pod("teller", command=tell, mounts={{"/s": {{"secret": {{"secretName": "s"}}}}}})
         lab.eventually(pod.logs(), contains("told"))

@@ -79,8 +79,6 @@ class LocalCluster(Cluster):
         node = LocalNode(self, number)
         node.prepare(spec)
         node.power_on()
-        node.start_runtime()
-        node.join()
         return node.name
 
     def remove_node(self, name: str) -> None:

@@ -1,7 +1,9 @@
 """A node of the `local` provider."""
 
 import json
+import shutil
 import signal
+import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -55,7 +57,7 @@ class LocalNode(Node):
         }
         write_atomically(self.folder / "boot.json", json.dumps(boot))
 
-    def power_on(self) -> None:
+    def boot(self) -> None:
         self.cluster.programs.start(
             self.name, programs.first_process("node", self.folder), self.folder / "logs/boot.log"
         )
@@ -86,9 +88,6 @@ class LocalNode(Node):
             cgroups.remove(Path(parent, self.name))
 
     def erase(self) -> None:
-        import shutil
-        import subprocess
-
         subprocess.run([*self.cluster.programs.entering("mount"), "rm", "-rf", self._disk], check=True)
         shutil.rmtree(self.folder)
 
@@ -106,11 +105,10 @@ class LocalNode(Node):
     def start_kubelet(self) -> None:
         self._start("kubelet")
 
-    def reboot(self) -> None:
-        self.power_off()
+    def power_on(self) -> None:
         for parent in self.cluster.footprint().cgroups:
             cgroups.make(Path(parent, self.name))
-        self.power_on()
+        self.boot()
         self.start_runtime()
         self.join()
 

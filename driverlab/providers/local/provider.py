@@ -43,7 +43,7 @@ class LocalProvider(Provider):
             clusters[0].offer("busybox", shell.busybox())
             for node in nodes:
                 node.prepare(spec.nodes[node.number - 1])
-                node.power_on()
+                node.boot()
             for node in nodes:
                 node.start_runtime()
             for cluster in clusters:

@@ -1,0 +1,114 @@
+"""Patching the CSI proxy into a driver's pods.
+
+Only the driver's own container changes: its socket's folder becomes a folder behind the real one. The proxy listens in
+the real one, so the kubelet and every sidecar reach it without knowing.
+"""
+
+import copy
+import posixpath
+import re
+from dataclasses import dataclass
+
+from driverlab import locations
+from driverlab.components.model import Csi, ImageSource, Plugin
+from driverlab.errors import UsageError
+from driverlab.kube import Object, describe, namespace_of, pod_spec
+
+AGENT_IMAGE = "driverlab.invalid/agent:latest"
+CONTAINER = "driverlab-proxy"
+# Two ports, as both kinds of pod may use one node's network.
+PORTS = {"node": 29707, "controller": 29708}
+BEHIND = "behind"
+
+
+def agent_image() -> dict[str, ImageSource]:
+    """The image of the harness's own programs in pods."""
+    return {AGENT_IMAGE: ImageSource(base="python", files={"/app/runtime": locations.bundled() / "runtime"})}
+
+
+def selects(selector: str, labels: dict[str, str]) -> bool:
+    pairs = (term.replace("==", "=").partition("=") for term in selector.split(","))
+    return all(
+        labels.get(key.strip()) == value.strip() if equals else key.strip() in labels for key, equals, value in pairs
+    )
+
+
+def socket_of(container: Object) -> str | None:
+    """The CSI socket that a container's arguments or environment name."""
+    variables = {item["name"]: item.get("value", "") for item in container.get("env") or []}
+    words = [*(container.get("command") or []), *(container.get("args") or []), *variables.values()]
+    text = re.sub(r"\$\((\w+)\)", lambda match: variables.get(match[1], ""), " ".join(map(str, words)))
+    found = re.search(r"unix:/*([^\s\"']+)", text) or re.search(r"(/[^\s\"'=]*csi[^\s\"']*\.sock)", text)
+    return "/" + found[1].lstrip("/") if found else None
+
+
+@dataclass(frozen=True)
+class Proxying:
+    csi: Csi
+    token: str
+
+    def __call__(self, obj: Object, namespace: str | None) -> Object:
+        if not pod_spec(obj):
+            return obj
+        labels = obj["spec"].get("template", obj).get("metadata", {}).get("labels") or {}
+        for role, plugin in (("node", self.csi.node_plugin), ("controller", self.csi.controller)):
+            if (
+                plugin
+                and (namespace_of(obj) or namespace or "default") == plugin.namespace
+                and selects(plugin.selector, labels)
+            ):
+                return self._patched(copy.deepcopy(obj), plugin, PORTS[role])
+        return obj
+
+    def _patched(self, obj: Object, plugin: Plugin, port: int) -> Object:
+        spec = pod_spec(obj) or {}
+        driver = next((c for c in spec["containers"] if c["name"] == plugin.container), None)
+        if not driver:
+            names = ", ".join(c["name"] for c in spec["containers"])
+            raise UsageError(f"{describe(obj)} has no container {plugin.container}.", f"Its containers: {names}.")
+        folder, name = posixpath.split(plugin.socket or socket_of(driver) or "")
+        around = [
+            m for m in driver.get("volumeMounts", []) if f"{folder}/".startswith(m["mountPath"].rstrip("/") + "/")
+        ]
+        if not (name and around):
+            raise UsageError(
+                f"Cannot tell on which volume the container {plugin.container} of {describe(obj)} has its CSI socket.",
+                "Give the socket's path in that container as `socket`, under csi in component.yaml.",
+            )
+        mount = max(around, key=lambda m: len(m["mountPath"]))
+        inside = posixpath.normpath(
+            posixpath.join(mount.get("subPath", ""), posixpath.relpath(folder, mount["mountPath"]))
+        )
+        real = next(volume for volume in spec["volumes"] if volume["name"] == mount["name"])
+        behind: Object = {"emptyDir": {}}
+        if "hostPath" in real:
+            # On the node still, since a driver may keep its state beside its socket.
+            path = posixpath.normpath(posixpath.join(real["hostPath"]["path"], inside, BEHIND))
+            behind = {"hostPath": {"path": path, "type": "DirectoryOrCreate"}}
+        spec["volumes"].append({"name": CONTAINER, **behind})
+        propagation = {key: mount[key] for key in ("mountPropagation",) if key in mount}
+        driver["volumeMounts"] = [m for m in driver["volumeMounts"] if m["mountPath"].rstrip("/") != folder]
+        driver["volumeMounts"].append({"name": CONTAINER, "mountPath": folder, **propagation})
+        listen = posixpath.normpath(posixpath.join("/front", inside, name))
+        privileged = bool((driver.get("securityContext") or {}).get("privileged"))
+        proxy = {
+            "name": CONTAINER,
+            "image": AGENT_IMAGE,
+            "command": [
+                "python",
+                "-m",
+                "runtime.csi_proxy",
+                f"--listen={listen}",
+                f"--driver=/behind/{name}",
+                f"--port={port}",
+            ],
+            "env": [{"name": "CONTROL_TOKEN", "value": self.token}],
+            "ports": [{"name": "driverlab", "containerPort": port}],
+            "securityContext": {"privileged": True, "runAsUser": 0, "runAsNonRoot": False} if privileged else {},
+            "volumeMounts": [
+                {"name": mount["name"], "mountPath": "/front"},
+                {"name": CONTAINER, "mountPath": "/behind"},
+            ],
+        }
+        spec["containers"].append(proxy)
+        return obj

@@ -1,0 +1,1 @@
+"""Stands between a CSI driver and its callers: records each call, and holds or spoils the chosen ones."""

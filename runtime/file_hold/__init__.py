@@ -1,0 +1,1 @@
+"""Stops any process on the node at the moment it opens one file."""
