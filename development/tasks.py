@@ -4,8 +4,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-from invoke.context import Context
-
 from driverlab.tasks.defining import task
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -16,8 +14,8 @@ def call(*argv: str) -> None:
         sys.exit(status)
 
 
-@task
-def lint(context: Context) -> None:
+@task()
+def lint() -> None:
     """Run ruff, strict mypy and import-linter."""
     call("ruff", "check", ".")
     call("ruff", "format", "--check", ".")
@@ -26,24 +24,24 @@ def lint(context: Context) -> None:
         sys.exit(status)
 
 
-@task
-def test(context: Context, quick: bool = False) -> None:
+@task()
+def test(quick: bool = False) -> None:
     """Run all tests, then all scenarios on a real cluster. --quick runs only the tests that need no cluster."""
     call("pytest", "-q", *(["-m", "not cluster"] if quick else []))
     if not quick:
         call("driverlab", "e2e")
 
 
-@task
-def mutants(context: Context, select: str | None = None, defect: str | None = None, full: bool = False) -> None:
+@task()
+def mutants(select: str | None = None, defect: str | None = None, full: bool = False) -> None:
     """Plant each defect, and show which scenarios catch it. --full tries every scenario of the defect's component."""
     from development import mutants
 
     sys.exit(mutants.main(select, defect, full=full))
 
 
-@task
-def generate(context: Context) -> None:
+@task()
+def generate() -> None:
     """Write the generated files again, and pin any new conda-forge package."""
     from driverlab.toolchain import conda
 
@@ -52,4 +50,10 @@ def generate(context: Context) -> None:
     conda.relock()
 
 
-TASKS = [lint, test, mutants, generate]
+@task()
+def test_kind(select: str | None = None) -> None:
+    """Run the scenarios on real kind: with this machine's Docker engine, or else a private one."""
+    call("tests.kind", *([f"--select={select}"] if select else []))
+
+
+TASKS = [lint, test, test_kind, mutants, generate]

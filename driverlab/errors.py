@@ -28,6 +28,10 @@ class ComponentFailure(DriverlabError):
     exit_status = 1
 
 
+class ImageFailure(ComponentFailure):
+    """One of a component's images cannot be pulled."""
+
+
 def suggestion(word: str, known: list[str]) -> str:
     """A remedy for an unknown name: the closest one, or all of them."""
     from difflib import get_close_matches

@@ -38,6 +38,20 @@ Text = Annotated[str, pydantic.BeforeValidator(_as_written)]
 """A string that may be written without quotes even where it looks like a number or a boolean."""
 
 
+def _resolved(path: Path, info: pydantic.ValidationInfo) -> Path:
+    return Path((info.context or {}).get("folder", "."), path.expanduser()).resolve()
+
+
+def _existing(path: Path) -> Path:
+    if not path.exists():
+        raise ValueError(f"{path} does not exist")
+    return path
+
+
+Located = Annotated[Path, pydantic.AfterValidator(_resolved)]
+Existing = Annotated[Located, pydantic.AfterValidator(_existing)]
+
+
 class Model(pydantic.BaseModel):
     """A part of one of our file formats: camelCase keys, none unknown."""
 

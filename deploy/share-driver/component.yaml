@@ -4,8 +4,17 @@ description: A CSI node plugin that projects a shared Secret or ConfigMap into t
 settings:
   relistInterval: 10m           # the backstop; changes are normally applied as they happen
   excludedNamespaces: defaults  # comma-separated; "defaults" stands for the documented 25
+  readyLabel: false             # label each node DRIVER/driver-ready while the driver is registered there
 install:
+  - when: readyLabel=true
+    manifests: [ready-label.yaml]
   - manifests: [manifests/]
+patches:
+  - target: {kind: DaemonSet}
+    patch:
+      - {op: add, path: /spec/template/spec/containers/0/args/-, value: "--share-relist-interval=${relistInterval}"}
+      - {op: add, path: /spec/template/spec/containers/0/args/-, value: "--excluded-namespaces=${excludedNamespaces}"}
+      - {op: add, path: /spec/template/spec/containers/0/args/-, value: "--ready-label=${readyLabel}"}
 images:
   driverlab.invalid/runtime:latest:
     base: python

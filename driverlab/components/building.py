@@ -14,6 +14,8 @@ from driverlab.images.references import Reference
 from driverlab.kube import Object, containers, pod_spec
 from driverlab.providers.protocol import Cluster, Offer
 
+BUSYBOX = Reference.parse("busybox")
+
 
 def build(name: str, source: ImageSource, architecture: str) -> Image:
     entries: dict[str, Entry] = {}
@@ -56,7 +58,16 @@ class Images:
         return sorted(offer.reference for offer in self._offers.values())
 
     def resolve(self, name: str) -> Offer:
-        return self._offers.get(Reference.parse(name), Offer(name))
+        reference, cluster = Reference.parse(name), self.cluster
+        # Our own busybox spares every scenario a pull, where this machine can assemble it.
+        if (
+            reference == BUSYBOX
+            and reference not in self._offers
+            and shell.can_assemble(cluster.architecture)
+            and cluster.takes_images()
+        ):
+            self._offers[reference] = cluster.offer(name, shell.busybox())
+        return self._offers.get(reference, Offer(name))
 
     def rewritten(self, obj: Object) -> Object:
         if not pod_spec(obj):

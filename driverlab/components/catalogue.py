@@ -6,7 +6,7 @@ from pathlib import Path
 
 from driverlab import locations
 from driverlab.components import defects
-from driverlab.components.model import ComponentFile
+from driverlab.components.model import ComponentFile, Step
 from driverlab.errors import UsageError, suggestion
 from driverlab.yamlfiles import read_model
 
@@ -26,6 +26,14 @@ class Component:
     @property
     def folder(self) -> Path:
         return self.path.parent
+
+    @property
+    def steps(self) -> list[Step]:
+        conditions = [None, *(f"{key}={value}" for key, value in self.settings.items())]
+        if not (steps := [step for step in self.file.install if step.when in conditions]):
+            choices = ", ".join(str(step.when) for step in self.file.install)
+            raise UsageError(f"With these settings {self.name} installs nothing.", f"Set one of: {choices}.")
+        return steps
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,23 @@
 """Deploying a component into a cluster."""
 
+import shutil
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 
+import tenacity
+
+from driverlab import pki
 from driverlab.components import charts, health, programs, proxying, removing, rendering
 from driverlab.components.building import Images
-from driverlab.components.catalogue import Component
+from driverlab.components.catalogue import Catalogue, Component
 from driverlab.components.installation import Installation, Piece, installed
-from driverlab.components.model import Helm, Step
-from driverlab.errors import ComponentFailure, EnvironmentFailure
+from driverlab.components.model import Certificate, Helm, Step
+from driverlab.errors import ComponentFailure, EnvironmentFailure, UsageError
 from driverlab.kube import ApiError, Object, describe, namespace_of
 from driverlab.progress import working
 from driverlab.providers import readiness
+from driverlab.providers.environments import Environment
 from driverlab.providers.protocol import Cluster
 from driverlab.toolchain import conda, store
 from driverlab.waiting import scaled
@@ -47,7 +53,7 @@ class Deployment:
     def steps(self) -> list[Rendered]:
         """Everything is rendered before anything is applied, so bad input leaves nothing behind."""
         self.images.add(self.component.file.images | (proxying.agent_image() if self.proxying else {}))
-        return [self._render(step) for step in self.component.file.install]
+        return [self._render(step) for step in self.component.steps]
 
     @property
     def fingerprint(self) -> str:
@@ -90,10 +96,27 @@ class Deployment:
             )
             return Rendered(step, charts.template(argv, spec.k8s, self.environment), argv)
         if step.kustomize:
-            objects = rendering.kustomized(step.kustomize, conda.kubectl(spec.k8s))
+            objects = rendering.kustomized(self._overlay(step.kustomize, step.certificate), conda.kubectl(spec.k8s))
         else:
             objects = [obj for manifest in step.manifests or [] for obj in rendering.read(rendering.located(manifest))]
         return Rendered(step, self._adapted(objects, step.namespace))
+
+    def _overlay(self, folder: Path, certificate: Certificate | None) -> Path:
+        """The folder to kustomize. Each cluster keeps its certificate, so a second deploy changes nothing."""
+        if not certificate:
+            return folder
+        own, private = self.component.folder, self.cluster.folder / "components" / self.component.name
+        if not (folder.is_relative_to(own) and certificate.output.is_relative_to(own)):
+            raise UsageError(
+                f"{self.component.path}: with a certificate, kustomize and output must lie in its own folder."
+            )
+        name = f"{certificate.service}.{certificate.namespace}"
+        if not (private / f"{name}.crt").exists():
+            pki.service_certificate(certificate.service, certificate.namespace).save(private, name)
+        shutil.rmtree(private / "copy", ignore_errors=True)
+        shutil.copytree(own, private / "copy")
+        pki.KeyPair.load(private, name).save(private / "copy" / certificate.output.relative_to(own), "tls")
+        return private / "copy" / folder.relative_to(own)
 
     def _adapted(self, objects: list[Object], namespace: str | None) -> list[Object]:
         if self.component.file.patches:
@@ -120,6 +143,7 @@ class Deployment:
             if Piece.of(wanted) in record.pieces or not self.cluster.api.current(wanted):
                 note(Piece.of(self._apply(wanted, None)))
         if step.helm:
+            self.cluster.claim_release(step.helm.release, step.helm.namespace)
             note(Piece(kind="helm", name=step.helm.release, namespace=step.helm.namespace))
             charts.install(rendered.argv, self.environment, scaled(self.seconds))
             for obj in rendered.objects:
@@ -132,10 +156,20 @@ class Deployment:
         else:
             for obj in sorted(rendered.objects, key=lambda obj: (obj["kind"] not in FIRST, obj["kind"] in LAST)):
                 note(Piece.of(self._apply(obj, namespace)))
-        if step is not self.component.file.install[-1]:
+        if step is not self.component.steps[-1]:
             lasting = [obj for obj in rendered.objects if not charts.is_hook(obj)]
             health.wait_until_ready(self.cluster, self.component.name, lasting, None, self.seconds)
         return made
+
+    def _admitted(self, obj: Object) -> Object:
+        """A webhook that has just become ready takes a moment more to be reachable and trusted."""
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_message(match="(?s).*failed calling webhook"),
+            stop=tenacity.stop_after_delay(scaled(60)),
+            wait=tenacity.wait_exponential(0.1, max=2),
+            reraise=True,
+        )
+        return retrying(self.cluster.apply, obj)
 
     def _apply(self, obj: Object, namespace: str | None) -> Object:
         cluster = self.cluster
@@ -144,7 +178,7 @@ class Deployment:
                 obj["metadata"]["namespace"] = namespace_of(obj) or namespace or "default"
             else:
                 obj["metadata"].pop("namespace", None)
-            applied = cluster.apply(obj)
+            applied = self._admitted(obj)
         except ApiError as error:
             raise ComponentFailure(f"{self.component.name}: {describe(obj)} was refused: {error}") from None
         if obj["kind"] == "CustomResourceDefinition":
@@ -153,3 +187,9 @@ class Deployment:
             kind = f"{obj['spec']['group']}/{version}/{obj['spec']['names']['kind']}"
             readiness.until(cluster, f"the kind {kind}", lambda: cluster.api.resource(kind))
         return applied
+
+
+def furnish(environment: Environment, catalogue: Catalogue) -> None:
+    """Deploy the components that the environment's own description lists."""
+    for listed in environment.spec.components:
+        Deployment(catalogue.find(listed.name, listed.settings), environment.cluster(listed.cluster)).run()

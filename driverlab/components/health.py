@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from driverlab.components.model import Csi
-from driverlab.errors import ComponentFailure, EnvironmentFailure
+from driverlab.errors import ComponentFailure, EnvironmentFailure, ImageFailure
 from driverlab.files import tail
 from driverlab.kube import Client, KubeError, Object, condition, describe, name_of, namespace_of
 from driverlab.providers.protocol import Cluster
@@ -50,11 +50,13 @@ def wait_until_ready(cluster: Cluster, name: str, objects: list[Object], csi: Cs
             raise EnvironmentFailure(breakdown)
         current = [(obj, api.current(obj)) for obj in pending]
         unready = [now or obj for obj, now in current if not (now and is_ready(now))]
-        troubles = dict(trouble for obj in unready for trouble in _troubles(api, obj))
+        troubles = dict(trouble for obj in unready for trouble in _troubles(cluster, obj))
         for trouble, hopeless in troubles.items():
             since = first_seen.setdefault(trouble, time.monotonic())
             if hopeless or time.monotonic() - since > scaled(PERSISTENCE):
-                raise ComponentFailure(f"{name} cannot become ready: {trouble}")
+                raise (ImageFailure if trouble.startswith("the image ") else ComponentFailure)(
+                    f"{name} cannot become ready: {trouble}"
+                )
         waiting_for = next(iter(troubles), None) or ", ".join(map(describe, unready)) or _unregistered(api, csi)
         return not waiting_for
 
@@ -88,15 +90,16 @@ def pods_of(api: Client, obj: Object) -> list[Object]:
     return api.select("v1/Pod", namespace_of(obj), labels=selector) if labels else []
 
 
-def _troubles(api: Client, obj: Object) -> Iterator[tuple[str, bool]]:
+def _troubles(cluster: Cluster, obj: Object) -> Iterator[tuple[str, bool]]:
     """Each thing that keeps a workload from running, and whether it is hopeless."""
     if obj["kind"] not in WORKLOADS:
         return
+    api = cluster.api
     pods = [pod for pod in pods_of(api, obj) if not pod["metadata"].get("deletionTimestamp")]
     if obj["kind"] == "Job" and condition(obj, "Failed"):
         yield f"{describe(obj)} failed." + "".join(_log(api, pod, None) for pod in pods[:1]), True
     for pod in pods:
-        yield from _container_troubles(api, pod)
+        yield from _container_troubles(cluster, pod)
     # A pod that has begun to run has left its early warnings behind.
     stuck = [pod for pod in pods if not any("running" in s["state"] for s in _statuses(pod))]
     for event in api.select("v1/Event", namespace_of(obj), fields="type=Warning") if stuck or not pods else []:
@@ -111,17 +114,21 @@ def _statuses(pod: Object) -> Iterable[Object]:
     return [*status.get("initContainerStatuses", []), *status.get("containerStatuses", [])]
 
 
-def _container_troubles(api: Client, pod: Object) -> Iterator[tuple[str, bool]]:
+def _container_troubles(cluster: Cluster, pod: Object) -> Iterator[tuple[str, bool]]:
     for status in _statuses(pod):
         subject = f"container {status['name']} of {describe(pod)}"
         waiting = status["state"].get("waiting", {})
         ended = status["state"].get("terminated") or status["lastState"].get("terminated") or {}
         if waiting.get("reason") in NO_IMAGE:
+            cause = cluster.pull_failure(status["image"]) or waiting.get("message", "")
             remedy = "Mend the name, or build the image under `images:` in component.yaml."
-            yield f"the image {status['image']} of {subject} cannot be pulled: {waiting.get('message')}\n{remedy}", True
+            yield (
+                f"the image {status['image']} of {subject} cannot be pulled: {cause.partition(chr(10))[0]}\n{remedy}",
+                True,
+            )
         elif status["restartCount"] >= CRASHES and ended.get("exitCode") and "running" not in status["state"]:
             cause = ended.get("message") or f"exit status {ended['exitCode']}"
-            yield f"{subject} keeps crashing ({cause}).{_log(api, pod, status['name'])}", True
+            yield f"{subject} keeps crashing ({cause}).{_log(cluster.api, pod, status['name'])}", True
         elif waiting.get("reason") in CANNOT_START:
             yield f"{subject} cannot start: {waiting.get('message')}", False
 

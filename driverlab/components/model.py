@@ -1,6 +1,5 @@
 """The format of component.yaml. Paths in it are relative to the file."""
 
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import pydantic
@@ -8,21 +7,7 @@ from pydantic import Field
 
 from driverlab.providers.protocol import Capability
 from driverlab.providers.spec import Name
-from driverlab.yamlfiles import Model, Text
-
-
-def _resolved(path: Path, info: pydantic.ValidationInfo) -> Path:
-    return Path((info.context or {}).get("folder", "."), path.expanduser()).resolve()
-
-
-def _existing(path: Path) -> Path:
-    if not path.exists():
-        raise ValueError(f"{path} does not exist")
-    return path
-
-
-Located = Annotated[Path, pydantic.AfterValidator(_resolved)]
-Existing = Annotated[Located, pydantic.AfterValidator(_existing)]
+from driverlab.yamlfiles import Existing, Located, Model, Text
 
 
 def exactly_one(model: Model, *names: str) -> None:
@@ -58,7 +43,19 @@ class Helm(Model):
     values_files: list[Existing] = []
 
 
+class Certificate(Model):
+    """A self-signed certificate for a Service. The step sees it in a copy of this file's folder."""
+
+    service: Text
+    namespace: Text
+    output: Located = Field(description="The folder in which the step expects tls.crt and tls.key.")
+
+
 class Step(Model):
+    when: Annotated[str, Field(pattern=r"^\w+=")] | None = Field(
+        None, description="SETTING=VALUE: skip the step otherwise."
+    )
+    certificate: Certificate | None = None
     manifests: list[Annotated[Manifest, pydantic.BeforeValidator(_manifest, str | Manifest)]] | None = None
     kustomize: Existing | None = None
     helm: Helm | None = None
@@ -71,6 +68,8 @@ class Step(Model):
     @pydantic.model_validator(mode="after")
     def _one_way(self) -> Self:
         exactly_one(self, "manifests", "kustomize", "helm", "run")
+        if self.certificate and not self.kustomize:
+            raise ValueError("certificate goes with kustomize")
         return self
 
 
@@ -115,6 +114,7 @@ class ComponentFile(Model):
     format: Literal[1]
     name: Name
     description: str = ""
+    optional: bool = Field(False, description="Skip its scenarios where its files or images cannot be fetched.")
     needs: list[Capability] = []
     settings: dict[str, Text] = Field({}, description="Defaults for each ${NAME} in manifests, values and commands.")
     install: Annotated[list[Step], Field(min_length=1)]
@@ -124,3 +124,10 @@ class ComponentFile(Model):
         {}, description="Seconds that this implementation may take: `ready`, or a name that a scenario asks for."
     )
     csi: Csi | None = None
+
+    @pydantic.field_validator("install")
+    @classmethod
+    def _known_settings(cls, steps: list[Step], info: pydantic.ValidationInfo) -> list[Step]:
+        for name in {step.when.partition("=")[0] for step in steps if step.when} - info.data.get("settings", {}).keys():
+            raise ValueError(f"`when` names {name}, which is not under settings")
+        return steps

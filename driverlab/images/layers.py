@@ -4,6 +4,7 @@ import hashlib
 import io
 import os
 import tarfile
+import tempfile
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -58,10 +59,8 @@ def layer(name: str, recipe: object, entries: Callable[[Path], Entries]) -> Laye
     """The layer for a recipe. On a cache miss `entries` is asked for its files, and given a scratch folder."""
 
     def build(folder: Path) -> None:
-        import tempfile
-
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
-            _write(folder / "layer.tar", entries(Path(scratch)))
+            write_tar(folder / "layer.tar", entries(Path(scratch)))
         (folder / "digest").write_text(digest_of(folder / "layer.tar"))
 
     folder = store.entry(f"layer-{name}", recipe, build)
@@ -81,7 +80,7 @@ def _mode(entry: Path | bytes) -> int:
     return 0o755 if executable else 0o644
 
 
-def _write(path: Path, entries: Entries) -> None:
+def write_tar(path: Path, entries: Entries) -> None:
     parents = {str(parent): Folder() for name in entries for parent in PurePosixPath(name).parents[:-1]}
     with tarfile.open(path, "w") as tar:
         for name, entry in sorted({**parents, **entries}.items()):

@@ -1,5 +1,6 @@
 """The `python` base image: conda-forge's Python, the locked Linux wheels, driverlab.kube and driverlab.csi."""
 
+import shutil
 import subprocess
 import sys
 from collections.abc import Iterable
@@ -14,6 +15,7 @@ from driverlab.images.layers import Entries, Entry, Link, layer, layer_by_conten
 from driverlab.progress import working
 from driverlab.toolchain import conda
 from driverlab.toolchain.downloading import REMEDY
+from driverlab.toolchain.linking import libraries
 
 REQUIREMENTS = Path(__file__).with_name("python-requirements.lock")
 STANDARD_LIBRARY = "lib/python3.11"
@@ -56,8 +58,6 @@ def python_image(architecture: str) -> Image:
 
 
 def _interpreter(prefix: Path, architecture: str, scratch: Path) -> Entries:
-    import shutil
-
     with working("Assembling the Python image"):
         standard = scratch / STANDARD_LIBRARY
         ignored = shutil.ignore_patterns("__pycache__", *(f"{name}*" for name in UNUSED))
@@ -79,8 +79,6 @@ def _interpreter(prefix: Path, architecture: str, scratch: Path) -> Entries:
 
 def _host_glibc(prefix: Path) -> Entries:
     """The parts of the C library that the shell layer below did not need."""
-    from driverlab.toolchain.linking import libraries
-
     folder = libraries(prefix / "bin/python3.11")["libc.so.6"].parent
     names = ("libm.so.6", "libdl.so.2", "libpthread.so.0", "librt.so.1", "libutil.so.1", "libresolv.so.2")
     return {f"usr/lib/{name}": folder / name for name in names}

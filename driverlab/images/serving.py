@@ -2,6 +2,9 @@
 
 import json
 import shutil
+import threading
+from collections import defaultdict
+from collections.abc import Callable
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -20,17 +23,25 @@ class Shelf:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
-    def put(self, reference: Reference, image: "Image") -> None:
+    def put(self, reference: Reference, image: "Image", top: bytes | None = None) -> None:
+        """`top` is the index, if the name stands for one of several platforms' images."""
         from driverlab.images.layers import digest_of
 
-        for content in (image.config, image.manifest):
+        for content in (image.config, image.manifest, top := top or image.manifest):
             write_atomically(self._path(digest_of(content)), content)
         for layer in image.layers:
             link = self._path(layer.digest)
             if not link.exists():
                 link.unlink(missing_ok=True)
                 link.symlink_to(layer.path)
-        write_atomically(self._path(str(reference)), image.digest)
+        write_atomically(self._path(str(reference)), digest_of(top))
+
+    def note_failure(self, reference: Reference, cause: str) -> None:
+        write_atomically(self._path(f"failed {reference}"), cause)
+
+    def failure(self, reference: Reference) -> str | None:
+        path = self._path(f"failed {reference}")
+        return path.read_text() if path.exists() else None
 
     def has(self, reference: Reference) -> bool:
         return self._path(str(reference)).exists()
@@ -46,7 +57,12 @@ class Shelf:
         return self.folder / quote(name, safe="")
 
 
-def registry(shelf: Shelf, address: tuple[str, int]) -> ThreadingHTTPServer:
+def registry(
+    shelf: Shelf, address: tuple[str, int], pull: Callable[[str], None] = lambda _: None
+) -> ThreadingHTTPServer:
+    """`pull` is given the name of an image that is not on the shelf, and may put it there."""
+    pulling: defaultdict[Reference, threading.Lock] = defaultdict(threading.Lock)
+
     class Handler(BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"
         disable_nagle_algorithm = True
@@ -54,8 +70,11 @@ def registry(shelf: Shelf, address: tuple[str, int]) -> ThreadingHTTPServer:
         def do_HEAD(self) -> Path | None:
             url = urlsplit(self.path)
             repository, kind, version = ["", "", *url.path.removeprefix("/v2/").rsplit("/", 2)][-3:]
-            found = shelf.find(Reference(parse_qs(url.query).get("ns", ["docker.io"])[0], repository, version))
-            if not found:
+            reference = Reference(parse_qs(url.query).get("ns", ["docker.io"])[0], repository, version)
+            with pulling[reference]:
+                if kind == "manifests" and not shelf.find(reference):
+                    pull(str(reference))
+            if not (found := shelf.find(reference)):
                 self.send_error(404)
                 return None
             digest, path = found

@@ -12,7 +12,7 @@ from driverlab.providers.spec import EnvironmentSpec
 from driverlab.toolchain import conda, system
 
 CACHE_GIB = 2
-PROVIDERS = ("local",)
+PROVIDERS = ("local", "kind")
 
 
 def examine() -> dict[str, list[Finding]]:

@@ -1,9 +1,10 @@
 """Making, finding and removing environments."""
 
+import importlib
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -20,12 +21,17 @@ from driverlab.providers.record import Record, folder_of
 from driverlab.providers.spec import EnvironmentSpec, is_name
 
 OWNER_LOCK = "owner.lock"
+PROVIDERS = {
+    "local": "local.provider.LocalProvider",
+    "kind": "kind.provider.KindProvider",
+    "existing": "existing.ExistingProvider",
+}
 
 
 def provider_class(name: str) -> type[Provider]:
-    from driverlab.providers.local.provider import LocalProvider
-
-    return {"local": LocalProvider}[name]
+    module, _, attribute = PROVIDERS[name].rpartition(".")
+    found: type[Provider] = getattr(importlib.import_module(f"driverlab.providers.{module}"), attribute)
+    return found
 
 
 class Environment:
@@ -74,7 +80,9 @@ class Environment:
             self._owner.release()
 
 
-def create(spec: EnvironmentSpec, name: str | None = None) -> Environment:
+def create(
+    spec: EnvironmentSpec, name: str | None = None, furnish: Callable[[Environment], None] | None = None
+) -> Environment:
     """Make an environment. One without a name is a throwaway, which ends with this process."""
     identifier = secrets.token_hex(4)
     record = Record(name=name or f"throwaway-{identifier}", id=identifier, throwaway=True, spec=_with_provider(spec))
@@ -95,6 +103,8 @@ def create(spec: EnvironmentSpec, name: str | None = None) -> Environment:
         kubeconfigs.save(
             environment.kubeconfig, kubeconfigs.merged(c.kubeconfig for c in environment.clusters.values())
         )
+        if furnish:
+            furnish(environment)
         record.ready = True
         record.save()
         if name:
@@ -135,7 +145,7 @@ def remove(name: str) -> None:
     except EnvironmentFailure:
         # Each provider keeps its own note of what it made, so a damaged record strands nothing.
         record = Record(name=name, id="", throwaway=True, spec=EnvironmentSpec())
-        for provider in ("local",):
+        for provider in ("local", "kind"):
             provider_class(provider)(record).destroy()
         _remove_folder(record.folder)
     else:
@@ -155,11 +165,16 @@ def sweep() -> None:
 
 
 def _with_provider(spec: EnvironmentSpec) -> EnvironmentSpec:
-    provider = spec.provider or "local"
-    for finding in provider_class(provider).examine():
-        if finding.fatal:
-            raise EnvironmentFailure(f"The {provider} provider cannot run here: {finding.seen}.", finding.remedy)
-    return spec.model_copy(update={"provider": provider})
+    """The provider that was asked for; by default local, or where that cannot run, kind."""
+    obstacles = []
+    for provider in [spec.provider] if spec.provider else ["local", "kind"]:
+        lack = next((finding for finding in provider_class(provider).examine() if finding.fatal), None)
+        if not lack:
+            if obstacles:
+                say(f"{obstacles[0]} Using {provider} instead.")
+            return spec.model_copy(update={"provider": provider})
+        obstacles.append(f"The {provider} provider cannot run here: {lack.seen}. {lack.remedy}")
+    raise EnvironmentFailure("\n".join(obstacles))
 
 
 @contextmanager

@@ -3,13 +3,14 @@
 import hashlib
 import subprocess
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
 
 from driverlab.errors import EnvironmentFailure
+from driverlab.files import write_atomically
 from driverlab.images.image import Image
 from driverlab.kube import Client, Object, Output
 from driverlab.providers.record import Record
@@ -32,6 +33,10 @@ class Capability(StrEnum):
     API_RESTART = "api-restart"
     LOOP = "loop"
     FUSE = "fuse"
+    OUTBOUND = "outbound"
+    """Pods can reach the networks that the host can."""
+    EXCLUSIVE = "exclusive"
+    """The cluster is the scenario's alone, to change as it likes."""
 
 
 @dataclass(frozen=True)
@@ -114,7 +119,7 @@ class Cluster(ABC):
         """What the harness's programs in pods ask of their caller."""
         return hashlib.sha256(self.kubeconfig.read_bytes() + self.record.id.encode()).hexdigest()[:32]
 
-    @property
+    @cached_property
     def architecture(self) -> str:
         return host_architecture()
 
@@ -125,6 +130,30 @@ class Cluster(ABC):
     @abstractmethod
     def offer(self, name: str, image: Image) -> Offer:
         """Make an image available to every node, in place of whatever else has that name."""
+
+    def takes_images(self) -> bool:
+        return True
+
+    def pull_failure(self, image: str) -> str | None:
+        """Why the host could not pull an image for the nodes, where it pulls for them."""
+        return None
+
+    def once(self, key: str, work: Callable[[], None]) -> None:
+        """Do the work unless some command has done it for this cluster before."""
+        done = self.folder / "done" / hashlib.sha256(key.encode()).hexdigest()
+        if not done.exists():
+            work()
+            write_atomically(done, key)
+
+    def claim_release(self, name: str, namespace: str) -> None:
+        """Called before a Helm release is installed, so that a provider can guard that too."""
+        return
+
+    def forget_node(self, name: str) -> None:
+        """Delete a dead node's object, and its pods, which Kubernetes would keep for another minute."""
+        self.api.delete({"apiVersion": "v1", "kind": "Node", "metadata": {"name": name}})
+        for pod in self.api.select("v1/Pod", fields=f"spec.nodeName={name}"):
+            self.api.delete(pod, grace=0)
 
     def apply(self, obj: Object) -> Object:
         """Every write of a component or a scenario comes through these three, so that a provider can guard them."""

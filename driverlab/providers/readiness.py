@@ -82,10 +82,11 @@ def namespace(cluster: Cluster, name: str) -> None:
 
 
 def finish(cluster: Cluster, specs: Mapping[str, NodeSpec]) -> None:
-    """Wait until new nodes can take pods, and give them the labels that only an administrator may."""
+    """Wait until new nodes can take pods, and give them the labels and taints that their kubelets have not."""
     nodes(cluster, specs)
     for name, spec in specs.items():
-        if spec.labels:
+        if spec.labels or spec.taints:
             node = {"apiVersion": "v1", "kind": "Node", "metadata": {"name": name}}
-            cluster.api.patch(node, {"metadata": {"labels": spec.labels}})
+            taints = [taint.model_dump() for taint in spec.taints]
+            cluster.api.patch(node, {"metadata": {"labels": spec.labels}, "spec": {"taints": taints}})
     namespace(cluster, "default")

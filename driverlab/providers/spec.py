@@ -1,12 +1,13 @@
 """What an environment is to be: the model of an environment file."""
 
 import re
-from typing import Annotated, Any, Literal
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
 
 import pydantic
 
 from driverlab.toolchain.conda import HELM, KUBERNETES
-from driverlab.yamlfiles import Model, Text
+from driverlab.yamlfiles import Located, Model, Text
 
 MAIN = "main"
 MAX_NODES = 100
@@ -41,13 +42,53 @@ class NodeSpec(Model):
         return {key: value for key, value in self.labels.items() if not re.search(r"(kubernetes|k8s)\.io/", key)}
 
 
+class ListedComponent(Model):
+    name: Text
+    """A bundled component's name, or a path."""
+    settings: dict[str, Text] = {}
+    cluster: Text | None = None
+
+    @pydantic.field_validator("name")
+    @classmethod
+    def _located(cls, name: str, info: pydantic.ValidationInfo) -> str:
+        path = Path((info.context or {}).get("folder", "."), name)
+        return str(path.resolve()) if not is_name(name) or (path / "component.yaml").exists() else name
+
+
+def _listed(value: Any) -> Any:
+    return {"name": value} if isinstance(value, str) else value
+
+
 class EnvironmentSpec(Model):
     format: Literal[1] = 1
-    provider: Literal["local"] | None = None
+    provider: Literal["local", "kind", "existing"] | None = None
     k8s: Text = next(iter(KUBERNETES))
     helm: Text = next(iter(HELM))
     nodes: list[NodeSpec] = [NodeSpec(), NodeSpec()]
     clusters: Annotated[list[Name], pydantic.Field(min_length=1, max_length=16)] = [MAIN]
+    components: list[Annotated[ListedComponent, pydantic.BeforeValidator(_listed)]] = []
+    outbound: bool = False
+    node_image: str | None = None
+    kubeconfig: Located | None = None
+    context: Text | None = None
+    registry: str | None = None
+
+    @pydantic.model_validator(mode="after")
+    def _fits_the_provider(self) -> Self:
+        for key, provider in {
+            "kubeconfig": "existing",
+            "context": "existing",
+            "registry": "existing",
+            "node_image": "kind",
+        }.items():
+            if getattr(self, key) and self.provider != provider:
+                raise ValueError(f"{key.replace('_', ' ')} is only for the provider {provider}")
+        if self.provider == "existing" and not self.kubeconfig:
+            raise ValueError("the provider existing needs a kubeconfig, since driverlab never picks one itself")
+        for listed in self.components:
+            if listed.cluster and listed.cluster not in self.clusters:
+                raise ValueError(f"{listed.name} is for the cluster {listed.cluster}, which is not under clusters")
+        return self
 
     @pydantic.field_validator("k8s")
     @classmethod

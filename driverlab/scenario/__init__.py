@@ -1,6 +1,7 @@
 """The public API for writing scenarios. See docs/scenarios.md."""
 
 from driverlab.kube import ApiError, Object, Output
+from driverlab.pki import KeyPair, service_certificate
 from driverlab.scenario.calls import CallFault
 from driverlab.scenario.declaring import component, scenario
 from driverlab.scenario.deployed import Deployed
@@ -36,6 +37,7 @@ __all__ = [
     "FileHold",
     "Handle",
     "HelmRun",
+    "KeyPair",
     "Lab",
     "Matcher",
     "Node",
@@ -57,5 +59,6 @@ __all__ = [
     "sampled",
     "satisfies",
     "scenario",
+    "service_certificate",
     "some",
 ]

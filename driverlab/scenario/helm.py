@@ -113,7 +113,7 @@ class Release:
             outside = not self.place.api.resource(f"{obj['apiVersion']}/{obj['kind']}").namespaced
             if outside or obj["kind"] in ("DaemonSet", "Deployment", "StatefulSet") or charts.is_hook(obj):
                 obj["metadata"]["namespace"] = namespace_of(obj) or self.place.namespace
-                self.place.api.delete(obj)
+                self.place.cluster.delete(obj)
 
 
 def _merged(base: Any, changes: Any) -> Any:

@@ -103,7 +103,7 @@ class Node(Handle):
 
         def remove() -> None:
             machine.power_off()
-            forget(self.place, self.name)
+            self.place.cluster.forget_node(self.name)
 
         def restore() -> None:
             self._power_on(machine)
@@ -121,13 +121,6 @@ class Node(Handle):
 
     def _shell(self, *argv: str) -> list[str]:
         return ["driverlab", "shell", self.name, "--", *argv]
-
-
-def forget(place: "Place", name: str) -> None:
-    """Delete a dead node's object, and its pods, which Kubernetes would keep for another minute."""
-    place.api.delete(Node(place, name).manifest)
-    for pod in place.api.select("v1/Pod", fields=f"spec.nodeName={name}"):
-        place.api.delete(pod, grace=0)
 
 
 def parse_mounts(mountinfo: str) -> list[Object]:

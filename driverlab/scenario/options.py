@@ -11,9 +11,11 @@ from driverlab import locations
 from driverlab.components import defects
 from driverlab.components.catalogue import Catalogue
 from driverlab.errors import UsageError
+from driverlab.flags import ENVIRONMENT, whole_number
 from driverlab.providers.record import folder_of
 from driverlab.providers.spec import EnvironmentSpec
 from driverlab.waiting import scaled
+from driverlab.yamlfiles import read_model
 
 
 def option(default: Any = None, *, repeats: bool = False) -> Any:
@@ -24,6 +26,14 @@ def option(default: Any = None, *, repeats: bool = False) -> Any:
 @dataclass(frozen=True)
 class Options:
     name: str | None = option()
+    environment: str | None = option(repeats=True)
+    provider: str | None = option(repeats=True)
+    k8s: str | None = option(repeats=True)
+    node_image: str | None = option(repeats=True)
+    kubeconfig: str | None = option(repeats=True)
+    context: str | None = option(repeats=True)
+    registry: str | None = option(repeats=True)
+    outbound: bool = option(False, repeats=True)
     nodes: str | None = option(repeats=True)
     helm: str | None = option(repeats=True)
     select: str | None = option()
@@ -36,8 +46,8 @@ class Options:
 
     def validate(self) -> None:
         scaled(1)
-        self.spec()
-        self.catalogue()
+        for listed in self.spec().components:
+            self.catalogue().find(listed.name, listed.settings)
         whole_number("--repeat", self.repeat)
         if self.name is not None:
             folder_of(self.name)
@@ -47,13 +57,20 @@ class Options:
             raise UsageError(f"--path {self.path} does not exist.", "Give a folder of test_*.py files.")
 
     def spec(self) -> EnvironmentSpec:
-        given = {key: value for key in ("nodes", "helm") if (value := getattr(self, key)) is not None}
+        """The environment file, with the flags on top."""
+        described = (
+            read_model(Path(self.environment), EnvironmentSpec).model_dump(exclude_unset=True)
+            if self.environment
+            else {}
+        )
+        given = {key: value for key in ENVIRONMENT[1:] if (value := getattr(self, key)) not in (None, False)}
         try:
-            return EnvironmentSpec.model_validate(given)
+            return EnvironmentSpec.model_validate(described | given)
         except pydantic.ValidationError as error:
             first = error.errors()[0]
-            key = str(first["loc"][0])
-            raise UsageError(f"--{key} {given[key]}: {first.get('ctx', {}).get('error', first['msg'])}.") from None
+            flags = "".join(f"--{key} {given[key]}: " for key in given if key in first["loc"])
+            cause = str(first.get("ctx", {}).get("error", first["msg"]))
+            raise UsageError(f"{flags}{cause}." if flags else f"{cause[0].upper()}{cause[1:]}.") from None
 
     def catalogue(self) -> Catalogue:
         return Catalogue(defect=self.defect)
@@ -74,9 +91,3 @@ class Options:
         return shlex.join(
             [locations.command(), "e2e", f"--select={identifier}", *self.flags("--", only_repeating=True)]
         )
-
-
-def whole_number(flag: str, text: str) -> int:
-    if not str(text).isdecimal() or int(text) < 1:
-        raise UsageError(f"{flag} {text}: this is not a positive whole number.")
-    return int(text)

@@ -16,7 +16,7 @@ from driverlab import locations
 from driverlab.components.building import Images
 from driverlab.errors import ComponentFailure, DriverlabError, UsageError
 from driverlab.files import write_atomically
-from driverlab.kube import KubeError, namespace_of
+from driverlab.kube import ApiError, KubeError, namespace_of
 from driverlab.providers.environments import Environment
 from driverlab.providers.protocol import Capability
 from driverlab.reports import folder as report_folder
@@ -26,7 +26,7 @@ from driverlab.scenario.declaring import Declaration
 from driverlab.scenario.deployed import Deployed
 from driverlab.scenario.history import Entry, History
 from driverlab.scenario.lab import Lab
-from driverlab.scenario.place import Place, Setting
+from driverlab.scenario.place import Place, Setting, takes_pods
 from driverlab.scenario.probes import CannotObserve
 from driverlab.scenario.story import CheckFailed
 from driverlab.scenario.venue import Unmet, Venue
@@ -113,7 +113,7 @@ class Performance:
 
     def _require(self, environment: Environment, needs: list[Capability]) -> None:
         cluster = environment.cluster()
-        nodes = cluster.api.select("v1/Node")
+        nodes = list(filter(takes_pods, cluster.api.select("v1/Node")))
         version = cluster.api.request("GET", "/version")["gitVersion"].removeprefix("v")
         self.summary = EnvironmentSummary(provider=str(environment.spec.provider), kubernetes=version, nodes=len(nodes))
         for need in (*self.declared.needs, *needs):
@@ -136,7 +136,9 @@ class Performance:
             return first.verdict, " ".join((f"{first.step}: {reason}" if first.step else reason).split())[:600]
         if isinstance(error, CannotObserve):
             return "inconclusive", _located(error)
-        if isinstance(error, AssertionError | ComponentFailure | pytest.fail.Exception):
+        # The API server turned down what the component made or should have let in.
+        refused = isinstance(error, ApiError) and (error.status == 422 or "webhook" in str(error))
+        if refused or isinstance(error, AssertionError | ComponentFailure | pytest.fail.Exception):
             return "failed", _located(error)
         return "error", _located(error)
 
@@ -182,7 +184,7 @@ class Performance:
         namespaces = [made.name for made in place.made if made.kind == "v1/Namespace"]
         for namespace in namespaces:
             for pod in place.api.select("v1/Pod", namespace):
-                place.api.delete(pod)
+                place.cluster.delete(pod)
                 self.venue.departing.append((place.cluster, pod))
         for made in reversed(place.made):
             if namespace_of(made.manifest) not in namespaces or made.kind.startswith("apps/"):

@@ -19,7 +19,7 @@ from driverlab.scenario.handles import Handle
 from driverlab.scenario.helm import HelmRun
 from driverlab.scenario.history import MANIFEST, History
 from driverlab.scenario.mirrors import Mirror
-from driverlab.scenario.nodes import Node, forget
+from driverlab.scenario.nodes import Node
 from driverlab.scenario.pods import Pod
 from driverlab.scenario.probes import Probe
 from driverlab.scenario.recording import Recorder
@@ -75,7 +75,7 @@ class Place:
     @property
     def nodes(self) -> list[str]:
         """The nodes that take ordinary pods."""
-        return [name_of(node) for node in self.api.select("v1/Node") if _takes_pods(node)]
+        return [name_of(node) for node in self.api.select("v1/Node") if takes_pods(node)]
 
     def apply(self, obj: Object) -> Handle:
         """Create or update an object: in this namespace, unless it names another. What is new goes at the end."""
@@ -172,7 +172,7 @@ class Place:
         def leave() -> None:
             for name in added:
                 self.cluster.remove_node(name)
-                forget(self, name)
+                self.cluster.forget_node(name)
 
         joined = Fault(self, "a new node has joined", join, leave)
         node = Node(self, added[0])
@@ -213,6 +213,10 @@ class Place:
         return Pod(self, obj) if (obj["apiVersion"], obj["kind"]) == ("v1", "Pod") else Handle(self, obj)
 
 
-def _takes_pods(node: Object) -> bool:
-    taints = [taint for taint in node["spec"].get("taints", []) if taint["effect"] != "PreferNoSchedule"]
+def takes_pods(node: Object) -> bool:
+    """Whether it is meant to. A passing taint, such as not-ready, does not count, but a cordon does."""
+    passing = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
+    taints = [
+        t for t in node["spec"].get("taints", []) if t["effect"] != "PreferNoSchedule" and t["key"] not in passing
+    ]
     return not taints and node["metadata"].get("labels", {}).get("kubernetes.io/os") == "linux"

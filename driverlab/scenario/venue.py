@@ -6,9 +6,9 @@ from contextlib import suppress
 from driverlab import locations
 from driverlab.components import removing
 from driverlab.components.catalogue import Component
-from driverlab.components.deploying import Deployment
+from driverlab.components.deploying import Deployment, furnish
 from driverlab.components.installation import installed
-from driverlab.errors import ComponentFailure, EnvironmentFailure, UsageError
+from driverlab.errors import ComponentFailure, EnvironmentFailure, ImageFailure, UsageError
 from driverlab.kube import Object
 from driverlab.progress import say
 from driverlab.providers import environments
@@ -17,6 +17,7 @@ from driverlab.providers.protocol import Cluster
 from driverlab.providers.spec import EnvironmentSpec
 from driverlab.scenario.declaring import Declaration, Wanted
 from driverlab.scenario.options import Options
+from driverlab.toolchain.downloading import Unavailable
 
 # Slow to delete, and harmless to the next scenario.
 SPARED = ("Namespace", "CustomResourceDefinition")
@@ -33,7 +34,7 @@ class Venue:
         self.unmakeable: EnvironmentFailure | UsageError | None = None
         self.departing: list[tuple[Cluster, Object]] = []
         """Earlier scenarios' pods, which may still need their driver in order to end."""
-        self._deployments: dict[str, Deployment | ComponentFailure] = {}
+        self._deployments: dict[str, Deployment | Exception] = {}
         self._ours: set[tuple[str, str]] = set()
         self._kept = False
 
@@ -56,7 +57,11 @@ class Venue:
         present = installed(cluster)
         running = {component.name for wanted, component in components if wanted.deploy}
         for name, record in reversed(present.items()):
-            if (cluster.name, name) in self._ours and name not in running and (record.workloads or record.fingerprint):
+            if (
+                (cluster.name, name) in self._ours
+                and name not in running
+                and any(piece.kind not in SPARED for piece in record.pieces)
+            ):
                 self.settle()
                 removing.undeploy(cluster, record, helm=self.options.helm, sparing=SPARED)
         return [self._deploy(component, cluster, install=wanted.deploy) for wanted, component in components]
@@ -88,13 +93,15 @@ class Venue:
     def _spec_for(self, declared: Declaration) -> EnvironmentSpec:
         spec = self.options.spec()
         if not set(declared.clusters) <= set(spec.clusters):
-            spec = spec.model_copy(update={"clusters": list(declared.clusters)})
+            if spec.provider == "existing":
+                raise Unmet("it needs several clusters; use --provider local or kind")
+            spec = spec.model_copy(update={"clusters": list(declared.clusters), "components": []})
         return spec
 
     def _open(self, spec: EnvironmentSpec) -> Environment:
         name = self.options.name
         if not (name and environments.exists(name)):
-            return environments.create(spec, name)
+            return environments.create(spec, name, lambda made: furnish(made, self.catalogue))
         environment = environments.load(name)
         for key in self.options.spec().model_fields_set - {"helm"}:
             if getattr(spec, key) != getattr(environment.spec, key):
@@ -109,18 +116,21 @@ class Venue:
         deployment = self._deployments.setdefault(
             key, Deployment(component, cluster, helm=self.options.helm, proxy=True)
         )
-        if isinstance(deployment, ComponentFailure):
+        if isinstance(deployment, Exception):
             raise deployment
-        record, fingerprint = installed(cluster).get(component.name), deployment.fingerprint
-        if not install or (record and record.fingerprint == fingerprint):
-            return deployment
-        self.settle()
-        if not (record and record.fingerprint):
-            self._ours.add((cluster.name, component.name))
         try:
-            deployment.run()
-        except ComponentFailure as failure:
+            record, fingerprint = installed(cluster).get(component.name), deployment.fingerprint
+            if install and not (record and record.fingerprint == fingerprint):
+                self.settle()
+                if not (record and record.fingerprint):
+                    self._ours.add((cluster.name, component.name))
+                deployment.run()
+        except (ComponentFailure, Unavailable) as error:
+            failure: Exception = error
+            if component.file.optional and isinstance(error, ImageFailure | Unavailable):
+                remedy = f"supply it with --use PATH, or run where {component.name} can be fetched"
+                failure = Unmet(f"it needs {component.name}: {error.cause.splitlines()[0].rstrip('.')}; {remedy}")
             # It would fail again for each of its scenarios, as slowly.
             self._deployments[key] = failure
-            raise
+            raise failure from None
         return deployment

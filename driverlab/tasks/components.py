@@ -1,21 +1,20 @@
 """Tasks that deploy and remove components."""
 
-from invoke.context import Context
+from typing import Any
 
+from driverlab.flags import VARIANT
 from driverlab.progress import say
 from driverlab.tasks.defining import task
 
 
-@task
-def deploy(
-    context: Context, component: str, name: str = "default", cluster: str | None = None, defect: str | None = None
-) -> None:
+@task(*VARIANT)
+def deploy(component: str, name: str = "default", cluster: str | None = None, **flags: Any) -> None:
     """Deploy a component into an environment, and wait until it is ready."""
     from driverlab.components.deploying import Deployment
     from driverlab.providers import environments
     from driverlab.scenario.options import Options
 
-    options = Options(defect=defect)
+    options = Options(**flags)
     options.validate()
     found = options.catalogue().find(component)
     options.catalogue().require_used([found])
@@ -23,8 +22,8 @@ def deploy(
     say(f"{found.name} is ready.")
 
 
-@task
-def undeploy(context: Context, component: str, name: str = "default", cluster: str | None = None) -> None:
+@task()
+def undeploy(component: str, name: str = "default", cluster: str | None = None) -> None:
     """Remove a component from an environment, and wait until it is gone."""
     from driverlab.components import removing
     from driverlab.components.catalogue import Catalogue

@@ -5,42 +5,54 @@ import inspect
 import os
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
+from invoke.context import Context
 from invoke.tasks import Task
 
 from driverlab.errors import DriverlabError
-from driverlab.flags import HELP, REPEATABLE
+from driverlab.flags import DEFAULTS, HELP, REPEATABLE
 from driverlab.interrupts import exit_status, unwind_on_termination
 
 
-def task(function: Callable[..., None]) -> Task[Any]:
-    """Every value arrives as a string and is checked by us: invoke's own conversion ends in a traceback."""
+def task(*flags: str) -> Callable[[Callable[..., None]], Task[Any]]:
+    """A task with its function's own parameters as flags, and these shared ones too, which it takes as **flags.
 
-    @functools.wraps(function)
-    def guarded(*arguments: Any, **flags: Any) -> None:
-        from driverlab.kube import KubeError
+    Every value arrives as a string and is checked by us: invoke's own conversion ends in a traceback.
+    """
 
-        unwind_on_termination()
-        try:
-            function(*arguments, **flags)
-        except BrokenPipeError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            sys.exit(128 + signal.SIGPIPE)
-        except (DriverlabError, KubeError, OSError) as error:
-            print(f"driverlab: {error}", file=sys.stderr)
-            sys.exit(getattr(error, "exit_status", 3))
-        except KeyboardInterrupt:
-            print("driverlab: interrupted", file=sys.stderr)
-            sys.exit(exit_status())
+    def define(function: Callable[..., None]) -> Task[Any]:
+        @functools.wraps(function)
+        def body(_: Context, /, *arguments: Any, **given: Any) -> None:
+            with _plain_errors():
+                function(*arguments, **{k: tuple(v or ()) if k in REPEATABLE else v for k, v in given.items()})
 
-    names = list(inspect.signature(function).parameters)[1:]
-    help = {name: HELP[name] for name in names if name in HELP}
-    return Task(guarded, help=help, iterable=[name for name in names if name in REPEATABLE], auto_shortflags=False)
+        named = inspect.Parameter.POSITIONAL_OR_KEYWORD
+        own = [p for p in inspect.signature(function).parameters.values() if p.kind == named]
+        shared = [inspect.Parameter(name, named, default=DEFAULTS.get(name)) for name in flags]
+        body.__signature__ = inspect.Signature([inspect.Parameter("context_", named), *own, *shared])  # type: ignore[attr-defined]
+        names = [parameter.name for parameter in (*own, *shared)]
+        help = {name: HELP[name] for name in names if name in HELP}
+        return Task(body, help=help, iterable=[name for name in names if name in REPEATABLE], auto_shortflags=False)
+
+    return define
 
 
-def given(arguments: dict[str, Any], *others: str) -> dict[str, Any]:
-    """A task's arguments, less its context and some others, as the fields of Options."""
-    kept = {key: value for key, value in arguments.items() if key not in ("context", *others)}
-    return {key: tuple(value or ()) if key in REPEATABLE else value for key, value in kept.items()}
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    from driverlab.kube import KubeError
+
+    unwind_on_termination()
+    try:
+        yield
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(128 + signal.SIGPIPE)
+    except (DriverlabError, KubeError, OSError) as error:
+        print(f"driverlab: {error}", file=sys.stderr)
+        sys.exit(getattr(error, "exit_status", 3))
+    except KeyboardInterrupt:
+        print("driverlab: interrupted", file=sys.stderr)
+        sys.exit(exit_status())

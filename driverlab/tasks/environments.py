@@ -3,25 +3,26 @@
 import shlex
 from typing import Any
 
-from invoke.context import Context
-
+from driverlab.flags import ENVIRONMENT
 from driverlab.progress import say
-from driverlab.tasks.defining import given, task
+from driverlab.tasks.defining import task
 
 
-@task
-def up(context: Context, name: str = "default", nodes: str | None = None, helm: str | None = None) -> None:
+@task(*ENVIRONMENT)
+def up(name: str = "default", **flags: Any) -> None:
     """Make an environment that stays up until `down`."""
-    arguments = given(locals())
+    from driverlab.components.deploying import furnish
     from driverlab.providers import environments
     from driverlab.scenario.options import Options
 
-    environment = environments.create(Options(**arguments).spec(), name)
+    options = Options(**flags)
+    options.validate()
+    environment = environments.create(options.spec(), name, lambda made: furnish(made, options.catalogue()))
     say(f"{name} is up.\n{environment.directions()}")
 
 
-@task
-def down(context: Context, name: str = "default") -> None:
+@task()
+def down(name: str = "default") -> None:
     """Remove an environment, and all that it made."""
     from driverlab.providers import environments
 
@@ -33,8 +34,8 @@ def down(context: Context, name: str = "default") -> None:
     say(f"{name} is gone.")
 
 
-@task
-def status(context: Context, name: str | None = None, json: bool = False) -> None:
+@task()
+def status(name: str | None = None, json: bool = False) -> None:
     """Show the environments, with their nodes and components."""
     from json import dumps
 
@@ -49,8 +50,8 @@ def status(context: Context, name: str | None = None, json: bool = False) -> Non
         print("\n".join(map(_summary, found)) or "No environment is up.")
 
 
-@task
-def env(context: Context, name: str = "default") -> None:
+@task()
+def env(name: str = "default") -> None:
     """Print the exports that point kubectl and helm at an environment: eval "$(driverlab env)"."""
     from driverlab.providers import environments
     from driverlab.toolchain import conda

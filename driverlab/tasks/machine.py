@@ -2,13 +2,11 @@
 
 import sys
 
-from invoke.context import Context
-
 from driverlab.tasks.defining import task
 
 
-@task
-def doctor(context: Context) -> None:
+@task()
+def doctor() -> None:
     """Say what this machine can run, and how to mend each lack."""
     from driverlab.providers import diagnosis
 

@@ -1,36 +1,23 @@
 """Tasks that list and run scenarios."""
 
 import sys
+from typing import Any
 
-from invoke.context import Context
+from driverlab.flags import RUN
+from driverlab.tasks.defining import task
 
-from driverlab.tasks.defining import given, task
 
-
-@task
-def e2e(
-    context: Context,
-    name: str | None = None,
-    nodes: str | None = None,
-    helm: str | None = None,
-    select: str | None = None,
-    path: str | None = None,
-    defect: str | None = None,
-    report_dir: str = "driverlab-report",
-    repeat: str = "1",
-    keep: bool = False,
-    strict: bool = False,
-) -> None:
+@task(*RUN, "path")
+def e2e(**flags: Any) -> None:
     """Make a cluster, deploy the components, run the scenarios, report, and tear down."""
-    arguments = given(locals())
     from driverlab.scenario import running
     from driverlab.scenario.options import Options
 
-    running.finish(running.perform(Options(**arguments)))
+    running.finish(running.perform(Options(**flags)))
 
 
-@task
-def scenarios(context: Context, select: str | None = None, path: str | None = None, json: bool = False) -> None:
+@task()
+def scenarios(select: str | None = None, path: str | None = None, json: bool = False) -> None:
     """List the scenarios, with what each needs and the promise that it checks."""
     from json import dump
 

@@ -32,6 +32,11 @@ BUNDLES: dict[str, list[str]] = {
         *["etcd=3.4.16", "coredns=1.8.4", "cni-plugins=1.3.0"],
         *["crun=1.27", "libcap", "libseccomp", "yajl"],
     ],
+    "kind": ["kubernetes-kind=0.31.0"],
+    "crane": ["crane=0.21.6"],
+    "actionlint": ["actionlint=1.7.12"],
+    "traefik": ["traefik=3.7.1"],
+    "e2fsprogs": ["e2fsprogs=1.46.2", "e2fsprogs-libs", "util-linux"],
     "python": [
         *["python=3.11", "bzip2", "libexpat", "libffi", "liblzma", "libuuid", "libzlib", "openssl"],
         *["libgcc", "libstdcxx", "sysroot_{platform}=2.28"],

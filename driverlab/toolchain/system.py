@@ -34,7 +34,8 @@ CONTAINERD = Tool(
 BUSYBOX = Tool("busybox", ("busybox",))
 MOUNT = Tool("mount", ("mount", "umount"))
 IP = Tool("iproute2", ("ip",))
-TOOLS = (CONTAINERD, BUSYBOX, MOUNT, IP, Tool("nftables", ("nft",)))
+NFT = Tool("nftables", ("nft",))
+TOOLS = (CONTAINERD, BUSYBOX, MOUNT, IP, NFT)
 
 
 def provide(tool: Tool) -> Path:

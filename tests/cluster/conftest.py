@@ -1,11 +1,15 @@
 import json
 import os
+import socket
+import subprocess
 import textwrap
 
 import pytest
 
 from driverlab.providers import environments
 from driverlab.providers.spec import EnvironmentSpec
+from driverlab.toolchain import conda
+from driverlab.waiting import poll
 
 
 def pytest_collection_modifyitems(items):
@@ -40,3 +44,20 @@ def perform(cli, standing, tmp_path):
 def results_in(folder):
     report = json.loads((folder / "driverlab-report/results.json").read_text())
     return {result["id"].partition("/")[2]: result for result in report["scenarios"]}
+
+
+@pytest.fixture
+def registry(tmp_path):
+    """A real registry on loopback; gives its address."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    argv = [conda.bundle("crane") / "bin/crane", "registry", "serve", f"--address={address}"]
+    with subprocess.Popen(argv, stderr=subprocess.DEVNULL) as process:
+        poll(lambda: is_listening(address), 30, AssertionError)
+        yield address
+        process.kill()
+
+
+def is_listening(address):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", int(address.partition(":")[2]))) == 0

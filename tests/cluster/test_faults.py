@@ -20,7 +20,8 @@ FAULTS = """
         node.run("sh", "-c", "mkdir -p /var/lib/held && echo content >/var/lib/held/file")
         with node.hold_file("/var/lib/held/file") as hold:
             mounts = {"/held": {"hostPath": {"path": "/var/lib/held"}}}
-            pod = lab.pod("cat", command=["cat", "/held/file"], mounts=mounts, nodeName=node.name, restartPolicy="Never")
+            where = {"nodeName": node.name, "restartPolicy": "Never"}
+            pod = lab.pod("cat", command=["cat", "/held/file"], mounts=mounts, **where)
             lab.eventually(hold.reached(), equals(True))
             lab.eventually(pod.logs(), equals(""))
         lab.eventually(pod.logs(), equals("content\\n"))

@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 
@@ -9,6 +10,11 @@ import pytest
         ("e2e --select share/removel", "Did you mean share/removal?"),
         ("e2e --select share,nothing*", "No scenario matches 'nothing*'"),
         ("e2e --nodes x", "--nodes x: give a number"),
+        ("up --k8s 1.30", "Choose from: 1.34, 1.33, 1.32"),
+        ("up --provider minikube", "--provider minikube"),
+        ("up --provider existing", "needs a kubeconfig"),
+        ("up --registry localhost:5000", "only for the provider existing"),
+        ("up --environment absent.yaml", "Cannot read absent.yaml"),
         ("e2e --repeat 0", "not a positive whole number"),
         ("e2e --defect share-first-volume", "Did you mean share-first-volume-only?"),
         ("e2e --path absent", "does not exist"),
@@ -43,8 +49,12 @@ def test_a_failed_download_leaves_nothing(cli, home, empty_cache, web):
     assert list(home.glob("environments/*/")) == []
 
 
-def test_a_machine_that_cannot_run_the_provider(cli, home):
-    assert "nsenter is not on PATH.\nInstall util-linux" in cli("up", status=3, PATH="/nonexistent")
+def test_a_machine_that_cannot_run_the_provider(cli, home, tmp_path):
+    fake = tmp_path / "bin"
+    fake.mkdir()
+    (fake / "docker").symlink_to("/bin/false")
+    assert "nsenter is not on PATH. Install util-linux" in cli("up", status=3, PATH="/nonexistent")
+    assert "Start Docker" in cli("up", "--provider=kind", status=3, PATH=f"{fake}:{os.defpath}")
     assert "FAIL nsenter" in cli("doctor", status=3, PATH="/nonexistent")
 
 

@@ -28,8 +28,6 @@ spec:
             - --nodeid=$(NODE_NAME)
             - --endpoint=unix:///csi/csi.sock
             - --kubelet-registration-path=/var/lib/kubelet/plugins/share-driver/csi.sock
-            - --share-relist-interval=${relistInterval}
-            - --excluded-namespaces=${excludedNamespaces}
           env:
             - name: NODE_NAME
               valueFrom: {fieldRef: {fieldPath: spec.nodeName}}

@@ -15,6 +15,7 @@ from driverlab.providers.spec import MAIN, NodeSpec
 from driverlab.toolchain import conda
 
 LAST_NODE_NUMBER = 250
+CONTROLLERS = ("kube-controller-manager", "kube-scheduler")
 
 
 class LocalCluster(Cluster):
@@ -50,6 +51,8 @@ class LocalCluster(Cluster):
             return "loop devices need root; run driverlab as root"
         if capability == Capability.FUSE and "fuse" not in host.devices():
             return "/dev/fuse is not usable; run: sudo modprobe fuse"
+        if capability == Capability.OUTBOUND and not self.record.spec.outbound:
+            return "the environment is cut off from the network; allow it with --outbound"
         return None
 
     def offer(self, name: str, image: Image) -> Offer:
@@ -59,6 +62,9 @@ class LocalCluster(Cluster):
         for reference in (asked, exact):
             self.shelf.put(reference, image)
         return Offer(str(exact))
+
+    def pull_failure(self, image: str) -> str | None:
+        return self.shelf.failure(Reference.parse(image))
 
     def api_address(self) -> str:
         return self.addresses.api
@@ -87,11 +93,14 @@ class LocalCluster(Cluster):
         node.erase()
 
     def stop_api_server(self) -> None:
-        self.programs.stop(f"{self.name}/kube-apiserver")
+        # In a real outage the other two lose their leases, and exit.
+        for name in ("kube-apiserver", *CONTROLLERS):
+            self.programs.stop(f"{self.name}/{name}")
 
     def start_api_server(self) -> None:
         self.start("kube-apiserver")
         readiness.api_server(self)
+        self.start(*CONTROLLERS)
 
     def logs(self) -> dict[str, str]:
         return programs.read_logs(self.folder / "logs")

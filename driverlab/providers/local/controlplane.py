@@ -4,7 +4,7 @@ from pathlib import Path
 
 from driverlab import pki
 from driverlab.files import write_atomically
-from driverlab.providers import kubeconfigs
+from driverlab.providers import kubeconfigs, tuning
 from driverlab.providers.local.addresses import API_PORT, ClusterAddresses
 
 API_NAMES = ["kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc.cluster.local"]
@@ -100,11 +100,7 @@ def flags(addresses: ClusterAddresses, memory: Path) -> dict[str, dict[str, obje
             "cluster-signing-cert-file": "ca.crt",
             "cluster-signing-key-file": "ca.key",
             "flex-volume-plugin-dir": memory / "flex",
-            "kube-api-qps": 200,
-            "kube-api-burst": 400,
-            "node-monitor-period": "1s",
-            "node-monitor-grace-period": "12s",
-            "pvclaimbinder-sync-period": "2s",
+            **tuning.CONTROLLER_MANAGER,
         },
         "kube-scheduler": {**controller, "kubeconfig": "kube-scheduler.kubeconfig"},
         "coredns": {"conf": "Corefile"},

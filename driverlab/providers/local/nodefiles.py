@@ -10,6 +10,7 @@ from typing import Any
 from driverlab import pki
 from driverlab.images import shell
 from driverlab.images.layers import Link
+from driverlab.providers import tuning
 from driverlab.providers.local import controlplane
 from driverlab.providers.local.addresses import REGISTRY, ClusterAddresses
 from driverlab.providers.spec import NodeSpec
@@ -112,19 +113,12 @@ def _kubelet(spec: NodeSpec, addresses: ClusterAddresses, limits: bool) -> dict[
         "failSwapOn": False,
         "makeIPTablesUtilChains": False,
         "oomScoreAdj": 0,
-        "maxPods": 240,
         # The node's disk is a tmpfs that it shares with the others.
         "localStorageCapacityIsolation": False,
         "evictionHard": {"memory.available": "1Mi", "nodefs.available": "0%", "imagefs.available": "0%"},
         "imageGCHighThresholdPercent": 100,
-        # Shorter waits than the defaults; the behaviour is the same.
-        "syncFrequency": "2s",
-        "nodeStatusUpdateFrequency": "1s",
-        "nodeLeaseDurationSeconds": 8,
-        "registryPullQPS": 0,
-        "serializeImagePulls": False,
-        "crashLoopBackOff": {"maxContainerRestartPeriod": "1s"},
-        "featureGates": {"KubeletInUserNamespace": True, "KubeletCrashLoopBackOffMax": True},
+        **tuning.KUBELET,
+        "featureGates": {**tuning.KUBELET["featureGates"], "KubeletInUserNamespace": True},
     }
 
 

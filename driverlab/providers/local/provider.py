@@ -1,18 +1,20 @@
 """Bringing a local environment up, and taking it down."""
 
 import json
+import os
 import socket
 import subprocess
 import sys
 import threading
 from contextlib import ExitStack
 
+from driverlab import locations
 from driverlab.errors import EnvironmentFailure
 from driverlab.images import shell
 from driverlab.progress import working
 from driverlab.providers import readiness
 from driverlab.providers.local import addresses, cgroups, controlplane, footprint, host, nodefiles, programs
-from driverlab.providers.local.cluster import LocalCluster
+from driverlab.providers.local.cluster import CONTROLLERS, LocalCluster
 from driverlab.providers.local.node import LocalNode
 from driverlab.providers.protocol import Finding, Provider
 from driverlab.waiting import poll
@@ -48,7 +50,7 @@ class LocalProvider(Provider):
                 node.start_runtime()
             for cluster in clusters:
                 readiness.api_server(cluster)
-                cluster.start("kube-controller-manager", "kube-scheduler", "coredns")
+                cluster.start(*CONTROLLERS, "coredns")
             for node in nodes:
                 node.join()
             for cluster in clusters:
@@ -83,6 +85,7 @@ class LocalProvider(Provider):
                 "network": addresses.bridge_commands([cluster.addresses for cluster in clusters]),
                 "registry": addresses.REGISTRY,
                 "relays": relays,
+                "pull": [sys.executable, "-m", "driverlab.providers.local.pulling", str(folder / "images")],
             }
             (folder / "supervisor.json").write_text(json.dumps(plan))
             process = subprocess.Popen(
@@ -92,6 +95,7 @@ class LocalProvider(Provider):
                 stderr=subprocess.STDOUT,
                 pass_fds=[descriptor for descriptor, _, _ in relays],
                 start_new_session=True,
+                env={**os.environ, "DRIVERLAB_CACHE": str(locations.cache())},
                 cwd="/",
                 umask=0o022,
             )

@@ -35,6 +35,21 @@ def mount(source: str | Path, target: str | Path, kind: str = "", flags: int = 0
     _check(_libc.mount(*arguments), f"mount {kind or source} on {target}")
 
 
+def mount_new(target: str, kind: str, options: str = "", flags: int = 0) -> None:
+    os.makedirs(target, exist_ok=True)
+    mount(kind, target, kind, flags, options)
+
+
+def mount_cgroups(target: str, hierarchies: list[str]) -> None:
+    """Each v1 hierarchy, or with none, cgroup v2. In a new cgroup namespace they show only what lies beneath us."""
+    mount_new(target, "tmpfs" if hierarchies else "cgroup2")
+    for controllers in hierarchies:
+        name = controllers.removeprefix("name=")
+        mount_new(f"{target}/{name}", "cgroup", controllers if name == controllers else f"none,{controllers}")
+        for alias in name.split(",") if "," in name else []:
+            os.symlink(name, f"{target}/{alias}")
+
+
 def pivot_to_current_folder() -> None:
     _check(_libc.syscall(_PIVOT_ROOT[platform.machine()], b".", b"."), "pivot_root")
     _check(_libc.umount2(b".", _DETACH), "unmount the old root")

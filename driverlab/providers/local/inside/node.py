@@ -11,7 +11,17 @@ from pathlib import Path
 from typing import Any
 
 from driverlab.providers.local.inside import control, kernel
-from driverlab.providers.local.inside.kernel import BIND, NODEV, NOEXEC, NOSUID, READ_ONLY, RECURSIVE, REMOUNT, mount
+from driverlab.providers.local.inside.kernel import (
+    BIND,
+    NODEV,
+    NOEXEC,
+    NOSUID,
+    READ_ONLY,
+    RECURSIVE,
+    REMOUNT,
+    mount,
+    mount_new,
+)
 
 DEVICES = ("null", "zero", "full", "random", "urandom", "tty")
 DEVICE_LINKS = {
@@ -71,7 +81,7 @@ def _boot(folder: Path, plan: dict[str, Any]) -> None:
     mount(plan["system"], "system", flags=BIND)
     mount("root", "root", flags=BIND)
     shutil.copytree(folder / "files", "root", dirs_exist_ok=True)
-    _mount_new("root/usr", "overlay", f"lowerdir=system,upperdir=changes,workdir=work{',userxattr' * plan['rootless']}")
+    mount_new("root/usr", "overlay", f"lowerdir=system,upperdir=changes,workdir=work{',userxattr' * plan['rootless']}")
     os.chdir("root")
     for name, target in plan["links"].items():
         if not os.path.lexists(name):
@@ -80,19 +90,15 @@ def _boot(folder: Path, plan: dict[str, Any]) -> None:
     _bind("var", "var")
     for target, source in plan["binds"].items():
         _bind(source, target)
-    _mount_new("run", "tmpfs", "mode=0755")
-    _mount_new("tmp", "tmpfs", "mode=1777")
+    mount_new("run", "tmpfs", "mode=0755")
+    mount_new("tmp", "tmpfs", "mode=1777")
     _mount_devices(plan)
     _mount_proc()
-    _mount_sys(plan["hierarchies"])
+    mount_new("sys", "sysfs", flags=READ_ONLY | NOSUID | NODEV | NOEXEC)
+    kernel.mount_cgroups("sys/fs/cgroup", plan["hierarchies"])
     kernel.pivot_to_current_folder()
     mount("", "/", flags=RECURSIVE | kernel.SHARED)
     control.Programs().serve(listener)
-
-
-def _mount_new(target: str, kind: str, options: str = "", flags: int = 0) -> None:
-    os.makedirs(target, exist_ok=True)
-    mount(kind, target, kind, flags, options)
 
 
 def _bind(source: str, target: str) -> None:
@@ -104,7 +110,7 @@ def _bind(source: str, target: str) -> None:
 
 
 def _mount_devices(plan: dict[str, Any]) -> None:
-    _mount_new("dev", "tmpfs", "mode=0755")
+    mount_new("dev", "tmpfs", "mode=0755")
     for name in (*DEVICES, *plan["devices"]):
         if plan["rootless"]:
             _bind(f"/dev/{name}", f"dev/{name}")
@@ -113,14 +119,14 @@ def _mount_devices(plan: dict[str, Any]) -> None:
             os.chmod(f"dev/{name}", 0o666)
     for name, target in DEVICE_LINKS.items():
         os.symlink(target, f"dev/{name}")
-    _mount_new("dev/pts", "devpts", "newinstance,ptmxmode=0666,mode=0620")
-    _mount_new("dev/shm", "tmpfs", "mode=1777")
-    _mount_new("dev/mqueue", "mqueue")
+    mount_new("dev/pts", "devpts", "newinstance,ptmxmode=0666,mode=0620")
+    mount_new("dev/shm", "tmpfs", "mode=1777")
+    mount_new("dev/mqueue", "mqueue")
 
 
 def _mount_proc() -> None:
     """Of the kernel's settings only the network's are the node's own, so only those can be written."""
-    _mount_new("proc", "proc")
+    mount_new("proc", "proc")
     _bind("proc/sys", "proc/sys")
     _bind("proc/sys/net", "proc/sys/net")
     mount("", "proc/sys", flags=BIND | REMOUNT | READ_ONLY | NOSUID | NODEV | NOEXEC)
@@ -133,19 +139,6 @@ def _mount_proc() -> None:
     # By its boot id the kubelet knows that the node has rebooted.
     shutil.copyfile("proc/sys/kernel/random/uuid", "run/sysctl/boot_id")
     _bind("run/sysctl/boot_id", "proc/sys/kernel/random/boot_id")
-
-
-def _mount_sys(hierarchies: list[str]) -> None:
-    _mount_new("sys", "sysfs", flags=READ_ONLY | NOSUID | NODEV | NOEXEC)
-    if not hierarchies:
-        _mount_new("sys/fs/cgroup", "cgroup2")
-        return
-    _mount_new("sys/fs/cgroup", "tmpfs", "mode=0755")
-    for controllers in hierarchies:
-        name = controllers.removeprefix("name=")
-        _mount_new(f"sys/fs/cgroup/{name}", "cgroup", controllers if name == controllers else f"none,{controllers}")
-        for alias in name.split(",") if "," in name else []:
-            os.symlink(name, f"sys/fs/cgroup/{alias}")
 
 
 if __name__ == "__main__":

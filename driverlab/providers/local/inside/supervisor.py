@@ -7,20 +7,22 @@ import socket
 import subprocess
 import sys
 import threading
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from driverlab.images.serving import Shelf, registry
-from driverlab.providers.local.inside import control, kernel
+from driverlab.providers.local.inside import control, errands, kernel
 from driverlab.providers.local.inside.relay import relay
 
 
 def main(folder: Path) -> None:
     plan = json.loads((folder / "supervisor.json").read_text())
+    pull = errands.start(plan["pull"])
     if plan["id_maps"]:
         _become_root(plan["id_maps"])
     kernel.unshare(kernel.NEW_NET | kernel.NEW_MOUNT)
-    kernel.run_as_first_process(lambda: _supervise(folder, plan))
+    kernel.run_as_first_process(lambda: _supervise(folder, plan, pull))
 
 
 def _become_root(commands: list[list[str]]) -> None:
@@ -37,7 +39,7 @@ def _become_root(commands: list[list[str]]) -> None:
         sys.exit("the subordinate ids could not be mapped")
 
 
-def _supervise(folder: Path, plan: dict[str, Any]) -> None:
+def _supervise(folder: Path, plan: dict[str, Any], pull: Callable[[str], None]) -> None:
     threading.Thread(target=_end_with_owner, args=[folder], daemon=True).start()
     kernel.mount("", "/", flags=kernel.RECURSIVE | kernel.PRIVATE)
     kernel.mount("proc", "/proc", "proc")
@@ -47,7 +49,7 @@ def _supervise(folder: Path, plan: dict[str, Any]) -> None:
     for descriptor, host, port in plan["relays"]:
         os.set_inheritable(descriptor, False)
         relay(socket.socket(fileno=descriptor), (host, port))
-    server = registry(Shelf(folder / "images"), tuple(plan["registry"]))
+    server = registry(Shelf(folder / "images"), tuple(plan["registry"]), pull)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     control.Programs().serve(control.bind(folder / "control.sock"))
 

@@ -1,0 +1,1 @@
+resources: [rights.yaml, server.yaml, registration.yaml]

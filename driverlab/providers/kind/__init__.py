@@ -1,0 +1,1 @@
+"""The `kind` provider: real kind, on Docker."""

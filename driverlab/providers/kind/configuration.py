@@ -1,0 +1,41 @@
+"""What kind is asked to make."""
+
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from driverlab.providers import tuning
+from driverlab.providers.protocol import SHARED_FOLDER
+
+# The images of kind 0.31's release.
+NODE_IMAGES = {
+    "1.34": "kindest/node:v1.34.3@sha256:08497ee19eace7b4b5348db5c6a1591d7752b164530a36f855cb0f2bdcbadd48",
+    "1.33": "kindest/node:v1.33.7@sha256:d26ef333bdb2cbe9862a0f7c3803ecc7b4303d8cea8e814b481b09949d353040",
+    "1.32": "kindest/node:v1.32.11@sha256:5fc52d52a7b9574015299724bd68f183702956aa4a2116ae75a63cb574b35af8",
+}
+
+
+def cluster(workers: int, index: int, shared: Path) -> dict[str, Any]:
+    """A control plane, the workers, and one more as the spare that can join later."""
+    alone = {"leader-elect": "false"}
+    patches = [
+        {"kind": "KubeletConfiguration", **tuning.KUBELET},
+        {
+            "kind": "ClusterConfiguration",
+            "controllerManager": {"extraArgs": {**alone, **tuning.CONTROLLER_MANAGER}},
+            "scheduler": {"extraArgs": alone},
+        },
+    ]
+    worker = {"role": "worker", "extraMounts": [{"hostPath": str(shared), "containerPath": SHARED_FOLDER}]}
+    return {
+        "kind": "Cluster",
+        "apiVersion": "kind.x-k8s.io/v1alpha4",
+        "networking": {
+            "apiServerAddress": "127.0.0.1",
+            "podSubnet": f"10.{64 + index}.0.0/16",
+            "serviceSubnet": f"10.{96 + index}.0.0/16",
+        },
+        "kubeadmConfigPatches": [yaml.safe_dump(patch) for patch in patches],
+        "nodes": [{"role": "control-plane"}, *[worker] * (workers + 1)],
+    }

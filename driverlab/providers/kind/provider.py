@@ -1,0 +1,98 @@
+"""Making and deleting kind clusters."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import yaml
+
+from driverlab.errors import EnvironmentFailure
+from driverlab.files import tail, write_atomically
+from driverlab.progress import working
+from driverlab.providers import kubeconfigs, readiness, watchdog
+from driverlab.providers.kind import configuration, creating, engine
+from driverlab.providers.kind.cluster import NAME_FILE, KindCluster, kind, kind_environment, kind_program
+from driverlab.providers.protocol import Finding, Provider
+from driverlab.toolchain import conda
+
+
+class KindProvider(Provider):
+    @staticmethod
+    def examine() -> list[Finding]:
+        return engine.examine()
+
+    def cluster(self, name: str) -> KindCluster:
+        return KindCluster(self.record, name)
+
+    def running(self) -> bool:
+        return "running" in engine.containers(self.cluster(self.record.spec.clusters[0]).kind_name).values()
+
+    def create(self) -> None:
+        spec = self.record.spec
+        (self.record.folder / "shared").mkdir()
+        watchdog.start(self.record.folder)
+        for index, cluster in enumerate(map(self.cluster, spec.clusters)):
+            if engine.containers(cluster.kind_name):
+                raise EnvironmentFailure(
+                    f"A kind cluster named {cluster.kind_name} exists already.", "Run the command again."
+                )
+            # Only a name that is noted here is ever deleted.
+            write_atomically(cluster.folder / NAME_FILE, cluster.kind_name)
+            config = configuration.cluster(len(spec.nodes), index, self.record.folder / "shared")
+            write_atomically(cluster.folder / "kind.yaml", yaml.safe_dump(config))
+            with working(f"Starting the kind cluster {cluster.kind_name}"):
+                self._create(cluster)
+                *workers, spare = cluster.workers
+                cluster.remove_node(spare)
+                cluster.forget_node(spare)
+                readiness.finish(cluster, dict(zip(workers, spec.nodes, strict=True)))
+
+    def destroy(self) -> None:
+        for noted in self.record.folder.glob(f"clusters/*/{NAME_FILE}"):
+            # With its own kubeconfig, or kind would edit ~/.kube/config.
+            kind(
+                "delete", "cluster", f"--name={noted.read_text()}", f"--kubeconfig={noted.with_name('kind.kubeconfig')}"
+            )
+
+    def _create(self, cluster: KindCluster) -> None:
+        spec = self.record.spec
+        image = spec.node_image or configuration.NODE_IMAGES[spec.k8s]
+        argv = [
+            sys.executable,
+            "-m",
+            creating.__name__,
+            cluster.kind_name,
+            image,
+            str(kind_program()),
+            str(conda.kubectl(spec.k8s)),
+        ]
+        with (cluster.folder / "kind.log").open("w") as log:
+            process = subprocess.Popen(
+                argv,
+                cwd=cluster.folder,
+                env=kind_environment(),
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                process_group=0,
+            )
+            try:
+                process.wait()
+            finally:
+                if process.poll() is None:
+                    os.killpg(process.pid, signal.SIGKILL)
+                    process.wait()
+        if process.returncode:
+            said = (
+                (cluster.folder / "kind.log")
+                .read_text(errors="replace")
+                .partition("Traceback")[0]
+                .partition("Stack Trace")[0]
+            )
+            raise EnvironmentFailure(f"kind could not make the cluster:\n{tail(said, 25)}")
+        made = yaml.safe_load((cluster.folder / "kind.kubeconfig").read_text())
+        kubeconfigs.save(
+            cluster.kubeconfig,
+            kubeconfigs.single(cluster.name, made["clusters"][0]["cluster"], made["users"][0]["user"]),
+        )

@@ -1,0 +1,45 @@
+import argparse
+import logging
+import os
+from functools import partial
+from pathlib import Path
+
+from driverlab.kube import Client
+from runtime.common import process, web
+from runtime.common.certificates import Reloading
+from runtime.common.index import Index
+from runtime.ready_webhook.decision import Policy
+from runtime.ready_webhook.reviews import answer
+
+DEFAULTS = {
+    "driver-name": "gcs.csi.ofek.dev",
+    "driver-pods": "app=csi-gcs",
+    "listen": ":9443",
+    "tls-crt": "/tls/tls.crt",
+    "tls-key": "/tls/tls.key",
+}
+# Well inside the two seconds that the API server gives us.
+LOOKUP_SECONDS = 0.5
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="ready-webhook")
+    for flag, default in DEFAULTS.items():
+        parser.add_argument(f"--{flag}", default=os.environ.get(flag.upper().replace("-", "_"), default))
+    options = parser.parse_args()
+    ending = process.begin()
+
+    api = Client.in_cluster(timeout=LOOKUP_SECONDS)
+    kinds = ("v1/PersistentVolumeClaim", "v1/PersistentVolume", "storage.k8s.io/v1/StorageClass")
+    key, _, value = options.driver_pods.partition("=")
+    policy = Policy(options.driver_name, (key, value), *(Index(api, kind) for kind in kinds))
+    host, _, port = options.listen.rpartition(":")
+    web.serve(
+        int(port), partial(answer, policy), tls=Reloading(Path(options.tls_crt), Path(options.tls_key)), host=host
+    )
+    logging.info("serving for the driver %s", options.driver_name)
+    ending.wait()
+
+
+if __name__ == "__main__":
+    main()
