@@ -9,6 +9,7 @@ from driverlab.errors import UsageError
 from driverlab.images import shell
 from driverlab.images.image import Image
 from driverlab.images.layers import Entry, layer_by_content, tree
+from driverlab.images.programs import program_layer
 from driverlab.images.python import python_image
 from driverlab.images.references import Reference
 from driverlab.kube import Object, containers, pod_spec
@@ -27,7 +28,8 @@ def build(name: str, source: ImageSource, architecture: str) -> Image:
         entrypoint = entrypoint or [f"/usr/local/bin/{source.binary.name}"]
     base = python_image(architecture) if source.base == "python" else shell.busybox()
     settings = {"Entrypoint": entrypoint, "Cmd": []} if entrypoint else {}
-    return base.extended(*([layer_by_content("files", entries)] if entries else []), env=(), **settings)
+    layers = [program_layer(program, architecture) for program in source.programs]
+    return base.extended(*layers, *([layer_by_content("files", entries)] if entries else []), env=(), **settings)
 
 
 def _present(name: str, path: Path) -> Path:

@@ -49,9 +49,19 @@ class Catalogue:
             raise UsageError(f"{file.name} has no setting {key}.", suggestion(key, list(file.settings)))
         return Component(path.resolve(), file, {**file.settings, **(settings or {})})
 
+    def with_required(self, component: Component, chain: tuple[str, ...] = ()) -> list[Component]:
+        """The component, after all that it requires."""
+        if component.name in chain:
+            raise UsageError(f"Components require each other: {' > '.join([*chain, component.name])}.")
+        required = [self.find(name, near=component.folder) for name in component.file.requires]
+        ordered = [each for other in required for each in self.with_required(other, (*chain, component.name))]
+        return list({each.name: each for each in [*ordered, component]}.values())
+
     def require_used(self, components: Sequence[Component]) -> None:
         """A variant that changes nothing would pass for the wrong reason."""
-        if self.defect and (target := defects.load(self.defect).component) not in [c.name for c in components]:
+        if self.defect and (target := defects.load(self.defect).component) not in [
+            c.name for each in components for c in self.with_required(each)
+        ]:
             raise UsageError(
                 f"The defect {self.defect} is in {target}, which is not used here.", f"Choose what uses {target}."
             )

@@ -192,4 +192,5 @@ class Deployment:
 def furnish(environment: Environment, catalogue: Catalogue) -> None:
     """Deploy the components that the environment's own description lists."""
     for listed in environment.spec.components:
-        Deployment(catalogue.find(listed.name, listed.settings), environment.cluster(listed.cluster)).run()
+        for component in catalogue.with_required(catalogue.find(listed.name, listed.settings)):
+            Deployment(component, environment.cluster(listed.cluster)).run()

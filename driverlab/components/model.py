@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 import pydantic
 from pydantic import Field
 
+from driverlab.images.programs import Program
 from driverlab.providers.protocol import Capability
 from driverlab.providers.spec import Name
 from driverlab.yamlfiles import Existing, Located, Model, Text
@@ -89,6 +90,7 @@ class Patch(Model):
 class ImageSource(Model):
     binary: Located | None = Field(None, description="A Linux program: it goes on PATH and is the entrypoint.")
     base: str = Field("busybox", description="busybox (a shell and a real mount), python, or an image to pull.")
+    programs: list[Program] = Field([], description="Pinned programs from conda-forge, put on PATH.")
     files: dict[str, Located] = Field({}, description="Path in the image: file or folder here.")
     entrypoint: list[Text] | None = None
 
@@ -114,6 +116,7 @@ class ComponentFile(Model):
     format: Literal[1]
     name: Name
     description: str = ""
+    requires: list[str] = Field([], description="Components to deploy first: bundled names, or paths.")
     optional: bool = Field(False, description="Skip its scenarios where its files or images cannot be fetched.")
     needs: list[Capability] = []
     settings: dict[str, Text] = Field({}, description="Defaults for each ${NAME} in manifests, values and commands.")

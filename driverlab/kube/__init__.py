@@ -2,7 +2,7 @@
 
 from driverlab.kube.client import Client
 from driverlab.kube.failures import ApiError, KubeError, Unreachable
-from driverlab.kube.objects import Object, condition, containers, describe, name_of, namespace_of, pod_spec
+from driverlab.kube.objects import Object, condition, containers, describe, name_of, namespace_of, pod_spec, quantity
 from driverlab.kube.running import Output, execute
 from driverlab.kube.watching import Change, Watch
 
@@ -22,4 +22,5 @@ __all__ = [
     "name_of",
     "namespace_of",
     "pod_spec",
+    "quantity",
 ]

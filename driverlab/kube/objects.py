@@ -1,5 +1,6 @@
 """Reading what all Kubernetes objects have in common."""
 
+import math
 from typing import Any
 
 Object = dict[str, Any]
@@ -30,6 +31,13 @@ def pod_spec(obj: Object) -> Object | None:
         template = spec.get("template")
         spec = (template.get("spec") or {}) if isinstance(template, dict) else {}
     return spec if "containers" in spec else None
+
+
+def quantity(text: str) -> int:
+    """Such as 16Mi, rounded up to a whole number."""
+    from kubernetes.utils import parse_quantity
+
+    return math.ceil(parse_quantity(text))
 
 
 def containers(spec: Object) -> list[Object]:

@@ -1,4 +1,4 @@
-"""Removes a throwaway environment whose owner was killed, for providers whose clusters do not end by themselves."""
+"""Removes a throwaway environment whose owner was killed."""
 
 import fcntl
 import subprocess

@@ -14,6 +14,7 @@ import pytest
 
 from driverlab import locations
 from driverlab.components.building import Images
+from driverlab.components.catalogue import Component
 from driverlab.errors import ComponentFailure, DriverlabError, UsageError
 from driverlab.files import write_atomically
 from driverlab.kube import ApiError, KubeError, namespace_of
@@ -22,7 +23,7 @@ from driverlab.providers.protocol import Capability
 from driverlab.reports import folder as report_folder
 from driverlab.reports.results import EnvironmentSummary, Result, Verdict
 from driverlab.scenario import evidence
-from driverlab.scenario.declaring import Declaration
+from driverlab.scenario.declaring import Declaration, Wanted
 from driverlab.scenario.deployed import Deployed
 from driverlab.scenario.history import Entry, History
 from driverlab.scenario.lab import Lab
@@ -44,10 +45,7 @@ class Performance:
 
     def begin(self) -> Lab:
         declared, venue = self.declared, self.venue
-        components = [
-            (wanted, venue.catalogue.find(wanted.name, wanted.settings, near=self.folder))
-            for wanted in declared.components
-        ]
+        components = self._components()
         environment = venue.environment_for(declared)
         self._require(environment, [need for _, component in components for need in component.file.needs])
         self.result.clusters = list(environment.clusters)
@@ -110,6 +108,19 @@ class Performance:
         if broken:
             venue.close()
         return result
+
+    def _components(self) -> list[tuple[Wanted, Component]]:
+        """Each that was asked for, after those that it requires."""
+        catalogue = self.venue.catalogue
+        found: dict[tuple[str | None, str], tuple[Wanted, Component]] = {}
+        for wanted in self.declared.components:
+            *required, own = catalogue.with_required(catalogue.find(wanted.name, wanted.settings, near=self.folder))
+            for component in required:
+                found.setdefault(
+                    (wanted.cluster, component.name), (Wanted(component.name, cluster=wanted.cluster), component)
+                )
+            found[wanted.cluster, own.name] = (wanted, own)
+        return list(found.values())
 
     def _require(self, environment: Environment, needs: list[Capability]) -> None:
         cluster = environment.cluster()
@@ -182,13 +193,21 @@ class Performance:
     def _clear(self, place: Place) -> None:
         """Begin to delete what the scenario made. Nothing waits: no other scenario uses these names."""
         namespaces = [made.name for made in place.made if made.kind == "v1/Namespace"]
+        for made in reversed(place.made):
+            # A namespace takes its content along, but slowly, and a workload would replace its pods meanwhile.
+            if namespace_of(made.manifest) not in namespaces or made.kind.startswith("apps/"):
+                place.cluster.delete(made.manifest)
         for namespace in namespaces:
             for pod in place.api.select("v1/Pod", namespace):
                 place.cluster.delete(pod)
                 self.venue.departing.append((place.cluster, pod))
-        for made in reversed(place.made):
-            if namespace_of(made.manifest) not in namespaces or made.kind.startswith("apps/"):
-                place.cluster.delete(made.manifest)
+            for claim in place.api.select("v1/PersistentVolumeClaim", namespace):
+                place.cluster.delete(claim)
+                volume = claim["spec"].get("volumeName") and place.api.get(
+                    "v1/PersistentVolume", claim["spec"]["volumeName"]
+                )
+                if volume and volume["spec"]["persistentVolumeReclaimPolicy"] == "Delete":
+                    self.venue.departing.append((place.cluster, volume))
 
 
 def _located(error: BaseException) -> str:

@@ -1,5 +1,6 @@
 """The environment that a pytest process keeps from one scenario to the next, with its components."""
 
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -33,9 +34,9 @@ class Venue:
         self.environment: Environment | None = None
         self.unmakeable: EnvironmentFailure | UsageError | None = None
         self.departing: list[tuple[Cluster, Object]] = []
-        """Earlier scenarios' pods, which may still need their driver in order to end."""
+        """Earlier scenarios' pods and volumes, which may still need their driver in order to end."""
         self._deployments: dict[str, Deployment | Exception] = {}
-        self._ours: set[tuple[str, str]] = set()
+        self._ours: dict[tuple[str, str], float] = {}
         self._kept = False
 
     def environment_for(self, declared: Declaration) -> Environment:
@@ -56,7 +57,7 @@ class Venue:
         """Leave the cluster with just these components, of those that this run deployed."""
         present = installed(cluster)
         running = {component.name for wanted, component in components if wanted.deploy}
-        for name, record in reversed(present.items()):
+        for name, record in sorted(present.items(), key=lambda pair: -self._ours.get((cluster.name, pair[0]), 0)):
             if (
                 (cluster.name, name) in self._ours
                 and name not in running
@@ -86,7 +87,7 @@ class Venue:
 
     def close(self) -> None:
         environment, self.environment = self.environment, None
-        self._deployments, self._ours, self.departing = {}, set(), []
+        self._deployments, self._ours, self.departing = {}, {}, []
         if environment and not self.options.name:
             environment.destroy()
 
@@ -123,7 +124,7 @@ class Venue:
             if install and not (record and record.fingerprint == fingerprint):
                 self.settle()
                 if not (record and record.fingerprint):
-                    self._ours.add((cluster.name, component.name))
+                    self._ours[cluster.name, component.name] = time.monotonic()
                 deployment.run()
         except (ComponentFailure, Unavailable) as error:
             failure: Exception = error

@@ -18,7 +18,9 @@ def deploy(component: str, name: str = "default", cluster: str | None = None, **
     options.validate()
     found = options.catalogue().find(component)
     options.catalogue().require_used([found])
-    Deployment(found, environments.load(name).cluster(cluster)).run()
+    target = environments.load(name).cluster(cluster)
+    for each in options.catalogue().with_required(found):
+        Deployment(each, target).run()
     say(f"{found.name} is ready.")
 
 

@@ -3,9 +3,7 @@
 import ctypes
 import errno
 import os
-import re
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 READ_ONLY, NOSUID, NODEV, NOEXEC, NOATIME = 1, 2, 4, 8, 1024
@@ -13,20 +11,8 @@ _REMOUNT, _BIND, _NOFOLLOW = 32, 4096, 8
 _libc = ctypes.CDLL(None, use_errno=True)
 
 
-@dataclass(frozen=True)
-class Mount:
-    device: str
-    read_only: bool
-
-
-def table() -> dict[Path, Mount]:
-    """The topmost mount at each mount point."""
-    found = {}
-    for line in Path("/proc/self/mountinfo").read_text(errors="surrogateescape").splitlines():
-        _, _, device, _, point, options, *_ = line.split(" ")
-        point = re.sub(r"\\([0-7]{3})", lambda match: chr(int(match[1], 8)), point)
-        found[Path(point)] = Mount(device, "ro" in options.split(","))
-    return found
+def is_read_only(path: Path) -> bool:
+    return bool(os.statvfs(path).f_flag & os.ST_RDONLY)
 
 
 def is_mounted(path: Path) -> bool:

@@ -4,7 +4,6 @@ import logging
 import threading
 import time
 from collections import defaultdict
-from contextlib import suppress
 
 from driverlab.kube import Change, KubeError, Watch, name_of
 from runtime.share_driver.ledger import Volume
@@ -128,8 +127,7 @@ class Follower:
         except OSError as error:
             log.error("cannot write the volume of %s/%s: %s", volume.namespace, volume.pod, error)
             if self._shown.get(volume) != "failed":
-                with suppress(KubeError):
-                    self._lookups.warn(volume, "FileSystemError", f"share {volume.share}: {error}")
+                self._lookups.warn(volume, "FileSystemError", f"share {volume.share}: {error}")
             self._shown[volume] = "failed"
             return False
         outcome = (

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from driverlab.kube import Client, Unreachable
+from runtime.common import events
 from runtime.share_driver.ledger import Volume
 from runtime.share_driver.shares import GROUP, SHARE, Content, content_of, source_of
 
@@ -32,7 +33,5 @@ class Lookups:
         return bool(self.api.create({**kind, "metadata": {}, "spec": review})["status"]["allowed"])
 
     def warn(self, volume: Volume, reason: str, message: str) -> None:
-        pod = {"kind": "Pod", "namespace": volume.namespace, "name": volume.pod, "uid": volume.pod_uid}
-        metadata = {"namespace": volume.namespace, "generateName": f"{volume.pod[:200]}."}
-        event = {"involvedObject": pod, "type": "Warning", "reason": reason, "message": message}
-        self.api.create({"apiVersion": "v1", "kind": "Event", "metadata": metadata, **event})
+        pod = {"kind": "Pod", "metadata": {"namespace": volume.namespace, "name": volume.pod, "uid": volume.pod_uid}}
+        events.warn(self.api, pod, reason, message)

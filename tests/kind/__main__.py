@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -12,7 +13,7 @@ from driverlab.providers.kind import cluster, engine
 from driverlab.providers.local import cgroups, programs
 from driverlab.providers.local.inside import kernel
 from driverlab.providers.spec import EnvironmentSpec
-from driverlab.toolchain import conda, system
+from driverlab.toolchain import conda, debian, store, system
 from driverlab.waiting import poll
 from tests.kind import nodeimage
 
@@ -31,6 +32,17 @@ def run(command, *flags):
     return subprocess.call([sys.executable, "-m", "driverlab", "e2e", "--provider=kind", *flags, *command])
 
 
+def iptables():
+    return store.entry(
+        "test-iptables", os.confstr("CS_GNU_LIBC_VERSION"), lambda folder: debian.unpack("iptables", folder)
+    )
+
+
+def present_already(folder, names):
+    target = Path("/", Path(folder).relative_to(iptables()))
+    return [name for name in names if not Path(folder, name).is_dir() and os.path.lexists(target / name)]
+
+
 def inside(hierarchies, command):
     kernel.mount("", "/", flags=kernel.RECURSIVE | kernel.PRIVATE)
     kernel.mount("proc", "/proc", "proc")
@@ -41,6 +53,11 @@ def inside(hierarchies, command):
         upper.mkdir(parents=True)
         work.mkdir()
         kernel.mount("overlay", folder, "overlay", options=f"lowerdir={folder},upperdir={upper},workdir={work}")
+    # The engine's own DNS, by which nodes find each other, is reached through iptables rules.
+    shutil.copytree(iptables() / "usr", "/usr", symlinks=True, dirs_exist_ok=True, ignore=present_already)
+    for name in ("iptables", "ip6tables"):
+        if not shutil.which(name):
+            Path("/usr/sbin", name).symlink_to("xtables-nft-multi")
     os.makedirs("/lib/modules", exist_ok=True)
     Path("/etc/resolv.conf").unlink(missing_ok=True)
     Path("/etc/resolv.conf").write_text("nameserver 127.0.0.1\n")
@@ -83,7 +100,14 @@ def with_private_engine(command):
     folders = [system.provide(tool) for tool in TOOLS]
     nodeimage.overlay(KUBERNETES)
     python_image(conda.host_architecture())
-    cluster.kind_program(), conda.helm("4"), programs.ip_command()
+    (
+        cluster.kind_program(),
+        conda.helm("4"),
+        iptables(),
+        conda.bundle("e2fsprogs"),
+        conda.bundle("traefik"),
+        programs.ip_command(),
+    )
     path = [*(str(folder / "bin") for folder in folders), str(Path(sys.executable).parent), *os.get_exec_path()]
     variables = {key: value for key, value in os.environ.items() if not key.startswith("DOCKER_")}
     variables |= {"PATH": os.pathsep.join(path), "DRIVERLAB_HOME": "/run/driverlab", "DOCKER_CONFIG": "/run/client"}

@@ -10,7 +10,7 @@ import yaml
 from driverlab.errors import EnvironmentFailure
 from driverlab.files import tail, write_atomically
 from driverlab.progress import working
-from driverlab.providers import kubeconfigs, readiness, watchdog
+from driverlab.providers import kubeconfigs, loops, readiness, watchdog
 from driverlab.providers.kind import configuration, creating, engine
 from driverlab.providers.kind.cluster import NAME_FILE, KindCluster, kind, kind_environment, kind_program
 from driverlab.providers.protocol import Finding, Provider
@@ -54,6 +54,7 @@ class KindProvider(Provider):
             kind(
                 "delete", "cluster", f"--name={noted.read_text()}", f"--kubeconfig={noted.with_name('kind.kubeconfig')}"
             )
+        loops.remove_noted(self.record.folder)
 
     def _create(self, cluster: KindCluster) -> None:
         spec = self.record.spec

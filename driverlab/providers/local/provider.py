@@ -12,7 +12,7 @@ from driverlab import locations
 from driverlab.errors import EnvironmentFailure
 from driverlab.images import shell
 from driverlab.progress import working
-from driverlab.providers import readiness
+from driverlab.providers import readiness, watchdog
 from driverlab.providers.local import addresses, cgroups, controlplane, footprint, host, nodefiles, programs
 from driverlab.providers.local.cluster import CONTROLLERS, LocalCluster
 from driverlab.providers.local.node import LocalNode
@@ -37,6 +37,7 @@ class LocalProvider(Provider):
         clusters = [self.cluster(name) for name in spec.clusters]
         nodes = [LocalNode(cluster, number + 1) for cluster in clusters for number in range(len(spec.nodes))]
         with working(f"Starting Kubernetes {spec.k8s} with {len(nodes)} node{'s' * (len(nodes) > 1)}"):
+            watchdog.start(self.record.folder)
             self._make_cgroups()
             self._start_supervisor(clusters)
             for cluster in clusters:

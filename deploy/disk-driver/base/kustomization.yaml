@@ -1,0 +1,2 @@
+namespace: kube-system
+resources: [rights.yaml, controller.yaml, node.yaml]

@@ -1,0 +1,1 @@
+"""A CSI driver for the named independent disks of VMware Cloud Director."""

@@ -1,0 +1,56 @@
+"""Calling a CSI driver's controller, and what Kubernetes' words mean to it."""
+
+from pathlib import Path
+from typing import Any
+
+import grpc
+from google.protobuf.message_factory import GetMessageClass
+
+from driverlab.kube import Client, Object
+from runtime.common.serving import SERVICES
+
+MODES = {"ReadWriteMany": "MULTI_NODE_MULTI_WRITER", "ReadOnlyMany": "MULTI_NODE_READER_ONLY"}
+# After these the driver may have done the work all the same.
+UNCERTAIN = ("DEADLINE_EXCEEDED", "UNAVAILABLE", "ABORTED", "CANCELLED", "INTERNAL", "UNKNOWN")
+OPTIONS = [
+    ("grpc.default_authority", "localhost"),
+    ("grpc.max_reconnect_backoff_ms", 500),
+    ("grpc.initial_reconnect_backoff_ms", 100),
+]
+
+
+class CallFailed(Exception):
+    def __init__(self, error: grpc.RpcError) -> None:
+        code = error.code().name
+        super().__init__(f"rpc error: code = {code.title().replace('_', '')} desc = {error.details()}")
+        self.uncertain = code in UNCERTAIN
+
+
+class Driver:
+    def __init__(self, socket: Path) -> None:
+        self._channel = grpc.insecure_channel(f"unix://{socket}", OPTIONS)
+        self.name: str = self.call("GetPluginInfo", service="Identity").name
+
+    def call(self, name: str, /, *, service: str = "Controller", **fields: Any) -> Any:
+        method = SERVICES[service].methods_by_name[name]
+        request = GetMessageClass(method.input_type)(**fields).SerializeToString()
+        try:
+            reply = self._channel.unary_unary(f"/csi.v1.{service}/{name}")(request, timeout=180, wait_for_ready=True)
+        except grpc.RpcError as error:
+            raise CallFailed(error) from None
+        return GetMessageClass(method.output_type).FromString(reply)
+
+
+def capability(spec: Object, mode: str, filesystem: str, flags: list[str]) -> Object:
+    access = (
+        {"block": {}} if spec.get("volumeMode") == "Block" else {"mount": {"fs_type": filesystem, "mount_flags": flags}}
+    )
+    return {**access, "access_mode": {"mode": MODES.get(mode, "SINGLE_NODE_WRITER")}}
+
+
+def set_finalizer(api: Client, obj: Object, name: str, *, present: bool) -> None:
+    """Refused if the object has changed meanwhile, so that nobody else's finalizer is lost."""
+    finalizers = obj["metadata"].get("finalizers", [])
+    if (name in finalizers) != present:
+        wanted = [other for other in finalizers if other != name] + [name] * present
+        api.patch(obj, {"metadata": {"finalizers": wanted, "resourceVersion": obj["metadata"]["resourceVersion"]}})

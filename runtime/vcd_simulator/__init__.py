@@ -1,0 +1,1 @@
+"""A simulator of the part of VMware Cloud Director that the named-disk driver uses."""
