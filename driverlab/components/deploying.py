@@ -1,7 +1,7 @@
 """Deploying a component into a cluster."""
 
 import shutil
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -39,7 +39,12 @@ class Deployment:
     """One component, on its way into one cluster."""
 
     def __init__(self, component: Component, cluster: Cluster, *, helm: str | None = None, proxy: bool = False) -> None:
-        self.component, self.cluster, self.helm = component, cluster, helm
+        known = {key: value for key, value in cluster.facts().items() if key in component.settings}
+        self.component, self.cluster, self.helm = (
+            replace(component, settings={**component.settings, **known}),
+            cluster,
+            helm,
+        )
         csi = component.file.csi
         self.proxying = proxying.Proxying(csi, cluster.control_token) if proxy and csi else None
         self.images = Images(cluster)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from driverlab.components.model import Csi
 from driverlab.errors import ComponentFailure, EnvironmentFailure, ImageFailure
 from driverlab.files import tail
-from driverlab.kube import Client, KubeError, Object, condition, describe, name_of, namespace_of
+from driverlab.kube import ApiError, Client, KubeError, Object, condition, describe, name_of, namespace_of
 from driverlab.providers.protocol import Cluster
 from driverlab.waiting import poll, scaled
 
@@ -87,7 +87,12 @@ def pods_of(api: Client, obj: Object) -> list[Object]:
         return [obj]
     labels = ((obj.get("spec") or {}).get("selector") or {}).get("matchLabels") if obj["kind"] in WORKLOADS else None
     selector = ",".join(f"{key}={value}" for key, value in (labels or {}).items())
-    return api.select("v1/Pod", namespace_of(obj), labels=selector) if labels else []
+    try:
+        return api.select("v1/Pod", namespace_of(obj), labels=selector) if labels else []
+    except ApiError as error:
+        if error.status != 404:  # A kcp workspace has no pods.
+            raise
+        return []
 
 
 def _troubles(cluster: Cluster, obj: Object) -> Iterator[tuple[str, bool]]:

@@ -11,6 +11,8 @@ from driverlab.providers.protocol import Cluster
 from driverlab.waiting import poll, scaled
 
 GONE_SECONDS = 120
+# Slow to delete, and harmless to whatever comes next.
+SLOW = ("Namespace", "CustomResourceDefinition")
 
 
 def undeploy(cluster: Cluster, record: Installation, *, helm: str | None = None, sparing: Collection[str] = ()) -> None:

@@ -1,6 +1,6 @@
 """The Kubernetes API, with objects as plain dicts. The only package that imports `kubernetes`."""
 
-from driverlab.kube.client import Client
+from driverlab.kube.client import Client, Resource
 from driverlab.kube.failures import ApiError, KubeError, Unreachable
 from driverlab.kube.objects import Object, condition, containers, describe, name_of, namespace_of, pod_spec, quantity
 from driverlab.kube.running import Output, execute
@@ -13,6 +13,7 @@ __all__ = [
     "KubeError",
     "Object",
     "Output",
+    "Resource",
     "Unreachable",
     "Watch",
     "condition",

@@ -1,7 +1,9 @@
 """Requests to one API server."""
 
+import copy
 import json
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import quote, urlencode, urlsplit
@@ -58,6 +60,13 @@ class Client:
         configuration = client.Configuration()
         config.load_incluster_config(configuration)
         return cls(configuration, timeout=timeout)
+
+    def at(self, server: str, known: Iterable[Resource] = ()) -> Self:
+        """The same credentials for another URL. `known` spares discovery, which kcp's wildcard URLs lack."""
+        other = copy.copy(self)
+        other.server = server.rstrip("/")
+        other._resources = {f"{resource.api_version}/{resource.kind}": resource for resource in known}
+        return other
 
     def credentials(self) -> dict[str, str]:
         return {auth["key"]: auth["value"] for auth in self.configuration.auth_settings().values() if auth["value"]}

@@ -14,11 +14,13 @@ from filelock import FileLock, Timeout
 from driverlab import locations
 from driverlab.errors import DriverlabError, EnvironmentFailure, UsageError
 from driverlab.interrupts import uninterrupted
-from driverlab.progress import say
+from driverlab.progress import say, working
 from driverlab.providers import kubeconfigs
+from driverlab.providers.hubs import Hub, KcpHub, Workspace
 from driverlab.providers.protocol import Cluster, Provider
 from driverlab.providers.record import Record, folder_of
-from driverlab.providers.spec import EnvironmentSpec, is_name
+from driverlab.providers.spec import HUB, EnvironmentSpec, is_name
+from driverlab.toolchain import conda, kcp
 
 OWNER_LOCK = "owner.lock"
 PROVIDERS = {
@@ -39,7 +41,7 @@ class Environment:
 
     def __init__(self, record: Record) -> None:
         self.record, self.name, self.spec = record, record.name, record.spec
-        self.provider = provider_class(record.spec.provider or "local")(record)
+        self.provider = provider_class(record.spec.cluster_provider or "local")(record)
         self.kubeconfig = record.folder / "kubeconfig"
         # Held by the process that is making the environment, and for a throwaway one until that process ends.
         self._owner = FileLock(record.folder / OWNER_LOCK, thread_local=False)
@@ -47,6 +49,30 @@ class Environment:
     @cached_property
     def clusters(self) -> dict[str, Cluster]:
         return {name: self.provider.cluster(name) for name in self.spec.clusters}
+
+    @cached_property
+    def hub(self) -> Hub | None:
+        if self.spec.provider == "kcp":
+            return KcpHub(self.record, self.clusters, self.provider.kcp_host())
+        return Hub(self.record, self.clusters, self.provider.cluster(HUB)) if self.spec.plain_hub else None
+
+    def workspace(self, path: str) -> Workspace:
+        if not self.hub:
+            raise UsageError(f"{self.name} has no workspaces.", "Make an environment with --provider kcp.")
+        return self.hub.workspace(path)
+
+    def target(self, cluster: str | None, workspace: str | None) -> Cluster:
+        if cluster and workspace:
+            raise UsageError("Give --cluster or --workspace, not both.")
+        return self.workspace(workspace) if workspace else self.cluster(cluster)
+
+    def write_kubeconfig(self) -> Path:
+        """With a context for each cluster and each workspace."""
+        files = [
+            *(cluster.kubeconfig for cluster in self.clusters.values()),
+            *(self.hub.kubeconfigs() if self.hub else []),
+        ]
+        return kubeconfigs.save(self.kubeconfig, kubeconfigs.merged(files))
 
     def cluster(self, name: str | None = None) -> Cluster:
         if name and name not in self.clusters:
@@ -61,7 +87,7 @@ class Environment:
         return "broken" if self.breakdown() else "running"
 
     def breakdown(self) -> str | None:
-        return next(filter(None, (cluster.breakdown() for cluster in self.clusters.values())), None)
+        return next(filter(None, (part.breakdown() for part in (*self.clusters.values(), self.hub) if part)), None)
 
     def directions(self) -> str:
         command, name = locations.command(), "" if self.name == "default" else f" --name {self.name}"
@@ -100,9 +126,10 @@ def create(
     try:
         record.save()
         environment.provider.create()
-        kubeconfigs.save(
-            environment.kubeconfig, kubeconfigs.merged(c.kubeconfig for c in environment.clusters.values())
-        )
+        if environment.hub and environment.hub.is_kcp:
+            with working("Starting kcp"):
+                environment.hub.start()
+        environment.write_kubeconfig()
         if furnish:
             furnish(environment)
         record.ready = True
@@ -167,12 +194,14 @@ def sweep() -> None:
 def _with_provider(spec: EnvironmentSpec) -> EnvironmentSpec:
     """The provider that was asked for; by default local, or where that cannot run, kind."""
     obstacles = []
-    for provider in [spec.provider] if spec.provider else ["local", "kind"]:
+    for provider in [spec.cluster_provider] if spec.cluster_provider else ["local", "kind"]:
         lack = next((finding for finding in provider_class(provider).examine() if finding.fatal), None)
         if not lack:
             if obstacles:
                 say(f"{obstacles[0]} Using {provider} instead.")
-            return spec.model_copy(update={"provider": provider})
+            if spec.provider == "kcp":
+                kcp.program(conda.host_architecture())
+            return spec.model_copy(update={"workloads" if spec.provider == "kcp" else "provider": provider})
         obstacles.append(f"The {provider} provider cannot run here: {lack.seen}. {lack.remedy}")
     raise EnvironmentFailure("\n".join(obstacles))
 

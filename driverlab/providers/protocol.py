@@ -35,6 +35,9 @@ class Capability(StrEnum):
     FUSE = "fuse"
     OUTBOUND = "outbound"
     """Pods can reach the networks that the host can."""
+    HUB = "hub"
+    """Workspaces: kcp where it is to be had, else a plain API server."""
+    KCP = "kcp"
     EXCLUSIVE = "exclusive"
     """The cluster is the scenario's alone, to change as it likes."""
 
@@ -131,6 +134,10 @@ class Cluster(ABC):
     def offer(self, name: str, image: Image) -> Offer:
         """Make an image available to every node, in place of whatever else has that name."""
 
+    def facts(self) -> dict[str, str]:
+        """Settings that only the cluster knows, for a component that declares them."""
+        return {}
+
     def takes_images(self) -> bool:
         return True
 
@@ -195,6 +202,31 @@ class Cluster(ABC):
         return None
 
 
+class KcpHost(ABC):
+    """Runs kcp on the environment's private network."""
+
+    @abstractmethod
+    def address(self) -> str:
+        """Where pods reach it."""
+
+    @abstractmethod
+    def port(self) -> int:
+        """Where the host reaches it, on loopback."""
+
+    @abstractmethod
+    def start(self, files: Path, arguments: list[str]) -> None:
+        """Start it in a folder with these files. Its state lasts as long as the environment."""
+
+    @abstractmethod
+    def stop(self) -> None: ...
+
+    @abstractmethod
+    def log(self) -> str: ...
+
+    @abstractmethod
+    def breakdown(self) -> str | None: ...
+
+
 class Provider(ABC):
     def __init__(self, record: Record) -> None:
         self.record = record
@@ -217,3 +249,6 @@ class Provider(ABC):
 
     @abstractmethod
     def cluster(self, name: str) -> Cluster: ...
+
+    def kcp_host(self) -> KcpHost:
+        raise Unsupported("run kcp")

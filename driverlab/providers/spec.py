@@ -9,7 +9,7 @@ import pydantic
 from driverlab.toolchain.conda import HELM, KUBERNETES
 from driverlab.yamlfiles import Located, Model, Text
 
-MAIN = "main"
+MAIN, HUB = "main", "hub"
 MAX_NODES = 100
 NAME_RULE = "up to 40 lower-case letters, digits and inner hyphens"
 
@@ -61,7 +61,11 @@ def _listed(value: Any) -> Any:
 
 class EnvironmentSpec(Model):
     format: Literal[1] = 1
-    provider: Literal["local", "kind", "existing"] | None = None
+    provider: Literal["local", "kind", "existing", "kcp"] | None = None
+    workloads: Literal["local", "kind"] | None = None
+    """What makes the clusters under the provider kcp."""
+    plain_hub: bool = False
+    """Adds an API server without nodes, named hub, for syncers to follow where there is no kcp."""
     k8s: Text = next(iter(KUBERNETES))
     helm: Text = next(iter(HELM))
     nodes: list[NodeSpec] = [NodeSpec(), NodeSpec()]
@@ -73,6 +77,18 @@ class EnvironmentSpec(Model):
     context: Text | None = None
     registry: str | None = None
 
+    @property
+    def cluster_provider(self) -> str | None:
+        return self.workloads if self.provider == "kcp" else self.provider
+
+    @property
+    def servers(self) -> list[str]:
+        """Every Kubernetes API server: the clusters, then any plain hub."""
+        return [*self.clusters, *[HUB] * self.plain_hub]
+
+    def nodes_of(self, server: str) -> list[NodeSpec]:
+        return self.nodes if server in self.clusters else []
+
     @pydantic.model_validator(mode="after")
     def _fits_the_provider(self) -> Self:
         for key, provider in {
@@ -81,10 +97,14 @@ class EnvironmentSpec(Model):
             "registry": "existing",
             "node_image": "kind",
         }.items():
-            if getattr(self, key) and self.provider != provider:
+            if getattr(self, key) and self.cluster_provider != provider:
                 raise ValueError(f"{key.replace('_', ' ')} is only for the provider {provider}")
         if self.provider == "existing" and not self.kubeconfig:
             raise ValueError("the provider existing needs a kubeconfig, since driverlab never picks one itself")
+        if self.workloads and self.provider != "kcp":
+            raise ValueError("workloads is only for the provider kcp")
+        if self.plain_hub and (self.provider in ("kcp", "existing") or HUB in self.clusters):
+            raise ValueError("plainHub needs the provider local or kind, and the name hub to itself")
         for listed in self.components:
             if listed.cluster and listed.cluster not in self.clusters:
                 raise ValueError(f"{listed.name} is for the cluster {listed.cluster}, which is not under clusters")

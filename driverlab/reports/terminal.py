@@ -17,6 +17,7 @@ class Terminal:
     def __init__(self, stream: TextIO, folder: Path) -> None:
         self.console = Console(file=stream, markup=False, highlight=False, emoji=False, soft_wrap=True)
         self.folder = folder
+        self._told: dict[str, str] = {}
         self._status: Status | None = None
 
     def running(self, text: str | None) -> None:
@@ -35,7 +36,10 @@ class Terminal:
         self._row(result, f"[{done:>{len(str(total))}}/{total}] ", ", ".join(extras))
         for note in result.notes:
             self._say(note, indent=4)
-        if result.verdict not in ("passed", "skipped"):
+        if result.verdict not in ("passed", "skipped") and result.details() in self._told:
+            self._say(f"As for {self._told[result.details()]}.", indent=4)
+        elif result.verdict not in ("passed", "skipped"):
+            self._told[result.details()] = result.id
             self._say(result.details(), indent=4)
             self._say(f"Evidence: {self.folder / result.folder}" if result.folder else "", indent=4)
             self._say(f"Again:    {result.command}" if result.command else "", indent=4)

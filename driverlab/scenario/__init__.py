@@ -27,6 +27,7 @@ from driverlab.scenario.nodes import Node
 from driverlab.scenario.place import Place
 from driverlab.scenario.pods import Pod
 from driverlab.scenario.probes import CannotObserve, Probe, sampled
+from driverlab.scenario.workspaces import Workspace
 
 __all__ = [
     "ApiError",
@@ -47,6 +48,7 @@ __all__ = [
     "Pod",
     "Probe",
     "Release",
+    "Workspace",
     "at_least",
     "component",
     "contains",

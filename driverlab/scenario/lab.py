@@ -4,11 +4,13 @@ import time
 from collections.abc import Mapping
 
 from driverlab.components.building import Images
+from driverlab.components.catalogue import Catalogue
 from driverlab.errors import EnvironmentFailure, UsageError, suggestion
 from driverlab.providers.environments import Environment
 from driverlab.scenario.deployed import Deployed
 from driverlab.scenario.place import Place, Setting
 from driverlab.scenario.story import Story
+from driverlab.scenario.workspaces import Workspace
 
 HEALTH_SECONDS = 1
 
@@ -16,11 +18,13 @@ HEALTH_SECONDS = 1
 class Lab(Story, Place):
     """The story's steps and checks, and its place in the first cluster."""
 
-    def __init__(self, environment: Environment, setting: Setting, images: Mapping[str, Images]) -> None:
+    def __init__(
+        self, environment: Environment, setting: Setting, images: Mapping[str, Images], catalogue: Catalogue
+    ) -> None:
         Story.__init__(self, setting.history, self._assert_unbroken)
         first, *others = environment.clusters.values()
         Place.__init__(self, setting, first, images[first.name])
-        self.environment = environment
+        self.environment, self._catalogue = environment, catalogue
         self.components: dict[str, Deployed] = {}
         self.undo = setting.undo
         """Unwound when the scenario ends, however it ends."""
@@ -32,6 +36,14 @@ class Lab(Story, Place):
         if cluster not in self._places:
             raise UsageError(f"The scenario has no cluster {cluster}.", suggestion(cluster, list(self._places)))
         return self._places[cluster]
+
+    def workspace(self, name: str) -> Workspace:
+        """A fresh workspace, with a namespace in it, for as long as the scenario lasts."""
+        if not (hub := self.environment.hub):
+            raise UsageError("The scenario has no hub.", 'Declare needs=["hub"], or ["kcp"].')
+        workspace = Workspace(self.setting, hub, name, self._catalogue)
+        self.setting.cleanup.insert(0, lambda: hub.remove(workspace.own))
+        return workspace
 
     def component(self, name: str) -> Deployed:
         if name not in self.components:

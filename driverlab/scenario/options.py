@@ -28,6 +28,7 @@ class Options:
     name: str | None = option()
     environment: str | None = option(repeats=True)
     provider: str | None = option(repeats=True)
+    workloads: str | None = option(repeats=True)
     k8s: str | None = option(repeats=True)
     node_image: str | None = option(repeats=True)
     kubeconfig: str | None = option(repeats=True)

@@ -31,6 +31,7 @@ from driverlab.scenario.place import Place, Setting, takes_pods
 from driverlab.scenario.probes import CannotObserve
 from driverlab.scenario.story import CheckFailed
 from driverlab.scenario.venue import Unmet, Venue
+from driverlab.scenario.workspaces import Workspace
 
 
 class Performance:
@@ -48,7 +49,7 @@ class Performance:
         components = self._components()
         environment = venue.environment_for(declared)
         self._require(environment, [need for _, component in components for need in component.file.needs])
-        self.result.clusters = list(environment.clusters)
+        self.result.clusters = list(environment.spec.servers) + ["kcp"] * (environment.spec.provider == "kcp")
         images = {name: Images(cluster) for name, cluster in environment.clusters.items()}
         deployed = []
         for cluster in environment.clusters.values():
@@ -59,7 +60,7 @@ class Performance:
         slug = re.sub("[^a-z0-9]+", "-", declared.id.rpartition("/")[2].lower()).strip("-")[:24]
         setting = Setting(History(), f"lab-{slug}-{secrets.token_hex(2)}", self.folder, len(environment.clusters) > 1)
         setting.history.listeners, setting.helm = self.listeners, venue.options.helm
-        self.lab = lab = Lab(environment, setting, images)
+        self.lab = lab = Lab(environment, setting, images, venue.catalogue)
         for place in setting.places:
             place.open()
         for wanted, deployment in deployed:
@@ -103,8 +104,12 @@ class Performance:
         for place in lab.setting.places if lab else []:
             for mirror in place.mirrors.values():
                 mirror.watch.stop()
-            if not (kept or broken or self.leave_standing):
-                self._attempt(partial(self._clear, place))
+        if lab and not (kept or broken or self.leave_standing or (interrupted and not venue.options.name)):
+            for action in (
+                *(partial(self._clear, place) for place in lab.setting.places),
+                *reversed(lab.setting.cleanup),
+            ):
+                self._attempt(action)
         if broken:
             venue.close()
         return result
@@ -165,7 +170,7 @@ class Performance:
     def _gather(self, source: Callable[[Place], dict[str, str]]) -> None:
         assert self.lab
         for place in self.lab.setting.places:
-            prefix = f"{place.cluster.name}/" if self.lab.setting.several else ""
+            prefix = f"{place.label}/" if len(self.lab.setting.places) > 1 else ""
             self._saved |= {prefix + name: text for name, text in source(place).items()}
 
     def _redact(self) -> None:
@@ -192,12 +197,14 @@ class Performance:
 
     def _clear(self, place: Place) -> None:
         """Begin to delete what the scenario made. Nothing waits: no other scenario uses these names."""
+        if isinstance(place, Workspace) and place.is_kcp:
+            return
         namespaces = [made.name for made in place.made if made.kind == "v1/Namespace"]
         for made in reversed(place.made):
             # A namespace takes its content along, but slowly, and a workload would replace its pods meanwhile.
             if namespace_of(made.manifest) not in namespaces or made.kind.startswith("apps/"):
                 place.cluster.delete(made.manifest)
-        for namespace in namespaces:
+        for namespace in namespaces if not isinstance(place, Workspace) else []:
             for pod in place.api.select("v1/Pod", namespace):
                 place.cluster.delete(pod)
                 self.venue.departing.append((place.cluster, pod))

@@ -10,7 +10,7 @@ from typing import Any
 from driverlab.components import rendering
 from driverlab.components.building import Images
 from driverlab.errors import UsageError
-from driverlab.kube import Object, name_of
+from driverlab.kube import ApiError, Object, name_of
 from driverlab.providers import readiness
 from driverlab.providers.protocol import Capability, Cluster
 from driverlab.providers.spec import NodeSpec
@@ -21,7 +21,7 @@ from driverlab.scenario.history import MANIFEST, History
 from driverlab.scenario.mirrors import Mirror
 from driverlab.scenario.nodes import Node
 from driverlab.scenario.pods import Pod
-from driverlab.scenario.probes import Probe
+from driverlab.scenario.probes import Probe, sampled
 from driverlab.scenario.recording import Recorder
 from driverlab.yamlfiles import substitute
 
@@ -42,6 +42,9 @@ class Setting:
     undo: ExitStack = field(default_factory=ExitStack)
     flushers: list[Callable[[], None]] = field(default_factory=list)
 
+    cleanup: list[Callable[[], None]] = field(default_factory=list)
+    """Run, last first, when what the scenario made is removed."""
+
     def flush(self) -> None:
         """Bring into the history what is still only recorded in the cluster."""
         for flusher in self.flushers:
@@ -49,12 +52,13 @@ class Setting:
 
 
 class Place:
-    def __init__(self, setting: Setting, cluster: Cluster, images: Images) -> None:
+    def __init__(self, setting: Setting, cluster: Cluster, images: Images, *, label: str = "") -> None:
         self.setting, self.cluster, self.images = setting, cluster, images
         self.api, self.history, self.namespace = cluster.api, setting.history, setting.namespace
+        self.label = label or cluster.name
         self.made: list[Handle] = []
         self.mirrors: dict[tuple[str, str | None, str | None], Mirror] = {}
-        self._recorder = Recorder(self.history, f"{cluster.name}:" if setting.several else "")
+        self._recorder = Recorder(self.history, f"{self.label}:" if setting.several or label else "")
         self.lane = self._recorder.lane
         setting.places.append(self)
 
@@ -142,15 +146,30 @@ class Place:
     def find_pod(self, name: str, namespace: str | None = None) -> Pod:
         return Pod(self, self.object("v1/Pod", name, namespace).manifest)
 
-    def objects(self, kind: str, *, labels: str | None = None, namespace: str | None = None) -> Probe[list[Object]]:
+    def objects(
+        self, kind: str, *, labels: str | None = None, namespace: str | None = None, everywhere: bool = False
+    ) -> Probe[list[Object]]:
         """All objects of a kind that match a label selector."""
         resource = self.api.resource(kind)
-        scope = (namespace or self.namespace) if resource.namespaced else None
+        scope = (namespace or self.namespace) if resource.namespaced and not everywhere else None
         command = self.kubectl(
             "get", resource.plural, *([f"--selector={labels}"] if labels else []), "-owide", namespace=scope
         )
         description = f"the {resource.plural}" + (f" with {labels}" if labels else "")
         return Probe(description, self.mirror(kind, scope, labels), command)
+
+    def serves(self, kind: str) -> Probe[bool]:
+        """Whether the server has a kind, given with its API version."""
+
+        def read() -> bool:
+            try:
+                return bool(self.api.at(self.api.server).snapshot(kind, self.namespace))
+            except ApiError as error:
+                if error.status != 404:
+                    raise
+                return False
+
+        return sampled(f"whether {kind} is served", read)
 
     def pods(self, labels: str, namespace: str | None = None) -> list[Pod]:
         """The pods that match now, less those that are being deleted."""
@@ -198,7 +217,7 @@ class Place:
         return self.mirrors[key]
 
     def kubectl(self, *arguments: str, namespace: str | None = None) -> list[str]:
-        context = [f"--context={self.cluster.name}"] if self.setting.several else []
+        context = [f"--context={self.cluster.name}"] if len(self.setting.places) > 1 else []
         return ["kubectl", *context, *(["-n", namespace] if namespace else []), *arguments]
 
     def _placed(self, obj: Object) -> Object:

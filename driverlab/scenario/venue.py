@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 
 from driverlab import locations
 from driverlab.components import removing
@@ -14,14 +15,12 @@ from driverlab.kube import Object
 from driverlab.progress import say
 from driverlab.providers import environments
 from driverlab.providers.environments import Environment
-from driverlab.providers.protocol import Cluster
-from driverlab.providers.spec import EnvironmentSpec
+from driverlab.providers.protocol import Capability, Cluster
+from driverlab.providers.spec import EnvironmentSpec, NodeSpec
 from driverlab.scenario.declaring import Declaration, Wanted
 from driverlab.scenario.options import Options
+from driverlab.toolchain import conda, kcp
 from driverlab.toolchain.downloading import Unavailable
-
-# Slow to delete, and harmless to the next scenario.
-SPARED = ("Namespace", "CustomResourceDefinition")
 
 
 class Unmet(Exception):
@@ -38,19 +37,26 @@ class Venue:
         self._deployments: dict[str, Deployment | Exception] = {}
         self._ours: dict[tuple[str, str], float] = {}
         self._kept = False
+        self._asked: EnvironmentSpec | None = None
 
     def environment_for(self, declared: Declaration) -> Environment:
-        spec = self._spec_for(declared)
-        if self.environment and not self.options.name and self.environment.spec.clusters != spec.clusters:
+        name = self.options.name
+        standing = bool(name and (self.environment or environments.exists(name)))
+        spec = self.options.spec() if standing else self._spec_for(declared)
+        if not standing and spec != self._asked:
             self.close()
         if not self.environment:
             try:
-                self.environment = self._open(spec)
+                self.environment, self._asked = self._open(spec), spec
             except (EnvironmentFailure, UsageError) as error:
                 self.unmakeable = error
                 raise
-        if not set(declared.clusters) <= set(self.environment.spec.clusters):
-            raise Unmet(f"it needs the clusters {', '.join(declared.clusters)}; leave out --name")
+        hub = self.environment.hub
+        missing = [f"the cluster {name}" for name in declared.clusters if name not in self.environment.clusters]
+        missing += ["a hub"] * (Capability.HUB in declared.needs and not hub)
+        missing += ["kcp"] * (Capability.KCP in declared.needs and not (hub and hub.is_kcp))
+        if missing:
+            raise Unmet(f"it needs {' and '.join(missing)}, which {name} lacks; leave out --name")
         return self.environment
 
     def provide(self, cluster: Cluster, components: Sequence[tuple[Wanted, Component]]) -> list[Deployment]:
@@ -61,10 +67,10 @@ class Venue:
             if (
                 (cluster.name, name) in self._ours
                 and name not in running
-                and any(piece.kind not in SPARED for piece in record.pieces)
+                and any(piece.kind not in removing.SLOW for piece in record.pieces)
             ):
                 self.settle()
-                removing.undeploy(cluster, record, helm=self.options.helm, sparing=SPARED)
+                removing.undeploy(cluster, record, helm=self.options.helm, sparing=removing.SLOW)
         return [self._deploy(component, cluster, install=wanted.deploy) for wanted, component in components]
 
     def settle(self) -> None:
@@ -92,12 +98,20 @@ class Venue:
             environment.destroy()
 
     def _spec_for(self, declared: Declaration) -> EnvironmentSpec:
-        spec = self.options.spec()
+        """What the user asked for, with what the scenario needs beyond it."""
+        spec, changes = self.options.spec(), dict[str, Any]()
         if not set(declared.clusters) <= set(spec.clusters):
-            if spec.provider == "existing":
-                raise Unmet("it needs several clusters; use --provider local or kind")
-            spec = spec.model_copy(update={"clusters": list(declared.clusters), "components": []})
-        return spec
+            changes |= {"clusters": list(declared.clusters), "components": []}
+            if "nodes" not in spec.model_fields_set:
+                changes["nodes"] = [NodeSpec()] * declared.nodes
+        if {Capability.HUB, Capability.KCP} & set(declared.needs) and spec.provider != "kcp":
+            lack = "the environment has a plain hub" if spec.plain_hub else kcp.lack(conda.host_architecture())
+            if lack and Capability.KCP in declared.needs:
+                raise Unmet(f"it needs kcp: {lack}")
+            changes |= {"plain_hub": True} if lack else {"provider": "kcp", "workloads": spec.provider}
+        if changes and spec.provider == "existing":
+            raise Unmet("it needs more than one cluster; use --provider local or kind")
+        return spec.model_copy(update=changes)
 
     def _open(self, spec: EnvironmentSpec) -> Environment:
         name = self.options.name

@@ -58,7 +58,7 @@ def env(name: str = "default") -> None:
 
     environment = environments.load(name)
     folders = [conda.kubectl(environment.spec.k8s).parent, conda.helm(environment.spec.helm).parent]
-    print(f"export KUBECONFIG={shlex.quote(str(environment.kubeconfig))}")
+    print(f"export KUBECONFIG={shlex.quote(str(environment.write_kubeconfig()))}")
     print(f'export PATH={shlex.quote(":".join(map(str, folders)))}:"$PATH"')
 
 

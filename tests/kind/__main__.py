@@ -78,6 +78,8 @@ def inside(hierarchies, command):
         "bridge": "none",
         "oom-score-adjust": 0,
         "default-runtime": "lenient",
+        # Or the engine would give containers a public resolver.
+        "dns": ["127.0.0.1"],
         "runtimes": {"lenient": {"path": str(nodeimage.FILES / "runc-without-sys-resource")}},
     }
     Path("/run/daemon.json").write_text(json.dumps(settings))

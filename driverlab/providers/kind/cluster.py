@@ -41,12 +41,13 @@ class KindCluster(Cluster):
     @property
     def kind_name(self) -> str:
         # A node's name must fit a label's 63 characters, so the cluster goes by its number.
-        return f"driverlab-{self.record.id}-{self.record.spec.clusters.index(self.name)}"
+        return f"driverlab-{self.record.id}-{self.record.spec.servers.index(self.name)}"
 
     @property
     def workers(self) -> list[str]:
         """The last is the spare."""
-        return [f"{self.kind_name}-worker{n + 1 if n else ''}" for n in range(len(self.record.spec.nodes) + 1)]
+        count = len(self.record.spec.nodes_of(self.name))
+        return [f"{self.kind_name}-worker{n + 1 if n else ''}" for n in range(count and count + 1)]
 
     @property
     def control_plane(self) -> KindNode:

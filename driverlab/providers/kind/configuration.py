@@ -1,11 +1,12 @@
 """What kind is asked to make."""
 
-from pathlib import Path
 from typing import Any
 
 import yaml
 
 from driverlab.providers import tuning
+from driverlab.providers.hubs import KCP_PORT, PLAIN_HUB_FLAGS
+from driverlab.providers.kind.cluster import KindCluster
 from driverlab.providers.protocol import SHARED_FOLDER
 
 # The images of kind 0.31's release.
@@ -16,14 +17,20 @@ NODE_IMAGES = {
 }
 
 
-def cluster(workers: int, index: int, shared: Path) -> dict[str, Any]:
-    """A control plane, the workers, and one more as the spare that can join later."""
+def describe(cluster: KindCluster) -> dict[str, Any]:
+    spec, shared = cluster.record.spec, cluster.record.folder / "shared"
+    index = spec.servers.index(cluster.name)
+    control_plane: dict[str, Any] = {"role": "control-plane"}
+    if spec.provider == "kcp" and index == 0:
+        control_plane["extraPortMappings"] = [{"containerPort": KCP_PORT, "listenAddress": "127.0.0.1"}]
     alone = {"leader-elect": "false"}
     patches = [
         {"kind": "KubeletConfiguration", **tuning.KUBELET},
         {
             "kind": "ClusterConfiguration",
-            "controllerManager": {"extraArgs": {**alone, **tuning.CONTROLLER_MANAGER}},
+            "controllerManager": {
+                "extraArgs": {**alone, **tuning.CONTROLLER_MANAGER, **({} if cluster.workers else PLAIN_HUB_FLAGS)}
+            },
             "scheduler": {"extraArgs": alone},
         },
     ]
@@ -37,5 +44,5 @@ def cluster(workers: int, index: int, shared: Path) -> dict[str, Any]:
             "serviceSubnet": f"10.{96 + index}.0.0/16",
         },
         "kubeadmConfigPatches": [yaml.safe_dump(patch) for patch in patches],
-        "nodes": [{"role": "control-plane"}, *[worker] * (workers + 1)],
+        "nodes": [control_plane, *[worker] * len(cluster.workers)],
     }

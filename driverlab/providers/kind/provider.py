@@ -13,6 +13,7 @@ from driverlab.progress import working
 from driverlab.providers import kubeconfigs, loops, readiness, watchdog
 from driverlab.providers.kind import configuration, creating, engine
 from driverlab.providers.kind.cluster import NAME_FILE, KindCluster, kind, kind_environment, kind_program
+from driverlab.providers.kind.kcp import KindKcp
 from driverlab.providers.protocol import Finding, Provider
 from driverlab.toolchain import conda
 
@@ -25,6 +26,9 @@ class KindProvider(Provider):
     def cluster(self, name: str) -> KindCluster:
         return KindCluster(self.record, name)
 
+    def kcp_host(self) -> KindKcp:
+        return KindKcp(self.cluster(self.record.spec.clusters[0]))
+
     def running(self) -> bool:
         return "running" in engine.containers(self.cluster(self.record.spec.clusters[0]).kind_name).values()
 
@@ -32,21 +36,21 @@ class KindProvider(Provider):
         spec = self.record.spec
         (self.record.folder / "shared").mkdir()
         watchdog.start(self.record.folder)
-        for index, cluster in enumerate(map(self.cluster, spec.clusters)):
+        for cluster in map(self.cluster, spec.servers):
             if engine.containers(cluster.kind_name):
                 raise EnvironmentFailure(
                     f"A kind cluster named {cluster.kind_name} exists already.", "Run the command again."
                 )
             # Only a name that is noted here is ever deleted.
             write_atomically(cluster.folder / NAME_FILE, cluster.kind_name)
-            config = configuration.cluster(len(spec.nodes), index, self.record.folder / "shared")
+            config = configuration.describe(cluster)
             write_atomically(cluster.folder / "kind.yaml", yaml.safe_dump(config))
             with working(f"Starting the kind cluster {cluster.kind_name}"):
                 self._create(cluster)
-                *workers, spare = cluster.workers
-                cluster.remove_node(spare)
-                cluster.forget_node(spare)
-                readiness.finish(cluster, dict(zip(workers, spec.nodes, strict=True)))
+                for spare in cluster.workers[-1:]:
+                    cluster.remove_node(spare)
+                    cluster.forget_node(spare)
+                readiness.finish(cluster, dict(zip(cluster.workers[:-1], spec.nodes_of(cluster.name), strict=True)))
 
     def destroy(self) -> None:
         for noted in self.record.folder.glob(f"clusters/*/{NAME_FILE}"):

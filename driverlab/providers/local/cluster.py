@@ -5,6 +5,7 @@ from driverlab.images.image import Image
 from driverlab.images.references import Reference
 from driverlab.images.serving import Shelf
 from driverlab.providers import readiness
+from driverlab.providers.hubs import PLAIN_HUB_FLAGS
 from driverlab.providers.local import controlplane, host, programs
 from driverlab.providers.local.addresses import ClusterAddresses
 from driverlab.providers.local.footprint import Footprint
@@ -21,7 +22,7 @@ CONTROLLERS = ("kube-controller-manager", "kube-scheduler")
 class LocalCluster(Cluster):
     def __init__(self, record: Record, name: str) -> None:
         super().__init__(record, name)
-        self.addresses = ClusterAddresses(record.spec.clusters.index(name))
+        self.addresses = ClusterAddresses(record.spec.servers.index(name))
         self.programs = programs.Programs(record.folder, f"The environment {record.name}")
         self.memory = record.folder / "memory" / name
         self.shelf = Shelf(record.folder / "images")
@@ -42,7 +43,10 @@ class LocalCluster(Cluster):
             bundle = conda.bundle(
                 f"kubernetes-{self.record.spec.k8s}" if name.startswith("kube") else "cluster-services"
             )
-            flags = [f"--{key}={value}" for key, value in controlplane.flags(self.addresses, self.memory)[name].items()]
+            settings = controlplane.flags(self.addresses, self.memory)[name]
+            if self.name not in self.record.spec.clusters and name == "kube-controller-manager":
+                settings |= PLAIN_HUB_FLAGS
+            flags = [f"--{key}={value}" for key, value in settings.items()]
             argv = programs.in_folder(self.folder, [bundle / "bin" / name, *flags])
             self.programs.start(f"{self.name}/{name}", argv, self.folder / f"logs/{name}.log")
 

@@ -13,8 +13,10 @@ from driverlab.errors import EnvironmentFailure
 from driverlab.images import shell
 from driverlab.progress import working
 from driverlab.providers import readiness, watchdog
+from driverlab.providers.hubs import KCP_PORT
 from driverlab.providers.local import addresses, cgroups, controlplane, footprint, host, nodefiles, programs
 from driverlab.providers.local.cluster import CONTROLLERS, LocalCluster
+from driverlab.providers.local.kcp import LocalKcp
 from driverlab.providers.local.node import LocalNode
 from driverlab.providers.protocol import Finding, Provider
 from driverlab.waiting import poll
@@ -28,14 +30,19 @@ class LocalProvider(Provider):
     def cluster(self, name: str) -> LocalCluster:
         return LocalCluster(self.record, name)
 
+    def kcp_host(self) -> LocalKcp:
+        return LocalKcp(self.record)
+
     def running(self) -> bool:
         return programs.Programs(self.record.folder, self.record.name).answering()
 
     def create(self) -> None:
         spec = self.record.spec
         nodefiles.system_folder(spec.k8s)
-        clusters = [self.cluster(name) for name in spec.clusters]
-        nodes = [LocalNode(cluster, number + 1) for cluster in clusters for number in range(len(spec.nodes))]
+        clusters = [self.cluster(name) for name in spec.servers]
+        nodes = [
+            LocalNode(cluster, number + 1) for cluster in clusters for number in range(len(spec.nodes_of(cluster.name)))
+        ]
         with working(f"Starting Kubernetes {spec.k8s} with {len(nodes)} node{'s' * (len(nodes) > 1)}"):
             watchdog.start(self.record.folder)
             self._make_cgroups()
@@ -80,6 +87,10 @@ class LocalProvider(Provider):
                 listener = opened.enter_context(socket.create_server(("127.0.0.1", 0), backlog=512))
                 controlplane.write_files(cluster.folder, cluster.name, cluster.addresses, listener.getsockname()[1])
                 relays.append((listener.fileno(), cluster.addresses.api, addresses.API_PORT))
+            if self.record.spec.provider == "kcp":
+                listener = opened.enter_context(socket.create_server(("127.0.0.1", 0), backlog=512))
+                (folder / "kcp-port").write_text(str(listener.getsockname()[1]))
+                relays.append((listener.fileno(), addresses.GATEWAY, KCP_PORT))
             plan = {
                 "id_maps": host.id_maps() if host.rootless() else [],
                 "ip": programs.ip_command(),

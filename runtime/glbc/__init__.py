@@ -1,0 +1,1 @@
+"""The global load balancer controller: a host, DNS and a certificate for each Ingress."""

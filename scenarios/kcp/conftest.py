@@ -1,0 +1,3 @@
+from ..glbc.conftest import glbc
+
+__all__ = ["glbc"]
