@@ -20,6 +20,18 @@ HELP = {
     "select": "Comma-separated ids, folders or globs, such as share or */driver-restart.",
     "path": "A folder of your own scenarios, in place of the bundled ones.",
     "defect": "Plant one defect from fixtures/defects/.",
+    "use": "A component.yaml that stands in for the bundled component of the same name. Repeatable.",
+    "set": "KEY=VALUE: a component's setting, or else a value of its Helm chart. Repeatable.",
+    "image": "OLD=NEW: use another image. Repeatable.",
+    "check": "The component that the contract scenarios check.",
+    "upgrade_from": "The component.yaml of an older version, to upgrade from under mounted volumes.",
+    "shard": "I/N: run the I-th of N parts of the scenarios.",
+    "workers": "How many scenarios run at once, each worker in an environment of its own (default: by cores).",
+    "only_scenarios": "Leave out the tests that are not scenarios.",
+    "step": "Pause before each step.",
+    "until": "Stop after this step: its number, or the start of its title.",
+    "node": "A node's name.",
+    "folder": "Where to write (default: here).",
     "report_dir": "Where the reports go (default driverlab-report).",
     "repeat": "Run each scenario this many times.",
     "keep": "Leave the environment up if a scenario fails.",
@@ -49,8 +61,8 @@ ENVIRONMENT = (
     "context",
     "registry",
 )
-VARIANT = ("defect",)
-RUN = ("name", *ENVIRONMENT, *VARIANT, "select", "report_dir", "repeat", "keep", "strict")
+VARIANT = ("defect", "use", "set", "image")
+RUN = ("name", *ENVIRONMENT, *VARIANT, "select", "report_dir", "repeat", "keep", "strict", "shard", "workers")
 
 
 def whole_number(flag: str, text: str) -> int:

@@ -16,3 +16,8 @@ csi:
   driver: named-disk.csi.cloud-director.vmware.com
   nodePlugin: {namespace: kube-system, selector: app=disk-driver-node, container: driver}
   controller: {namespace: kube-system, selector: app=disk-driver-controller, container: driver}
+  needs: [loop]
+  setup: [check-setup.yaml]
+  volumes:
+    - name: dynamic
+      claim: {storageClassName: "${NAMESPACE}", accessModes: [ReadWriteOnce], resources: {requests: {storage: 16Mi}}}

@@ -22,3 +22,9 @@ images:
 csi:
   driver: csi-driver-projected-resource.openshift.io
   nodePlugin: {namespace: csi-driver-projected-resource, selector: app=share-driver, container: driver}
+  setup: [check-setup.yaml]
+  volumes:
+    - name: inline
+      volume:
+        csi: {driver: csi-driver-projected-resource.openshift.io, volumeAttributes: {share: "${NAMESPACE}"}}
+      expectFiles: ["secrets/${NAMESPACE}:shared/token"]

@@ -1,18 +1,21 @@
 """Building a component's images, and making objects use them."""
 
 import copy
-from collections.abc import Mapping
+import os
+import tempfile
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from driverlab.components.model import ImageSource
 from driverlab.errors import UsageError
-from driverlab.images import shell
+from driverlab.images import archives, registries, shell
 from driverlab.images.image import Image
 from driverlab.images.layers import Entry, layer_by_content, tree
 from driverlab.images.programs import program_layer
 from driverlab.images.python import python_image
 from driverlab.images.references import Reference
 from driverlab.kube import Object, containers, pod_spec
+from driverlab.providers.kind.engine import docker
 from driverlab.providers.protocol import Cluster, Offer
 
 BUSYBOX = Reference.parse("busybox")
@@ -25,11 +28,28 @@ def build(name: str, source: ImageSource, architecture: str) -> Image:
     entrypoint = source.entrypoint
     if source.binary:
         entries[f"usr/local/bin/{source.binary.name}"] = _present(name, source.binary)
+        if not os.access(source.binary, os.X_OK):
+            raise UsageError(f"{source.binary} is not executable.", "Run chmod +x on it.")
         entrypoint = entrypoint or [f"/usr/local/bin/{source.binary.name}"]
-    base = python_image(architecture) if source.base == "python" else shell.busybox()
+    base = _base(name, source, architecture)
     settings = {"Entrypoint": entrypoint, "Cmd": []} if entrypoint else {}
     layers = [program_layer(program, architecture) for program in source.programs]
     return base.extended(*layers, *([layer_by_content("files", entries)] if entries else []), env=(), **settings)
+
+
+def _base(name: str, source: ImageSource, architecture: str) -> Image:
+    if source.archive:
+        return archives.from_archive(_present(name, source.archive), architecture)
+    if source.docker:
+        with tempfile.TemporaryDirectory() as scratch:
+            docker("save", f"--output={scratch}/image.tar", source.docker)
+            return archives.from_archive(Path(scratch, "image.tar"), architecture)
+    if source.base == "python":
+        return python_image(architecture)
+    if source.base == "busybox" and shell.can_assemble(architecture):
+        return shell.busybox()
+    # Where no shell image can be assembled, Debian's has a shell and a real mount too.
+    return registries.pull("debian:12-slim" if source.base == "busybox" else source.base, architecture)[0]
 
 
 def _present(name: str, path: Path) -> Path:
@@ -43,42 +63,49 @@ class Images:
 
     def __init__(self, cluster: Cluster) -> None:
         self.cluster = cluster
-        self._offers: dict[Reference, Offer] = {}
+        self.offers: dict[Reference, Offer] = {}
 
     def add(self, sources: Mapping[str, ImageSource]) -> None:
         for name, source in sources.items():
             image = build(name, source, self.cluster.architecture)
-            self._offers[Reference.parse(name)] = self.cluster.offer(name, image)
+            self.offers[Reference.parse(name)] = self.cluster.offer(name, image)
 
     def include(self, other: "Images") -> None:
-        self._offers |= other._offers
+        self.offers |= other.offers
 
     def is_built(self, name: str) -> bool:
-        return Reference.parse(name) in self._offers
+        return Reference.parse(name) in self.offers
 
     def names(self) -> list[str]:
-        return sorted(offer.reference for offer in self._offers.values())
+        return sorted(offer.reference for offer in self.offers.values())
 
     def resolve(self, name: str) -> Offer:
         reference, cluster = Reference.parse(name), self.cluster
         # Our own busybox spares every scenario a pull, where this machine can assemble it.
         if (
             reference == BUSYBOX
-            and reference not in self._offers
+            and reference not in self.offers
             and shell.can_assemble(cluster.architecture)
             and cluster.takes_images()
         ):
-            self._offers[reference] = cluster.offer(name, shell.busybox())
-        return self._offers.get(reference, Offer(name))
+            self.offers[reference] = cluster.offer(name, shell.busybox())
+        return self.offers.get(reference, Offer(name))
+
+    def rename(self, renames: Mapping[str, str]) -> None:
+        self.offers |= {Reference.parse(old): self.resolve(new) for old, new in renames.items()}
 
     def rewritten(self, obj: Object) -> Object:
-        if not pod_spec(obj):
-            return obj
-        obj = copy.deepcopy(obj)
-        for container in containers(pod_spec(obj) or {}):
-            if isinstance(container.get("image"), str):
-                offer = self.resolve(container["image"])
-                container["image"] = offer.reference
-                if offer.pull_policy:
-                    container["imagePullPolicy"] = offer.pull_policy
+        return rewritten(obj, self.resolve)
+
+
+def rewritten(obj: Object, resolve: Callable[[str], Offer]) -> Object:
+    if not pod_spec(obj):
         return obj
+    obj = copy.deepcopy(obj)
+    for container in containers(pod_spec(obj) or {}):
+        if isinstance(container.get("image"), str):
+            offer = resolve(container["image"])
+            container["image"] = offer.reference
+            if offer.pull_policy:
+                container["imagePullPolicy"] = offer.pull_policy
+    return obj

@@ -1,7 +1,8 @@
 """Finding a component by name or path, in the variant that the user asked for."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from driverlab import locations
@@ -11,6 +12,7 @@ from driverlab.errors import UsageError, suggestion
 from driverlab.yamlfiles import read_model
 
 FILE = "component.yaml"
+CHECKED = "(the checked component)"
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,8 @@ class Component:
     path: Path
     file: ComponentFile
     settings: Mapping[str, str]
+    helm_settings: Sequence[str] = ()
+    renames: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -39,15 +43,32 @@ class Component:
 @dataclass(frozen=True)
 class Catalogue:
     defect: str | None = None
+    uses: Sequence[str] = ()
+    settings: Mapping[str, str] = field(default_factory=dict)
+    renames: Mapping[str, str] = field(default_factory=dict)
+    checked: str | None = None
+
+    @cached_property
+    def stand_ins(self) -> dict[str, Path]:
+        paths = [Catalogue()._locate(path, Path()) for path in self.uses]
+        return {read_model(path, ComponentFile).name: path for path in paths}
 
     def find(
         self, name_or_path: str | Path, settings: Mapping[str, str] | None = None, *, near: Path = Path()
     ) -> Component:
-        path = self._locate(str(name_or_path), near)
+        wanted = str(name_or_path)
+        if wanted == CHECKED and self.checked:
+            wanted, near = self.checked, Path()
+        path = self.stand_ins.get(wanted) or self._locate(wanted, near)
         file = read_model(path, ComponentFile)
         for key in (settings or {}).keys() - file.settings.keys():
-            raise UsageError(f"{file.name} has no setting {key}.", suggestion(key, list(file.settings)))
-        return Component(path.resolve(), file, {**file.settings, **(settings or {})})
+            raise UsageError(
+                f"{file.name} has no setting {key}.", suggestion(key, list(file.settings) or ["(it has none)"])
+            )
+        own = {key: value for key, value in self.settings.items() if key in file.settings}
+        has_chart = any(step.helm for step in file.install)
+        for_helm = [f"{key}={value}" for key, value in self.settings.items() if has_chart and key not in own]
+        return Component(path.resolve(), file, {**file.settings, **(settings or {}), **own}, for_helm, self.renames)
 
     def with_required(self, component: Component, chain: tuple[str, ...] = ()) -> list[Component]:
         """The component, after all that it requires."""
@@ -59,14 +80,24 @@ class Catalogue:
 
     def require_used(self, components: Sequence[Component]) -> None:
         """A variant that changes nothing would pass for the wrong reason."""
-        if self.defect and (target := defects.load(self.defect).component) not in [
-            c.name for each in components for c in self.with_required(each)
-        ]:
+        used = {each.name: each for component in components for each in self.with_required(component)}
+        if self.defect:
+            target = defects.load(self.defect).component
+            if target not in used or not used[target].path.is_relative_to(defects.planted(self.defect)):
+                raise UsageError(f"The defect {self.defect} is in the bundled {target}, which is not used here.")
+        for name in self.stand_ins.keys() - used.keys():
             raise UsageError(
-                f"The defect {self.defect} is in {target}, which is not used here.", f"Choose what uses {target}."
+                f"--use gives {name}, which is not used here.", suggestion(name, list(used) or bundled_names())
+            )
+        known = [key for each in used.values() for key in each.settings]
+        for key in self.settings.keys() - set(known) if not any(each.helm_settings for each in used.values()) else ():
+            raise UsageError(
+                f"--set {key}: no component here has that setting.", suggestion(key, known) if known else ""
             )
 
     def _locate(self, wanted: str, near: Path) -> Path:
+        if (near / wanted).resolve().parent == locations.bundled() / "deploy":
+            wanted = (near / wanted).resolve().name
         if wanted in bundled_names():
             spoilt = self.defect and defects.load(self.defect).component == wanted
             return (defects.planted(str(self.defect)) if spoilt else locations.bundled()) / "deploy" / wanted / FILE

@@ -8,13 +8,14 @@ from pathlib import Path
 import tenacity
 
 from driverlab import pki
-from driverlab.components import charts, health, programs, proxying, removing, rendering
+from driverlab.components import charts, health, postrendering, programs, proxying, removing, rendering
+from driverlab.components.adapting import Adapter
 from driverlab.components.building import Images
 from driverlab.components.catalogue import Catalogue, Component
 from driverlab.components.installation import Installation, Piece, installed
 from driverlab.components.model import Certificate, Helm, Step
 from driverlab.errors import ComponentFailure, EnvironmentFailure, UsageError
-from driverlab.kube import ApiError, Object, describe, namespace_of
+from driverlab.kube import ApiError, Object, containers, describe, namespace_of, pod_spec
 from driverlab.progress import working
 from driverlab.providers import readiness
 from driverlab.providers.environments import Environment
@@ -33,6 +34,7 @@ class Rendered:
     step: Step
     objects: list[Object] = field(default_factory=list)
     argv: list[str] = field(default_factory=list)
+    adapter: Adapter | None = None
 
 
 class Deployment:
@@ -46,7 +48,7 @@ class Deployment:
             helm,
         )
         csi = component.file.csi
-        self.proxying = proxying.Proxying(csi, cluster.control_token) if proxy and csi else None
+        self.proxying = proxying.Proxying(csi.whereabouts(), cluster.control_token) if proxy and csi else None
         self.images = Images(cluster)
         self.seconds = component.file.deadlines.get("ready", READY_SECONDS)
 
@@ -58,7 +60,10 @@ class Deployment:
     def steps(self) -> list[Rendered]:
         """Everything is rendered before anything is applied, so bad input leaves nothing behind."""
         self.images.add(self.component.file.images | (proxying.agent_image() if self.proxying else {}))
-        return [self._render(step) for step in self.component.steps]
+        self.images.rename(self.component.renames)
+        steps = [self._render(step) for step in self.component.steps]
+        self._check_proxied(steps)
+        return steps
 
     @property
     def fingerprint(self) -> str:
@@ -72,7 +77,9 @@ class Deployment:
                 raise EnvironmentFailure(f"{component.name} needs {need}: {lack}.")
         before = installed(cluster).get(component.name)
         objects = [obj for step in self.steps for obj in step.objects if not charts.is_hook(obj)]
-        record = Installation(name=component.name, folder=component.folder, csi=component.file.csi)
+        record = Installation(
+            name=component.name, folder=component.folder, csi=component.file.csi and component.file.csi.whereabouts()
+        )
         record.pieces = list(before.pieces) if before else []
         with working(f"Deploying {component.name}" + f" into {cluster.name}" * (len(cluster.record.spec.clusters) > 1)):
             current: list[Piece] = []
@@ -99,12 +106,16 @@ class Deployment:
             argv = charts.arguments(
                 step.helm, self.values(step.helm), self.cluster.folder / "components" / self.component.name
             )
-            return Rendered(step, charts.template(argv, spec.k8s, self.environment), argv)
+            argv += [f"--set={setting}" for setting in self.component.helm_settings]
+            objects = charts.template(argv, spec.k8s, self.environment)
+            adapter = replace(self._adapter(objects, step.helm.namespace), settings={})
+            adapted = adapter(objects)
+            return Rendered(step, adapted, argv, adapter if adapted != objects else None)
         if step.kustomize:
             objects = rendering.kustomized(self._overlay(step.kustomize, step.certificate), conda.kubectl(spec.k8s))
         else:
             objects = [obj for manifest in step.manifests or [] for obj in rendering.read(rendering.located(manifest))]
-        return Rendered(step, self._adapted(objects, step.namespace))
+        return Rendered(step, self._adapter(objects, step.namespace)(objects))
 
     def _overlay(self, folder: Path, certificate: Certificate | None) -> Path:
         """The folder to kustomize. Each cluster keeps its certificate, so a second deploy changes nothing."""
@@ -123,15 +134,21 @@ class Deployment:
         pki.KeyPair.load(private, name).save(private / "copy" / certificate.output.relative_to(own), "tls")
         return private / "copy" / folder.relative_to(own)
 
-    def _adapted(self, objects: list[Object], namespace: str | None) -> list[Object]:
-        if self.component.file.patches:
-            objects = rendering.patched(
-                objects, self.component.file.patches, conda.kubectl(self.cluster.record.spec.k8s)
+    def _adapter(self, objects: list[Object], namespace: str | None) -> Adapter:
+        for obj in objects:
+            self.images.rewritten(obj)
+        patches, kubectl = self.component.file.patches, conda.kubectl(self.cluster.record.spec.k8s)
+        return Adapter(patches, self.component.settings, self.proxying, dict(self.images.offers), namespace, kubectl)
+
+    def _check_proxied(self, steps: list[Rendered]) -> None:
+        specs = [pod_spec(obj) or {} for step in steps for obj in step.objects]
+        proxied = any(c["name"] == proxying.CONTAINER for spec in specs for c in containers(spec))
+        if self.proxying and not proxied and not any(step.step.run for step in steps):
+            plugin = self.proxying.csi.node_plugin
+            raise UsageError(
+                f"{self.component.path}: no workload in {plugin.namespace} makes pods with {plugin.selector}.",
+                "Check csi.nodePlugin.",
             )
-        objects = rendering.with_settings(objects, self.component.settings)
-        if self.proxying:
-            objects = [self.proxying(obj, namespace) for obj in objects]
-        return [self.images.rewritten(obj) for obj in objects]
 
     def _install(self, rendered: Rendered, record: Installation) -> list[Piece]:
         step, made = rendered.step, []
@@ -150,7 +167,11 @@ class Deployment:
         if step.helm:
             self.cluster.claim_release(step.helm.release, step.helm.namespace)
             note(Piece(kind="helm", name=step.helm.release, namespace=step.helm.namespace))
-            charts.install(rendered.argv, self.environment, scaled(self.seconds))
+            flags, environment = list[str](), self.environment
+            if rendered.adapter:
+                plugins = self.cluster.folder / "components" / self.component.name / "plugins"
+                flags, environment = postrendering.arrange(rendered.adapter, plugins, environment)
+            charts.install([*rendered.argv, *flags], environment, scaled(self.seconds))
             for obj in rendered.objects:
                 if obj["kind"] in health.WORKLOADS and not namespace_of(obj):
                     obj["metadata"]["namespace"] = namespace

@@ -89,27 +89,67 @@ class Patch(Model):
 
 class ImageSource(Model):
     binary: Located | None = Field(None, description="A Linux program: it goes on PATH and is the entrypoint.")
+    archive: Located | None = Field(None, description="A whole image, as `docker save` writes it or as an OCI archive.")
+    docker: str | None = Field(None, description="The name of an image in the local Docker engine.")
     base: str = Field("busybox", description="busybox (a shell and a real mount), python, or an image to pull.")
     programs: list[Program] = Field([], description="Pinned programs from conda-forge, put on PATH.")
     files: dict[str, Located] = Field({}, description="Path in the image: file or folder here.")
     entrypoint: list[Text] | None = None
+
+    @pydantic.model_validator(mode="after")
+    def _one_origin(self) -> Self:
+        if len({"archive", "docker", "base"} & self.model_fields_set) > 1:
+            raise ValueError("give only one of archive, docker and base")
+        return self
 
 
 class Plugin(Model):
     """Where one of a CSI driver's programs runs."""
 
     namespace: Text
-    selector: Text = Field(description="A label selector for its pods, such as app=example.")
+    selector: Annotated[str, Field(pattern=r"^[\w./ =,-]+$")] = Field(
+        description="Its pods' labels, such as app=example."
+    )
     container: Text
     socket: str | None = Field(
         None, description="The CSI socket's path in that container, if its arguments do not say."
     )
 
 
+class CsiVolume(Model):
+    """One way to use the driver. ${NAMESPACE} is filled in."""
+
+    name: Name
+    volume: dict[str, Any] | None = Field(None, description="A pod's own volume, such as {csi: ...}.")
+    claim: dict[str, Any] | None = Field(None, description="A PersistentVolumeClaim's spec.")
+    persistent_volume: dict[str, Any] | None = Field(None, description="A PersistentVolume's spec, for the claim.")
+    expect_files: list[Text] = []
+    content: Literal["stable", "changing"] = Field("stable", description="With changing, only names are compared.")
+
+    @pydantic.model_validator(mode="after")
+    def _one_way(self) -> Self:
+        exactly_one(self, "volume", "claim")
+        if self.persistent_volume and not self.claim:
+            raise ValueError("persistentVolume goes with claim")
+        return self
+
+
 class Csi(Model):
     driver: Text
     node_plugin: Plugin
     controller: Plugin | None = None
+    needs: list[Capability] = Field([], description="What mounting a volume needs, beyond what deploying does.")
+    setup: list[Existing] = Field(
+        [], description="Applied for each scenario, with ${NAMESPACE} and environment variables."
+    )
+    volumes: list[CsiVolume] = []
+    recreate_pods: bool = Field(
+        False, description="Pods must be created again after the driver restarts, as with FUSE."
+    )
+
+    def whereabouts(self) -> "Csi":
+        """Without what only `check` needs."""
+        return Csi(driver=self.driver, node_plugin=self.node_plugin, controller=self.controller)
 
 
 class ComponentFile(Model):
@@ -127,6 +167,7 @@ class ComponentFile(Model):
         {}, description="Seconds that this implementation may take: `ready`, or a name that a scenario asks for."
     )
     csi: Csi | None = None
+    known_failures: dict[str, str] = Field({}, description="Scenario id or glob: why it is expected to fail.")
 
     @pydantic.field_validator("install")
     @classmethod

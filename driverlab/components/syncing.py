@@ -14,8 +14,12 @@ from driverlab.providers.protocol import Cluster
 from driverlab.toolchain import store
 
 KINDS = {
-    "deployments": "apps/v1/Deployment", "secrets": "v1/Secret", "configmaps": "v1/ConfigMap",
-    "serviceaccounts": "v1/ServiceAccount", "services": "v1/Service", "ingresses": "networking.k8s.io/v1/Ingress",
+    "deployments": "apps/v1/Deployment",
+    "secrets": "v1/Secret",
+    "configmaps": "v1/ConfigMap",
+    "serviceaccounts": "v1/ServiceAccount",
+    "services": "v1/Service",
+    "ingresses": "networking.k8s.io/v1/Ingress",
 }
 DEFAULT = ("deployments", "secrets", "configmaps", "serviceaccounts")
 NAMESPACE, RBAC = "kcp-syncer", "rbac.authorization.k8s.io"
@@ -41,7 +45,9 @@ def sync(
     identity = f"w{store.fingerprint(workspace.name, salt)[:10]}"
     server = {"server": workspace.inside_url, "certificate-authority-data": workspace.authority()}
     settings = {
-        "identity": identity, "cluster": cluster.name, "kinds": ",".join(KINDS[plural] for plural in wanted),
+        "identity": identity,
+        "cluster": cluster.name,
+        "kinds": ",".join(KINDS[plural] for plural in wanted),
         # A plain hub has namespaces that are not meant to go anywhere, so there each is placed by hand.
         "schedule": str(hub.is_kcp).lower(),
         "kubeconfig": json.dumps(kubeconfigs.single("workspace", server, {"token": _token(workspace, cluster)})),

@@ -1,6 +1,7 @@
 """Reading what all Kubernetes objects have in common."""
 
 import math
+from decimal import Decimal
 from typing import Any
 
 Object = dict[str, Any]
@@ -37,7 +38,8 @@ def quantity(text: str) -> int:
     """Such as 16Mi, rounded up to a whole number."""
     from kubernetes.utils import parse_quantity
 
-    return math.ceil(parse_quantity(text))
+    exact: Decimal = parse_quantity(text)
+    return math.ceil(exact)
 
 
 def containers(spec: Object) -> list[Object]:

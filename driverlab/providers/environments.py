@@ -193,7 +193,7 @@ def sweep() -> None:
 
 def _with_provider(spec: EnvironmentSpec) -> EnvironmentSpec:
     """The provider that was asked for; by default local, or where that cannot run, kind."""
-    obstacles = []
+    obstacles: list[str] = []
     for provider in [spec.cluster_provider] if spec.cluster_provider else ["local", "kind"]:
         lack = next((finding for finding in provider_class(provider).examine() if finding.fatal), None)
         if not lack:

@@ -127,10 +127,13 @@ class KcpHub(Hub):
             pki.issue("driverlab", signer=authority, groups=["system:masters"]).save(self.folder, "admin")
             write_atomically(self.folder / "ca.crt", authority.certificate)
         flags = {
-            "bind-address": address, "advertise-address": address, "secure-port": KCP_PORT,
-            "tls-cert-file": "serving.crt", "tls-private-key-file": "serving.key",
+            "bind-address": address,
+            "secure-port": KCP_PORT,
+            "tls-cert-file": "serving.crt",
+            "tls-private-key-file": "serving.key",
             **dict.fromkeys(("client-ca-file", "root-ca-file", "shard-virtual-workspace-ca-file"), "ca.crt"),
-            "embedded-etcd-client-port": 2579, "embedded-etcd-peer-port": 2580,
+            "embedded-etcd-client-port": 2579,
+            "embedded-etcd-peer-port": 2580,
         }
         self.host.start(self.folder, ["start", *(f"--{key}={value}" for key, value in flags.items())])
         root = self._handle(ROOT)

@@ -17,6 +17,9 @@ class Failure(BaseModel):
     step: str | None = None
     stricter: bool = False
     """The check asks for more than the document promises."""
+    rule: str | None = None
+    calls: list[str] = []
+    """The last CSI calls before it."""
     subject: str
     expected: str
     seen: str
@@ -25,7 +28,14 @@ class Failure(BaseModel):
 
     def text(self) -> str:
         step = [f"Step:     {self.step}" + " (stricter than the document)" * self.stricter] if self.step else []
-        parts = {"Check": self.subject, "Expected": self.expected, "Seen": self.seen, "Diff": self.diff}
+        parts = {
+            "Rule": self.rule,
+            "Check": self.subject,
+            "Expected": self.expected,
+            "Seen": self.seen,
+            "Diff": self.diff,
+        }
+        parts["Calls"] = "\n".join(self.calls)
         lines = [f"{label + ':':<9} {text}".replace("\n", "\n" + " " * 10) for label, text in parts.items() if text]
         return "\n".join(step + lines)
 

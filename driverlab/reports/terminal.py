@@ -60,14 +60,14 @@ class Terminal:
         self.console.print(results.tally(), style="bold")
 
     def _row(self, result: Result, prefix: str, extra: str) -> None:
-        rest = _plain(f" {result.id:<32} {result.seconds:5.1f} s  {extra}").rstrip()
+        rest = plain(f" {result.id:<32} {result.seconds:5.1f} s  {extra}").rstrip()
         self.console.print(Text.assemble(prefix, (f"{result.verdict:<12}", COLOURS[result.verdict]), rest))
 
     def _say(self, text: str, indent: int = 0) -> None:
-        for line in _plain(text).splitlines():
+        for line in plain(text).splitlines():
             self.console.print(" " * indent + line)
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
     """Text from a cluster must not steer the terminal."""
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text)

@@ -1,5 +1,7 @@
 """The public API for writing scenarios. See docs/scenarios.md."""
 
+from driverlab.components.catalogue import CHECKED
+from driverlab.components.model import CsiVolume
 from driverlab.kube import ApiError, Object, Output
 from driverlab.pki import KeyPair, service_certificate
 from driverlab.scenario.calls import CallFault
@@ -27,12 +29,15 @@ from driverlab.scenario.nodes import Node
 from driverlab.scenario.place import Place
 from driverlab.scenario.pods import Pod
 from driverlab.scenario.probes import CannotObserve, Probe, sampled
+from driverlab.scenario.selecting import checked_volumes
 from driverlab.scenario.workspaces import Workspace
 
 __all__ = [
+    "CHECKED",
     "ApiError",
     "CallFault",
     "CannotObserve",
+    "CsiVolume",
     "Deployed",
     "Fault",
     "FileHold",
@@ -50,6 +55,7 @@ __all__ = [
     "Release",
     "Workspace",
     "at_least",
+    "checked_volumes",
     "component",
     "contains",
     "equals",

@@ -41,11 +41,17 @@ def insist(pod: Handle, port: int, operation: str, **arguments: Any) -> Any:
 
 
 def start(
-    place: "Place", node: str, program: str, arguments: list[str], mounts: dict[str, Object], **spec: Any
+    place: "Place",
+    node: str,
+    program: str,
+    arguments: list[str],
+    mounts: dict[str, Object],
+    name: str = "",
+    **spec: Any,
 ) -> Handle:
     """Run a program of runtime/ in a privileged pod on a node."""
     place.images.add(proxying.agent_image())
-    name = f"driverlab-{program.replace('_', '-')}-{secrets.token_hex(2)}"
+    name = name or f"driverlab-{program.replace('_', '-')}-{secrets.token_hex(2)}"
     command = ["python", "-m", f"runtime.{program}", str(PORT), *arguments]
     manifest = place.pod_manifest(
         name, command=command, mounts=mounts, nodeName=node, tolerations=[{"operator": "Exists"}], **spec

@@ -28,6 +28,9 @@ METHODS = [
 CHATTER = ("Probe", "NodeGetCapabilities", "NodeGetVolumeStats", "GetCapacity")
 
 
+ROLES = {port: role for role, port in proxying.PORTS.items()}
+
+
 def known(methods: str | Sequence[str]) -> list[str]:
     names = [methods] if isinstance(methods, str) else list(methods)
     for name in set(names) - set(METHODS):
@@ -38,8 +41,6 @@ def known(methods: str | Sequence[str]) -> list[str]:
 class Proxies:
     def __init__(self, place: Place, csi: Csi) -> None:
         self.place, self.csi = place, csi
-        self.earlier: list[Object] = []
-        """The calls from before the scenario, such as those at the driver's start."""
         self._calls: dict[str, Object] = {}
         self._entries: dict[str, Entry] = {}
         self._cursors: dict[str, Object] = {}
@@ -76,9 +77,8 @@ class Proxies:
         history, node = self.place.history, pod.manifest["spec"]["nodeName"]
         with self._lock:
             changes = agents.call(pod, port, "changes", **self._cursors.get(pod.name, {}))
-            calls = [{**call, "node": node} for call in changes.pop("calls")]
+            calls = [{**call, "node": node, "role": ROLES[port]} for call in changes.pop("calls")]
             self._cursors[pod.name] = changes
-            self.earlier += [call for call in calls if call["began"] < history.began]
             for call in (call for call in calls if call["began"] >= history.began):
                 self._calls[call["id"]] = call
                 if call["method"] in CHATTER and call.get("code", "OK") == "OK" and call["id"] not in self._entries:

@@ -3,9 +3,11 @@
 from driverlab.providers.protocol import Node
 from driverlab.scenario.probes import CannotObserve
 
+FIRST = """first=$(ctr --namespace k8s.io task list | awk -v id="$1" '$1 == id && $3 == "RUNNING" { print $2 }')"""
 # Its processes are those that share its first one's mount namespace: that holds with or without cgroups.
-SIGNAL = """
-first=$(ctr --namespace k8s.io task list | awk -v id="$1" '$1 == id && $3 == "RUNNING" { print $2 }')
+SIGNAL = (
+    FIRST
+    + """
 [ -n "$first" ] && mounts=$(readlink "/proc/$first/ns/mnt") || exit 9
 kill "-$2" "$first"
 for process in /proc/[0-9]*; do
@@ -13,7 +15,14 @@ for process in /proc/[0-9]*; do
 done 2>/dev/null
 exit 0
 """
+)
 NOT_RUNNING = 9
+
+
+def first_process(node: Node, container_id: str) -> int:
+    if not (found := node.check("sh", "-c", f"{FIRST}; echo $first", "sh", container_id.rpartition("/")[2]).strip()):
+        raise CannotObserve(f"The container is not running on {node.name}.")
+    return int(found)
 
 
 def send(node: Node, container_id: str, signal: str, *, must_run: bool = True) -> None:

@@ -73,6 +73,7 @@ def scenario(
 
     def mark(function: F) -> F:
         getattr(pytest.mark, MARKER)(declaration)(function)
-        return pytest.mark.usefixtures("lab")(function)
+        pytest.mark.usefixtures("lab")(function)
+        return function
 
     return mark

@@ -1,14 +1,19 @@
 """A scenario's view of a component that it asked for."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, Literal
 
-from driverlab.components import health, removing
+from driverlab.components import health, removing, rendering
+from driverlab.components.catalogue import Catalogue
 from driverlab.components.deploying import Deployment
 from driverlab.components.installation import installed
-from driverlab.components.model import Csi, Plugin
-from driverlab.errors import UsageError, suggestion
+from driverlab.components.model import Csi, CsiVolume, Plugin
+from driverlab.errors import ComponentFailure, UsageError, suggestion
 from driverlab.kube import Object
+from driverlab.reports.redaction import SHORTEST_PART, values_of
 from driverlab.scenario.calls import CallFault, Proxies, known
 from driverlab.scenario.faults import Fault
 from driverlab.scenario.helm import Release
@@ -16,15 +21,19 @@ from driverlab.scenario.place import Place
 from driverlab.scenario.pods import Pod
 from driverlab.scenario.probes import CannotObserve, Probe, sampled
 from driverlab.scenario.story import DEADLINE
+from driverlab.scenario.traps import MountTrap
+from driverlab.waiting import poll
+from driverlab.yamlfiles import substitute
 
 Role = Literal["node", "controller"]
 Methods = str | Sequence[str]
 
 
 class Deployed:
-    def __init__(self, place: Place, deployment: Deployment, *, running: bool) -> None:
+    def __init__(self, place: Place, deployment: Deployment, catalogue: Catalogue, *, running: bool) -> None:
         self.place, self.deployment, self.component = place, deployment, deployment.component
         self.name, self.settings = self.component.name, self.component.settings
+        self._catalogue = catalogue
         self._workloads = installed(place.cluster)[self.name].workloads if running else []
         self._proxies = Proxies(place, self.csi) if self.component.file.csi and running else None
         for namespace in {piece.namespace for piece in self._workloads if piece.namespace}:
@@ -77,6 +86,62 @@ class Deployed:
         """SIGKILL the driver's container. Its proxy lives on."""
         self.plugin_pod(node, role).kill(self.plugin(role).container)
 
+    @contextmanager
+    def crashing(self, node: str | None = None, role: Role = "node") -> Iterator[None]:
+        """Kill the driver, run the block, and then wait until the kubelet has started it again."""
+        pod, container = self._started(node, role)
+        before = pod.locate(container)[2]
+        pod.kill(container)
+        yield
+        poll(
+            lambda: pod.locate(container)[2] != before,
+            DEADLINE,
+            lambda: ComponentFailure(f"{self.name} was not restarted."),
+        )
+
+    def crash(self, node: str | None = None, role: Role = "node") -> None:
+        with self.crashing(node, role):
+            pass
+
+    def kill_after_mount(self, node: str, nth: int = 1) -> MountTrap:
+        """Kill the node plugin at the instant it has made its next mount, or its nth."""
+        return MountTrap(*self._started(node, "node"), nth)
+
+    def _started(self, node: str | None, role: Role) -> tuple[Pod, str]:
+        self.wait_until_ready()
+        return self.plugin_pod(node, role), self.plugin(role).container
+
+    def replaced_by(self, path: str) -> Fault:
+        """Run another version of the component in its place, until the fault is undone."""
+        other = self._catalogue.find(path)
+        other = replace(other, file=other.file.model_copy(update={"name": self.name}))
+        older = Deployment(other, self.place.cluster, helm=self.deployment.helm, proxy=True)
+        return Fault(self.place, f"{self.name} is replaced by {path}", older.run, self.deployment.run)
+
+    def set_up(self) -> dict[str, str]:
+        """Apply the files under csi.setup. Returns the values of the Secrets in them, by name and key."""
+        found: dict[str, str] = {}
+        for path in self.csi.setup:
+            for obj in rendering.read(path):
+                secret = obj["kind"] == "Secret"
+                obj = substitute(obj, {**(os.environ if secret else {}), **self._variables()}, path)
+                name = self.place.apply(obj).name
+                keys = [*(obj.get("stringData") or {}), *(obj.get("data") or {})] if secret else []
+                values = [value.decode(errors="replace") for value in values_of(obj)] if secret else []
+                # A short value, such as a user name, turns up in a log by chance.
+                found |= {
+                    f"{name}/{key}": value
+                    for key, value in zip(keys, values, strict=True)
+                    if len(value) >= SHORTEST_PART
+                }
+        return found
+
+    def filled(self, volume: CsiVolume) -> CsiVolume:
+        return CsiVolume.model_validate(substitute(volume.model_dump(), self._variables(), self.component.path))
+
+    def _variables(self) -> dict[str, str]:
+        return {**self.settings, "NAMESPACE": self.place.namespace}
+
     def stop(self) -> Fault:
         """Take the node plugin's pods away. When the fault has been undone, new ones are ready."""
         place, pods = self.place, [pod.manifest for pod in self.plugin_pods()]
@@ -113,17 +178,16 @@ class Deployed:
         description = f"the {' and '.join(names or ['CSI'])} calls to {self.name}"
         return sampled(description, lambda: [c for c in proxies.calls() if not names or c["method"] in names])
 
-    def hold(self, methods: Methods, *, after: bool = False, **scope: Any) -> CallFault:
-        """Hold a call before the driver sees it, or its reply after the driver has answered."""
+    def hold(self, methods: Methods, *, after: bool = False, then: str | None = None, **scope: Any) -> CallFault:
+        """Hold a call before the driver sees it, or its reply after the driver has answered.
+
+        `then` is an error code that the caller gets on release, in place of the driver's answer.
+        """
         action = "hold-after" if after else "hold-before"
-        return self._rule(methods, action, f"is held {'after' if after else 'before'} the driver", **scope)
+        return self._rule(methods, action, f"is held {'after' if after else 'before'} the driver", code=then, **scope)
 
     def fail(self, methods: Methods, code: str = "UNAVAILABLE", **scope: Any) -> CallFault:
         """Answer a call with an error; the driver does not see it."""
-        import grpc
-
-        if code not in (codes := [each.name for each in grpc.StatusCode if each.name != "OK"]):
-            raise UsageError(f"{code} is not a gRPC error code.", suggestion(code, codes))
         return self._rule(methods, "fail", f"fails with {code}", code=code, **scope)
 
     def lose_reply(self, methods: Methods, **scope: Any) -> CallFault:
@@ -144,9 +208,13 @@ class Deployed:
         matching: str = "",
         times: int | None = 1,
         distinct: bool = False,
-        code: str = "UNAVAILABLE",
+        code: str | None = None,
     ) -> CallFault:
         """`matching` is text that the request's JSON must contain; `times` counts for each proxy, None without end."""
+        import grpc
+
+        if code and code not in (codes := [each.name for each in grpc.StatusCode if each.name != "OK"]):
+            raise UsageError(f"{code} is not a gRPC error code.", suggestion(code, codes))
         names = known(methods)
         rule = {"methods": names, "action": action, "matching": matching, "times": times, "distinct": distinct}
         return CallFault(

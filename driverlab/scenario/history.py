@@ -35,7 +35,7 @@ class History:
     def __init__(self) -> None:
         self.entries: list[Entry] = []
         self.redactor = Redactor()
-        self.listeners: list[Callable[[Entry], None]] = []
+        self.listeners: list[Callable[[History, Entry], None]] = []
         self.began = time.time()
         self._origin = time.monotonic()
         self._lock = threading.Lock()
@@ -50,7 +50,7 @@ class History:
         with self._lock:
             self.entries.append(entry)
         for listener in self.listeners:
-            listener(entry)
+            listener(self, entry)
         return entry
 
     def record(self, kind: Kind, lane: str, text: str, **data: Any) -> Entry:

@@ -4,15 +4,19 @@ import time
 from collections.abc import Mapping
 
 from driverlab.components.building import Images
-from driverlab.components.catalogue import Catalogue
+from driverlab.components.catalogue import CHECKED, Catalogue
 from driverlab.errors import EnvironmentFailure, UsageError, suggestion
 from driverlab.providers.environments import Environment
+from driverlab.providers.protocol import Capability
+from driverlab.reports.results import Failure
 from driverlab.scenario.deployed import Deployed
+from driverlab.scenario.faults import require
 from driverlab.scenario.place import Place, Setting
 from driverlab.scenario.story import Story
 from driverlab.scenario.workspaces import Workspace
 
 HEALTH_SECONDS = 1
+MOST_CALLS = 8
 
 
 class Lab(Story, Place):
@@ -46,9 +50,22 @@ class Lab(Story, Place):
         return workspace
 
     def component(self, name: str) -> Deployed:
+        name = self._catalogue.find(CHECKED).name if name == CHECKED else name
         if name not in self.components:
             raise UsageError(f"The scenario did not ask for {name}.", "Add it to components=[...].")
         return self.components[name]
+
+    def require(self, *needs: str) -> None:
+        """Skip the scenario unless the environment meets these needs, where they are known only now."""
+        for need in needs:
+            require(self, Capability(need))
+
+    def before_failure(self, failure: Failure) -> None:
+        self.setting.flush()
+        calls = sorted(
+            (entry for entry in list(self.history.entries) if entry.kind == "csi"), key=lambda entry: entry.time
+        )
+        failure.calls = [f"{entry.time:5.1f} s  {entry.lane}  {entry.text}" for entry in calls[-MOST_CALLS:]]
 
     def _assert_unbroken(self) -> None:
         if time.monotonic() - self._examined > HEALTH_SECONDS:

@@ -120,7 +120,7 @@ class Node(Handle):
         return self.place.cluster.node(self.name)
 
     def _shell(self, *argv: str) -> list[str]:
-        return ["driverlab", "shell", self.name, "--", *argv]
+        return ["driverlab", "shell", self.name, f"--name={self.place.cluster.record.name}", "--", *argv]
 
 
 def parse_mounts(mountinfo: str) -> list[Object]:

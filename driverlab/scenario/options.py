@@ -1,6 +1,8 @@
 """The options of a run. The e2e task and pytest's own --lab-... options both fill these in."""
 
+import re
 import shlex
+from collections.abc import Collection
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
@@ -14,6 +16,7 @@ from driverlab.errors import UsageError
 from driverlab.flags import ENVIRONMENT, whole_number
 from driverlab.providers.record import folder_of
 from driverlab.providers.spec import EnvironmentSpec
+from driverlab.scenario import selecting
 from driverlab.waiting import scaled
 from driverlab.yamlfiles import read_model
 
@@ -40,6 +43,13 @@ class Options:
     select: str | None = option()
     path: str | None = option(repeats=True)
     defect: str | None = option(repeats=True)
+    use: tuple[str, ...] = option((), repeats=True)
+    set: tuple[str, ...] = option((), repeats=True)
+    image: tuple[str, ...] = option((), repeats=True)
+    check: str | None = option()
+    upgrade_from: str | None = option(repeats=True)
+    shard: str | None = option()
+    only_scenarios: bool = option(False)
     report_dir: str = option("driverlab-report")
     repeat: str = option("1")
     keep: bool = option(False)
@@ -47,6 +57,13 @@ class Options:
 
     def validate(self) -> None:
         scaled(1)
+        self.shard_numbers()
+        for path in filter(None, (self.check, self.upgrade_from)):
+            found = self.catalogue().find(path)
+            if not (found.file.csi and (found.file.csi.volumes or path != self.check)):
+                raise UsageError(
+                    f"{found.path} has no csi.volumes, so there is nothing to check.", "See docs/checking.md."
+                )
         for listed in self.spec().components:
             self.catalogue().find(listed.name, listed.settings)
         whole_number("--repeat", self.repeat)
@@ -74,7 +91,18 @@ class Options:
             raise UsageError(f"{flags}{cause}." if flags else f"{cause[0].upper()}{cause[1:]}.") from None
 
     def catalogue(self) -> Catalogue:
-        return Catalogue(defect=self.defect)
+        return Catalogue(self.defect, self.use, _pairs("--set", self.set), _pairs("--image", self.image), self.check)
+
+    def choose(self, identifiers: list[str]) -> Collection[str]:
+        if not (chosen := selecting.shard(selecting.select(identifiers, self.select), *self.shard_numbers())):
+            raise UsageError(f"--shard {self.shard} holds no scenario.", "Use fewer shards.")
+        return chosen
+
+    def shard_numbers(self) -> tuple[int, int]:
+        match = re.fullmatch(r"(\d+)/(\d+)", self.shard or "1/1")
+        if not match or not 1 <= int(match[1]) <= int(match[2]):
+            raise UsageError(f"--shard {self.shard}: write I/N, with I from 1 to N.")
+        return int(match[1]), int(match[2])
 
     def flags(self, prefix: str, *, only_repeating: bool = False) -> list[str]:
         flags = []
@@ -90,5 +118,17 @@ class Options:
 
     def command_for(self, identifier: str) -> str:
         return shlex.join(
-            [locations.command(), "e2e", f"--select={identifier}", *self.flags("--", only_repeating=True)]
+            [
+                locations.command(),
+                *(["check", self.check] if self.check else ["e2e"]),
+                f"--select={identifier}",
+                *self.flags("--", only_repeating=True),
+            ]
         )
+
+
+def _pairs(flag: str, items: tuple[str, ...]) -> dict[str, str]:
+    for item in items:
+        if "=" not in item[1:]:
+            raise UsageError(f"{flag} {item}: write it with an equals sign, as A=B.")
+    return dict(item.split("=", 1) for item in items)

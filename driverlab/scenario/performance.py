@@ -22,7 +22,7 @@ from driverlab.providers.environments import Environment
 from driverlab.providers.protocol import Capability
 from driverlab.reports import folder as report_folder
 from driverlab.reports.results import EnvironmentSummary, Result, Verdict
-from driverlab.scenario import evidence
+from driverlab.scenario import evidence, selecting
 from driverlab.scenario.declaring import Declaration, Wanted
 from driverlab.scenario.deployed import Deployed
 from driverlab.scenario.history import Entry, History
@@ -40,7 +40,7 @@ class Performance:
         self.result = Result(id=declared.id, verdict="passed", title=declared.title, promise=declared.promise, run=run)
         self.summary: EnvironmentSummary | None = None
         self.lab: Lab | None = None
-        self.listeners: list[Callable[[Entry], None]] = []
+        self.listeners: list[Callable[[History, Entry], None]] = []
         self.leave_standing = False
         self._saved: dict[str, str] = {}
 
@@ -64,7 +64,7 @@ class Performance:
         for place in setting.places:
             place.open()
         for wanted, deployment in deployed:
-            component = Deployed(lab.at(deployment.cluster.name), deployment, running=wanted.deploy)
+            component = Deployed(lab.at(deployment.cluster.name), deployment, venue.catalogue, running=wanted.deploy)
             lab.components[component.name] = component
             if wanted.deploy:
                 # An earlier scenario may have left it restarting.
@@ -76,6 +76,8 @@ class Performance:
         if self.result.verdict not in ("passed", "skipped"):
             return
         verdict, reason = self._judge(error)
+        if verdict == "failed" and (known := self._known_failure()):
+            verdict, reason = "skipped", f"a known failure: {known}"
         if verdict == "skipped" and self.venue.options.strict:
             verdict, reason = "failed", f"skipped under --strict: {reason}"
         self.result.verdict, self.result.reason = verdict, reason
@@ -92,6 +94,8 @@ class Performance:
         if lab and not (interrupted and not venue.options.name):
             self._attempt(lab.undo.close)
             lab.setting.flush()
+        if lab and result.verdict == "passed" and (known := self._known_failure()):
+            lab.note(f"This is listed under knownFailures ({known}), but it passed. Take it off the list.")
         failed = result.verdict not in ("passed", "skipped")
         if failed:
             result.command = venue.options.command_for(result.id)
@@ -105,10 +109,9 @@ class Performance:
             for mirror in place.mirrors.values():
                 mirror.watch.stop()
         if lab and not (kept or broken or self.leave_standing or (interrupted and not venue.options.name)):
-            for action in (
-                *(partial(self._clear, place) for place in lab.setting.places),
-                *reversed(lab.setting.cleanup),
-            ):
+            for place in lab.setting.places:
+                self._attempt(partial(self._clear, place))
+            for action in reversed(lab.setting.cleanup):
                 self._attempt(action)
         if broken:
             venue.close()
@@ -137,6 +140,13 @@ class Performance:
                 raise Unmet(f"it needs {need}: {lack}")
         if len(nodes) < self.declared.nodes:
             raise Unmet(f"it needs {self.declared.nodes} nodes; run with --nodes {self.declared.nodes}")
+
+    def _known_failure(self) -> str | None:
+        for deployed in self.lab.components.values() if self.lab else ():
+            for pattern, reason in deployed.component.file.known_failures.items():
+                if selecting.matches(self.result.id, pattern):
+                    return reason
+        return None
 
     def _judge(self, error: BaseException) -> tuple[Verdict, str]:
         if isinstance(error, KeyboardInterrupt):

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import fields, replace
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from driverlab.reports import folder as report_folder
 from driverlab.reports.results import EnvironmentSummary, Result, Results
 from driverlab.scenario import selecting
 from driverlab.scenario.declaring import MARKER
+from driverlab.scenario.history import Entry, History
 from driverlab.scenario.lab import Lab
 from driverlab.scenario.options import Options
 from driverlab.scenario.performance import Performance
@@ -65,8 +66,11 @@ class Run:
         self.results = Results()
         self._folder = Path(os.path.abspath(options.report_dir))
         self.venue.options = replace(options, report_dir=str(self._folder))
+        self._order: dict[str, int] = {}
         self._current: Performance | None = None
-        self._prepared = worker
+        self._prepared = False
+        self.listeners: list[Callable[[History, Entry], None]] = []
+        self.leave_standing = False
         self._started = time.monotonic()
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
@@ -76,11 +80,11 @@ class Run:
             metafunc.parametrize(selecting.RUN, runs, indirect=True, ids=[f"{selecting.RUN}{run}" for run in runs])
 
     def pytest_collection_modifyitems(self, config: pytest.Config, items: list[pytest.Item]) -> None:
-        if self.options.select is None:
+        if self.options.select is None and not (self.options.shard or self.options.only_scenarios):
             return
         identifiers = {item: declared.id for item in items if (declared := selecting.declaration_of(item))}
         try:
-            chosen = selecting.select(list(identifiers.values()), self.options.select)
+            chosen = self.options.choose(list(identifiers.values()))
         except UsageError as error:
             raise pytest.UsageError(str(error)) from error
         config.hook.pytest_deselected(items=[item for item in items if identifiers.get(item) not in chosen])
@@ -92,6 +96,7 @@ class Run:
             unwind_on_termination()
             self.prepare()
             self._current = Performance(declared, selecting.run_number(item), item.path.parent, self.venue)
+            self._current.listeners, self._current.leave_standing = self.listeners, self.leave_standing
             item.stash[PERFORMANCE] = self._current
         return (yield)
 
@@ -142,14 +147,20 @@ class Run:
                     self.results.scenarios.append(self._current.end(interrupted=True))
                 self.results.seconds = round(time.monotonic() - self._started, 2)
                 if self.results.scenarios and not self.worker:
+                    self.results.scenarios.sort(key=lambda result: self._order.get(result.id, len(self._order)))
                     report_folder.write(self._folder, self.results)
             finally:
                 self.venue.close()
+
+    def expect(self, identifiers: list[str]) -> None:
+        """Results are listed in this order, whichever worker is first."""
+        self._order = {identifier: number for number, identifier in enumerate(identifiers)}
+        self.prepare()
 
     def prepare(self) -> None:
         if not self._prepared:
             self._prepared = True
             try:
-                report_folder.prepare(self._folder)
+                report_folder.prepare(self._folder, clear=not self.worker)
             except DriverlabError as error:
                 raise pytest.UsageError(str(error)) from error

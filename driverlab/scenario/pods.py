@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from driverlab.kube import Object, Output, Unreachable, execute
-from driverlab.providers.protocol import Capability
+from driverlab.providers.protocol import Capability, Node
 from driverlab.scenario import containers
 from driverlab.scenario.faults import Fault, require
 from driverlab.scenario.handles import Handle
@@ -95,6 +95,11 @@ class Pod(Handle):
         )
 
     def _signaller(self, container: str | None) -> tuple[str, Callable[..., None]]:
+        name, node, identifier = self.locate(container)
+        return name, partial(containers.send, node, identifier)
+
+    def locate(self, container: str | None) -> tuple[str, Node, str]:
+        """A container's name, its node, and its id there."""
         require(self.place, Capability.NODE_ACCESS)
         # From the mirror, so that this works while the API server is down too.
         pod = self.state().convert(self.place.mirror(self.kind, self.namespace).current())
@@ -104,7 +109,7 @@ class Pod(Handle):
         found = next((s["containerID"] for s in statuses(pod) if s["name"] == name and "containerID" in s), None)
         if not (pod and found):
             raise CannotObserve(f"{self.label} has no started container {name}")
-        return name, partial(containers.send, self.place.cluster.node(pod["spec"]["nodeName"]), found)
+        return name, self.place.cluster.node(pod["spec"]["nodeName"]), found
 
     def _observe(self, argv: tuple[str, ...], container: str | None) -> Output:
         output = self._execute(argv, container, 30)

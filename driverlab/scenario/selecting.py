@@ -1,11 +1,13 @@
 """Which of pytest's tests are scenarios, and which of those were asked for."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
 import pytest
 
+from driverlab.components.catalogue import Catalogue
+from driverlab.components.model import CsiVolume
 from driverlab.errors import UsageError, suggestion
 from driverlab.scenario.declaring import MARKER, Declaration
 
@@ -31,15 +33,31 @@ def run_number(item: pytest.Item) -> int:
     return int(getattr(getattr(item, "callspec", None), "params", {}).get(RUN, 1))
 
 
+def matches(identifier: str, pattern: str) -> bool:
+    return any(fnmatchcase(identifier, pattern + ending) for ending in ("", "/*", ":*"))
+
+
+def shard(identifiers: Collection[str], number: int, count: int) -> set[str]:
+    """Neighbours stay together, since they share their components."""
+    ordered = sorted(identifiers)
+    return set(ordered[(number - 1) * len(ordered) // count : number * len(ordered) // count])
+
+
 def select(identifiers: Sequence[str], patterns: str | None) -> set[str]:
     if patterns is None:
         return set(identifiers)
     chosen = set()
     for pattern in [part.strip().rstrip("/") for part in patterns.split(",") if part.strip()] or [""]:
-        found = {i for i in identifiers if any(fnmatchcase(i, pattern + ending) for ending in ("", "/*", ":*"))}
+        found = {identifier for identifier in identifiers if matches(identifier, pattern)}
         if not found:
             folders = sorted({identifier.partition("/")[0] for identifier in identifiers})
             known = list(identifiers) if "/" in pattern else folders
             raise UsageError(f"No scenario matches {pattern!r}.", suggestion(pattern, known))
         chosen |= found
     return chosen
+
+
+def checked_volumes(config: pytest.Config) -> list[CsiVolume]:
+    """The volumes of the component that `check` was given."""
+    csi = Catalogue().find(config.getoption("lab_check")).file.csi
+    return csi.volumes if csi else []

@@ -19,6 +19,7 @@ from driverlab.waiting import scaled
 T = TypeVar("T")
 DEADLINE = 60
 PULSE_SECONDS = 0.5
+PRACTICE = "good practice"
 
 
 class CheckFailed(AssertionError):
@@ -64,6 +65,22 @@ class Story:
     def stricter(self, title: str) -> AbstractContextManager[None]:
         """A step that asks for more than the document promises. Its failure says so, and the story goes on."""
         return self._step(title, carry_on=True, stricter=True)
+
+    @contextmanager
+    def rule(self, text: str, source: str, *, carry_on: bool = False) -> Iterator[None]:
+        """Checks that stand for a rule, which their failure names. One from "good practice" only warns."""
+        first = len(self.failures)
+        try:
+            yield
+        except CheckFailed:
+            for failure in self.failures[first:]:
+                failure.rule = failure.rule or f"{text} (from {source})"
+            if source == PRACTICE and all(f.rule == f"{text} (from {source})" for f in self.failures[first:]):
+                for failure in self.failures[first:]:
+                    self.note(f"Warning: {failure.rule}: {failure.subject}: {failure.seen}")
+                del self.failures[first:]
+            elif not carry_on:
+                raise
 
     def eventually(
         self, probe: Probe[T], matcher: Matcher, *, within: float = DEADLINE, measure: str | None = None
@@ -121,8 +138,9 @@ class Story:
 
     def note(self, text: str) -> None:
         """Something that a reader of the result should know, whatever the verdict."""
-        self.notes.append(text)
-        self.history.record("note", "notes", text)
+        if text not in self.notes:
+            self.notes.append(text)
+            self.history.record("note", "notes", text)
 
     def pulse(self) -> None:
         """End a wait early if the cluster has broken, or if an enclosing `always` has failed already."""
@@ -131,6 +149,9 @@ class Story:
             if violation := judging.first_match(guard.news(), is_not(guard.matcher)):
                 self._guards.remove(guard)
                 self._conclude(guard, Judgement("failed", violation))
+
+    def before_failure(self, failure: Failure) -> None:
+        """A chance to add what led to it."""
 
     def finish(self) -> None:
         if self._unchecked:
@@ -224,6 +245,7 @@ class Story:
             time=round(max(self.history.at(evidence.time), 0), 3),
         )
         self.failures.append(failure)
+        self.before_failure(failure)
         raise CheckFailed(failure.text())
 
 

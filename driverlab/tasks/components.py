@@ -56,4 +56,16 @@ def sync(workspace: str, name: str = "default", cluster: str | None = None, reso
     say(f"{workspace} is synced to {target.name}: {', '.join(plurals)}.")
 
 
-TASKS = [deploy, undeploy, sync]
+@task()
+def init(folder: str = ".") -> None:
+    """Write a commented component.yaml, a first scenario and a CI workflow."""
+    from pathlib import Path
+
+    from driverlab.components import starting
+
+    for path in starting.write(Path(folder)):
+        say(f"Wrote {path}")
+    say(f"Describe your driver in component.yaml, then run: driverlab check {folder}")
+
+
+TASKS = [deploy, undeploy, sync, init]

@@ -1,9 +1,13 @@
 """Tasks that list and run scenarios."""
 
+import shlex
 import sys
+from pathlib import Path
 from typing import Any
 
-from driverlab.flags import RUN
+from driverlab.errors import UsageError
+from driverlab.flags import ENVIRONMENT, RUN, VARIANT
+from driverlab.progress import say
 from driverlab.tasks.defining import task
 
 
@@ -13,31 +17,73 @@ def e2e(**flags: Any) -> None:
     from driverlab.scenario import running
     from driverlab.scenario.options import Options
 
-    running.finish(running.perform(Options(**flags)))
+    workers = flags.pop("workers", None)
+    running.finish(running.perform(Options(**flags), workers))
 
 
-@task()
-def scenarios(select: str | None = None, path: str | None = None, json: bool = False) -> None:
-    """List the scenarios, with what each needs and the promise that it checks."""
-    from json import dump
-
+@task(*RUN, "upgrade_from")
+def check(component: str, **flags: Any) -> None:
+    """Hold a CSI driver to the generic contract: retries, restarts, crashes and leaks."""
     from driverlab.scenario import running
     from driverlab.scenario.options import Options
 
-    found = running.collect(Options(select=select, path=path)).values()
-    rows = [
-        {"id": d.id, "title": d.title, "needs": d.need_names(), "promise": d.promise, "control": d.control}
-        for d in found
-    ]
+    workers = flags.pop("workers", None)
+    running.finish(running.perform(Options(check=component, **flags), workers))
+
+
+@task(*ENVIRONMENT, *VARIANT, "name", "path", "report_dir")
+def repro(id: str, step: bool = False, until: str | None = None, **flags: Any) -> None:
+    """Walk through one scenario, with commands to paste, and leave its environment standing."""
+    from dataclasses import replace
+
+    from driverlab import locations
+    from driverlab.providers import environments
+    from driverlab.scenario import plugin, running
+    from driverlab.scenario.narrating import Narrator
+    from driverlab.scenario.options import Options
+
+    options = Options(select=id, **flags)
+    found = list(running.collect(options).values())
+    if len(found) != 1:
+        raise UsageError(f"{id} stands for {len(found)} scenarios.", f"Give one, such as {found[0].id}.")
+    name = options.name or ("repro-clusters" if found[0].clusters else "repro")
+    narrator = Narrator(sys.stdout, Path("driverlab-repro", found[0].id.replace("/", "-")), pause=step, until=until)
+    print(f"{found[0].id}: {found[0].title}\n{found[0].promise}\n\nIn an environment of your own, begin with:")
+    for each in found[0].components:
+        words = [f"--cluster={each.cluster}"] * bool(each.cluster) + [
+            f"--set={k}={v}" for k, v in each.settings.items()
+        ]
+        print(
+            f"  $ {shlex.join([locations.command(), 'deploy', each.name, *words])}\n" * each.deploy, end="", flush=True
+        )
+
+    def prepare(run: plugin.Run) -> None:
+        run.listeners, run.leave_standing = [narrator], True
+
+    results = running.perform(replace(options, name=name), prepare=prepare)
+    if environments.exists(name):
+        say(f"The environment is left standing, with the scenario's objects.\n{environments.load(name).directions()}")
+    if until and not narrator.reached and not results.exit_status():
+        raise UsageError(f"--until {until}: the scenario has no such step, so it ran to its end.")
+    if not (narrator.reached and results.scenarios and results.scenarios[0].verdict == "skipped"):
+        running.finish(results)
+
+
+@task("select", "path")
+def scenarios(json: bool = False, **flags: Any) -> None:
+    """List the scenarios, with what each needs and the promise that it checks."""
+    from json import dumps
+
+    from driverlab.scenario.listing import rows
+    from driverlab.scenario.options import Options
+
     if json:
-        dump(rows, sys.stdout, indent=1)
-        print()
+        print(dumps(rows(Options(**flags)), indent=1))
         return
-    for row in found:
-        needs = ", ".join(row.need_names())
-        print(f"{row.id:<32} {row.title}" + (f"  [needs {needs}]" if needs else ""))
-        if row.promise:
-            print(f"{'':<32}   {row.promise}")
+    for row in rows(Options(**flags)):
+        print(f"{row['id']:<32} {row['title']}" + (f"  [needs {', '.join(row['needs'])}]" if row["needs"] else ""))
+        if row["promise"]:
+            print(f"{'':<32}   {row['promise']}")
 
 
-TASKS = [e2e, scenarios]
+TASKS = [e2e, check, repro, scenarios]

@@ -25,8 +25,9 @@ class Answer:
 def ask(driver: Path, path: str, data: bytes, seconds: float) -> Answer:
     # A new channel for each call: an old one would back off after the driver was down.
     with grpc.insecure_channel(f"unix://{driver}", OPTIONS) as channel:
+        send: grpc.UnaryUnaryMultiCallable[bytes, bytes] = channel.unary_unary(path)
         try:
-            return Answer(grpc.StatusCode.OK, data=channel.unary_unary(path)(data, timeout=seconds))
+            return Answer(grpc.StatusCode.OK, data=send(data, timeout=seconds))
         except grpc.RpcError as error:
             return Answer(error.code(), error.details() or "")
 
@@ -52,7 +53,7 @@ class Forwarder(grpc.GenericRpcHandler):
             self.journal.update(call, answers=list(answers))
         if rule and action == "hold-after":
             self._hold(call, rule)
-        if rule and action in ("fail", "lose"):
+        if rule and rule.code:
             what = "failed this call" if action == "fail" else "lost the reply"
             answer = Answer(grpc.StatusCode[rule.code], f"driverlab {what}")
         self.journal.update(call, ended=time.time(), code=answer.code.name, message=answer.message)

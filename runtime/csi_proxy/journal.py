@@ -19,7 +19,8 @@ class Rule:
     action: str
     matching: str = ""
     times: int | None = 1
-    code: str = "UNAVAILABLE"
+    code: str | None = None
+    """What the caller gets instead of the driver's answer."""
     distinct: bool = False
     """Apply once to each different request, and not to its retries."""
     released: threading.Event = field(default_factory=threading.Event)

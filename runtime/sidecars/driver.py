@@ -34,8 +34,9 @@ class Driver:
     def call(self, name: str, /, *, service: str = "Controller", **fields: Any) -> Any:
         method = SERVICES[service].methods_by_name[name]
         request = GetMessageClass(method.input_type)(**fields).SerializeToString()
+        send: grpc.UnaryUnaryMultiCallable[bytes, bytes] = self._channel.unary_unary(f"/csi.v1.{service}/{name}")
         try:
-            reply = self._channel.unary_unary(f"/csi.v1.{service}/{name}")(request, timeout=180, wait_for_ready=True)
+            reply = send(request, timeout=180, wait_for_ready=True)
         except grpc.RpcError as error:
             raise CallFailed(error) from None
         return GetMessageClass(method.output_type).FromString(reply)

@@ -63,7 +63,7 @@ class Devices:
             (self.notes / str(number)).unlink()
 
     def _noted(self) -> dict[int, str]:
-        found = {}
+        found: dict[int, str] = {}
         for note in self.notes.iterdir():
             with suppress(FileNotFoundError):
                 node, _, disk = note.read_text().partition(" ")

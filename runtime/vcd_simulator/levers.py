@@ -63,4 +63,4 @@ def levers(cloud: Cloud, account: Account) -> list[Callable[..., Any]]:
     return [
         locked(lever)
         for lever in (state, expire_tokens, set_password, set_right, stall, fail_next, create_disk, set_vm, report)
-    ]  # type: ignore[arg-type]
+    ]

@@ -46,7 +46,7 @@ def rig():
     ("action", "code", "seen"), [("fail", "ABORTED", 0), ("lose", "ABORTED", 1), ("repeat", "OK", 2)]
 )
 def test_a_rule_spoils_one_call_and_no_secret_is_recorded(rig, action, code, seen):
-    rig.journal.add_rule(name="r", methods=["NodePublishVolume"], action=action, code="ABORTED")
+    rig.journal.add_rule(name="r", methods=["NodePublishVolume"], action=action, code=None if code == "OK" else code)
     assert (rig.publish().name, rig.seen) == (code, ["hunter2"] * seen)
     assert (rig.publish(), len(rig.seen)) == (grpc.StatusCode.OK, seen + 1)
     assert "hunter2" not in json.dumps(rig.journal.changes())

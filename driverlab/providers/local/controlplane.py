@@ -15,7 +15,7 @@ CLIENTS = {
 }
 
 
-def write_files(folder: Path, name: str, addresses: ClusterAddresses, host_port: int) -> None:
+def write_files(folder: Path, name: str, addresses: ClusterAddresses, host_port: int, resolver: str | None) -> None:
     authority = pki.issue(f"driverlab {name}", authority=True, days=3650)
     authority.save(folder, "ca")
     hosts = [addresses.api, addresses.api_service, "127.0.0.1", "localhost", *API_NAMES]
@@ -32,6 +32,7 @@ def write_files(folder: Path, name: str, addresses: ClusterAddresses, host_port:
     corefile = [
         f".:53 {{\n bind {addresses.dns}\n errors",
         " kubernetes cluster.local in-addr.arpa {\n  kubeconfig coredns.kubeconfig inside\n  pods insecure\n }",
+        *([f" forward . {resolver}"] if resolver else []),
         "}\n",
     ]
     write_atomically(folder / "Corefile", "\n".join(corefile))

@@ -63,9 +63,18 @@ def first_process(module: str, folder: Path) -> list[str]:
 
 
 def ip_command() -> list[str]:
-    """`ip` with its own libraries, for use outside a node's root."""
-    folder = system.provide(system.IP)
-    return [str(next(folder.glob("lib/ld-*"))), "--library-path", str(folder / "lib"), str(folder / "bin/ip")]
+    return portable(system.IP)
+
+
+def portable(tool: system.Tool) -> list[str]:
+    """A tool's program with its own libraries, for use outside a node's root."""
+    folder = system.provide(tool)
+    return [
+        str(next(folder.glob("lib/ld-*"))),
+        "--library-path",
+        str(folder / "lib"),
+        str(folder / "bin" / tool.programs[0]),
+    ]
 
 
 def in_folder(folder: Path, argv: Sequence[object]) -> list[object]:

@@ -14,7 +14,7 @@ from driverlab.images import shell
 from driverlab.progress import working
 from driverlab.providers import readiness, watchdog
 from driverlab.providers.hubs import KCP_PORT
-from driverlab.providers.local import addresses, cgroups, controlplane, footprint, host, nodefiles, programs
+from driverlab.providers.local import addresses, cgroups, controlplane, footprint, host, nodefiles, outbound, programs
 from driverlab.providers.local.cluster import CONTROLLERS, LocalCluster
 from driverlab.providers.local.kcp import LocalKcp
 from driverlab.providers.local.node import LocalNode
@@ -47,6 +47,8 @@ class LocalProvider(Provider):
             watchdog.start(self.record.folder)
             self._make_cgroups()
             self._start_supervisor(clusters)
+            if spec.outbound:
+                outbound.masquerade(self.record.folder)
             for cluster in clusters:
                 cluster.start("etcd", "kube-apiserver")
             clusters[0].offer(shell.PAUSE, shell.pause())
@@ -80,12 +82,15 @@ class LocalProvider(Provider):
         for name in ("memory", "shared", "images"):
             (folder / name).mkdir()
         log = folder / "supervisor.log"
+        resolver = outbound.RESOLVER if self.record.spec.outbound else None
         with ExitStack() as opened:
             # A socket stays in the namespace where it was made: these are the only ways in from the host.
             relays = []
             for cluster in clusters:
                 listener = opened.enter_context(socket.create_server(("127.0.0.1", 0), backlog=512))
-                controlplane.write_files(cluster.folder, cluster.name, cluster.addresses, listener.getsockname()[1])
+                controlplane.write_files(
+                    cluster.folder, cluster.name, cluster.addresses, listener.getsockname()[1], resolver
+                )
                 relays.append((listener.fileno(), cluster.addresses.api, addresses.API_PORT))
             if self.record.spec.provider == "kcp":
                 listener = opened.enter_context(socket.create_server(("127.0.0.1", 0), backlog=512))
@@ -97,6 +102,7 @@ class LocalProvider(Provider):
                 "network": addresses.bridge_commands([cluster.addresses for cluster in clusters]),
                 "registry": addresses.REGISTRY,
                 "relays": relays,
+                "outbound": outbound.command() if self.record.spec.outbound else None,
                 "pull": [sys.executable, "-m", "driverlab.providers.local.pulling", str(folder / "images")],
             }
             (folder / "supervisor.json").write_text(json.dumps(plan))

@@ -1,4 +1,4 @@
-"""A process that stays on the host's network, to pull images for the registry inside."""
+"""A process that stays on the host's network, to pull images or to carry outbound traffic for those inside."""
 
 import os
 import signal
@@ -18,7 +18,7 @@ def start(command: list[str]) -> Callable[[str], None]:
         os.closerange(3, theirs.fileno())
         while (request := socket.recv_fds(theirs, 4096, 1))[0]:
             threading.Thread(target=_run, args=[[*command, request[0].decode()], request[1][0]], daemon=True).start()
-        # The environment has ended: so do the pulls, which are in this process's own group.
+        # The environment has ended: so do its errands, which are in this process's own group.
         os.killpg(0, signal.SIGKILL)
     theirs.close()
 

@@ -19,10 +19,11 @@ from driverlab.providers.local.inside.relay import relay
 def main(folder: Path) -> None:
     plan = json.loads((folder / "supervisor.json").read_text())
     pull = errands.start(plan["pull"])
+    connect = errands.start([*plan["outbound"], str(os.getpid())]) if plan["outbound"] else None
     if plan["id_maps"]:
         _become_root(plan["id_maps"])
     kernel.unshare(kernel.NEW_NET | kernel.NEW_MOUNT)
-    kernel.run_as_first_process(lambda: _supervise(folder, plan, pull))
+    kernel.run_as_first_process(lambda: _supervise(folder, plan, pull, connect))
 
 
 def _become_root(commands: list[list[str]]) -> None:
@@ -39,13 +40,17 @@ def _become_root(commands: list[list[str]]) -> None:
         sys.exit("the subordinate ids could not be mapped")
 
 
-def _supervise(folder: Path, plan: dict[str, Any], pull: Callable[[str], None]) -> None:
+def _supervise(
+    folder: Path, plan: dict[str, Any], pull: Callable[[str], None], connect: Callable[[str], None] | None
+) -> None:
     threading.Thread(target=_end_with_owner, args=[folder], daemon=True).start()
     kernel.mount("", "/", flags=kernel.RECURSIVE | kernel.PRIVATE)
     kernel.mount("proc", "/proc", "proc")
     kernel.mount("driverlab", folder / "memory", "tmpfs", options="mode=0755")
     subprocess.run([*plan["ip"], "-batch", "-"], input="\n".join(plan["network"]), text=True, check=True)
     Path("/proc/sys/net/ipv4/ip_forward").write_text("1")
+    if connect:
+        threading.Thread(target=connect, args=["tap0"], daemon=True).start()
     for descriptor, host, port in plan["relays"]:
         os.set_inheritable(descriptor, False)
         relay(socket.socket(fileno=descriptor), (host, port))

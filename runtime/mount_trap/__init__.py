@@ -1,0 +1,1 @@
+"""Kills a container at the instant one of its processes has made a mount."""
