@@ -11,24 +11,28 @@ from driverlab.errors import UsageError
 from driverlab.files import tail
 from driverlab.progress import say
 from driverlab.reports.results import Results
-from driverlab.scenario import running
+from driverlab.scenario import running, selecting
 from driverlab.scenario.declaring import Declaration
 from driverlab.scenario.options import Options
 
 REPORTS = Path("driverlab-report/mutants")
 # A run under a defect mostly waits for a deadline, so several fit on two cores.
 AT_ONCE = 3
+CONTRACT = "contract/"
 Verdicts = Mapping[str, Mapping[str, str]]
 
 
 def main(select: str | None, only: str | None, *, full: bool) -> int:
-    declared = {each.id: each for each in running.collect(Options(select=select)).values()}
+    every = {each.id: each for each in running.collect(Options()).values()}
+    contract = {each.id.partition(":")[0]: each for each in running.collect(Options(check="share-driver")).values()}
+    every |= contract
+    declared = {identifier: every[identifier] for identifier in selecting.select(list(every), select)}
     plan = {}
     for name in [only] if only else defects.names():
         defect = defects.load(name)
         users = [i for i, each in declared.items() if defect.component in [w.name for w in each.components]]
         if aimed := [identifier for identifier in defect.caught_by if identifier in declared]:
-            plan[name] = users if full else aimed
+            plan[name] = users if full and not aimed[0].startswith(CONTRACT) else aimed
     if not plan:
         raise UsageError("No defect is aimed at the selected scenarios.", "Widen --select.")
     with ThreadPoolExecutor(AT_ONCE) as pool:
@@ -65,12 +69,18 @@ def _try(defect: str, identifiers: list[str]) -> dict[str, str]:
     folder = REPORTS / defect
     (folder / "results.json").unlink(missing_ok=True)
     flags = [f"--defect={defect}", f"--select={','.join(identifiers)}", f"--report-dir={folder}"]
-    done = subprocess.run([sys.executable, "-m", "driverlab", "e2e", *flags], capture_output=True, text=True)
+    component = defects.load(defect).component
+    task = ["check", component, f"--upgrade-from={component}"] if identifiers[0].startswith(CONTRACT) else ["e2e"]
+    done = subprocess.run(
+        [sys.executable, "-m", "driverlab", *task, *flags, "--workers=1"], capture_output=True, text=True
+    )
     verdicts = dict.fromkeys(identifiers, "error")
     if (folder / "results.json").exists():
         for result in Results.model_validate_json((folder / "results.json").read_bytes()).scenarios:
             # A component that does not even start would fail every scenario, and prove none.
-            verdicts[result.id] = "error" if result.verdict == "failed" and not result.folder else result.verdict
+            verdicts[result.id.partition(":")[0]] = (
+                "error" if result.verdict == "failed" and not result.folder else result.verdict
+            )
     else:
         say(tail(done.stderr))
     say(f"{defect}: " + ", ".join(f"{identifier} {verdict}" for identifier, verdict in verdicts.items()))

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from driverlab.flags import whole_number
 from driverlab.tasks.defining import task
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -43,11 +44,14 @@ def mutants(select: str | None = None, defect: str | None = None, full: bool = F
 @task()
 def generate() -> None:
     """Write the generated files again, and pin any new conda-forge package."""
+    from development import generating
     from driverlab.toolchain import conda
 
     protocols = [str(path.relative_to(ROOT)) for path in ROOT.glob("driverlab/csi/*.proto")]
     call("grpc_tools.protoc", "-I.", "--python_out=.", "--pyi_out=.", *protocols)
     conda.relock()
+    for path, text in generating.contents().items():
+        path.write_text(text)
 
 
 @task()
@@ -56,4 +60,12 @@ def test_kind(select: str | None = None) -> None:
     call("tests.kind", *([f"--select={select}"] if select else []))
 
 
-TASKS = [lint, test, test_kind, mutants, generate]
+@task()
+def bench(only: str | None = None, rounds: str = "3") -> None:
+    """Measure side by side. --only takes some of: up, kind, commands, cluster, growth, suite."""
+    from development import bench
+
+    bench.main(only.split(",") if only else None, whole_number("--rounds", rounds))
+
+
+TASKS = [lint, bench, test, test_kind, mutants, generate]

@@ -22,6 +22,8 @@ def program_layer(name: Program, architecture: str) -> Layer:
         # Under a prefix of its own, where it finds its libraries and no other program does.
         found: dict[str, Entry] = {f"opt/{name}/{path}": prefix / path for path in commands.values()}
         found |= {f"usr/local/bin/{command}": Link(f"/opt/{name}/{path}") for command, path in commands.items()}
-        return found | (tree(prefix / "lib", f"opt/{name}/lib", lambda p: ".so" in p.name) if name == "e2fsprogs" else {})
+        return found | (
+            tree(prefix / "lib", f"opt/{name}/lib", lambda p: ".so" in p.name) if name == "e2fsprogs" else {}
+        )
 
     return layer(name, [prefix.name, commands], entries)

@@ -3,6 +3,7 @@
 import json
 import secrets
 from typing import TYPE_CHECKING, Any
+from urllib.parse import urlencode
 
 from driverlab.components import health, proxying
 from driverlab.errors import EnvironmentFailure
@@ -19,7 +20,10 @@ PORT = 8080
 
 def call(pod: Handle, port: int, operation: str, **arguments: Any) -> Any:
     headers = {"X-Control-Token": pod.place.cluster.control_token}
-    status, text = pod.request("POST", operation, port, body=arguments, headers=headers)
+    # Not as a body: the API server's proxy can cut off a reply that arrives while it is still closing the request's.
+    status, text = pod.request(
+        "POST", f"{operation}?{urlencode({'arguments': json.dumps(arguments)})}", port, headers=headers
+    )
     if status != 200:
         raise CannotObserve(f"{pod.label} does not answer: HTTP {status}: {text[:200]}")
     return json.loads(text)

@@ -116,7 +116,7 @@ def serve(
 
 
 def control(port: int, *operations: Callable[..., Any]) -> ThreadingHTTPServer:
-    """Serve these functions to the harness, which knows CONTROL_TOKEN: POST /name with JSON arguments."""
+    """Serve these functions to the harness, which knows CONTROL_TOKEN: POST /name, with JSON as the body or ?arguments=."""
     token = os.environ["CONTROL_TOKEN"].encode()
     by_name = {operation.__name__: operation for operation in operations}
 
@@ -126,6 +126,6 @@ def control(port: int, *operations: Callable[..., Any]) -> ThreadingHTTPServer:
             return Reply(403, b"wrong token")
         if name not in by_name:
             return Reply(404, b"no such operation")
-        return Reply.json(by_name[name](**json.loads(request.body or "{}")))
+        return Reply.json(by_name[name](**json.loads(request.query.get("arguments") or request.body or "{}")))
 
     return serve(port, answer)

@@ -62,7 +62,7 @@ def check(subject: "Subject", lives: list["Life"]) -> None:
         lab.eventually(folders(subject, uids, identifiers), equals([]), within=15)
 
     with lab.rule(
-        "A plugin keeps secrets out of its log.", SPEC if any("secrets" in c["request"] for c in calls) else PRACTICE
+        "A plugin keeps secrets out of its log.", SPEC
     ):
         log = driver_logs(subject)
         leaked = [

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from typing import Any
+from urllib.parse import urlencode
 
 from driverlab.scenario import (
     CannotObserve,
@@ -37,9 +38,8 @@ class Cloud:
         lab.eventually(self.state("the VMs", lambda state: set(lab.nodes) - set(state["vms"])), equals(set()))
 
     def pull(self, lever: str, **arguments: Any) -> Any:
-        status, text = self._simulator.request(
-            "POST", lever, 8080, body=arguments, headers={"X-Control-Token": "simulator"}
-        )
+        path = f"{lever}?{urlencode({'arguments': json.dumps(arguments)})}"
+        status, text = self._simulator.request("POST", path, 8080, headers={"X-Control-Token": "simulator"})
         if status != 200:
             raise CannotObserve(f"the simulator answered {status}: {text}")
         return json.loads(text)

@@ -20,7 +20,9 @@ def test_each_defect_still_fits_and_compiles(name, empty_cache):
 def test_each_scenario_but_the_controls_has_a_defect_aimed_at_it(cli):
     listed = json.loads(cli("scenarios", "--json"))
     aimed = {identifier for name in defects.names() for identifier in defects.load(name).caught_by}
-    assert aimed == {row["id"] for row in listed if not row["control"]}
+    assert {each for each in aimed if not each.startswith("contract/")} == {
+        row["id"] for row in listed if not row["control"]
+    }
 
 
 def test_mutants_complains_of_survivors_and_idle_scenarios():

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from driverlab.errors import EnvironmentFailure
-from driverlab.toolchain import conda, store, system
+from driverlab.toolchain import conda, kcp, store, system
 from driverlab.toolchain.downloading import download
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
@@ -93,3 +93,18 @@ def test_a_conda_package_with_other_content_is_refused(web, monkeypatch):
 
 def test_every_bundle_is_pinned():
     assert {name: entry["specs"] for name, entry in conda._lock().items()} == conda.BUNDLES
+
+
+def test_kcp_is_checked_against_its_releases_checksum_file(web, monkeypatch):
+    monkeypatch.delenv("DRIVERLAB_KCP", raising=False)
+    monkeypatch.setattr(kcp, "RELEASE", web[1])
+    with pytest.raises(EnvironmentFailure, match="Set DRIVERLAB_KCP"):
+        kcp.program("amd64")
+    archive, listing = web[0] / f"kcp_{kcp.VERSION}_linux_amd64.tar.gz", web[0] / f"kcp_{kcp.VERSION}_checksums.txt"
+    with tarfile.open(archive, "w:gz") as tar:
+        tar.add(__file__, "bin/kcp")
+    listing.write_text(f"{'0' * 64}  {archive.name}\n")
+    with pytest.raises(EnvironmentFailure, match="not the expected"):
+        kcp.program("amd64")
+    listing.write_text(f"{hashlib.sha256(archive.read_bytes()).hexdigest()}  {archive.name}\n")
+    assert kcp.program("amd64").stat().st_mode & 0o100

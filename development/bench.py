@@ -1,0 +1,163 @@
+"""Benchmarks. What is compared is measured in one run, turn by turn, and given as a ratio."""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import tracemalloc
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from driverlab.errors import UsageError, suggestion
+from driverlab.kube import condition
+from driverlab.providers import environments, readiness
+from driverlab.providers.local.provider import LocalProvider
+from driverlab.providers.spec import EnvironmentSpec
+from driverlab.reports.results import Results
+from driverlab.scenario import judging
+from driverlab.scenario.history import History
+
+ROOT = Path(__file__).resolve().parent.parent
+Trial = Callable[[], float]
+
+
+def compare(title: str, rounds: int, trials: dict[str, Trial]) -> None:
+    samples: dict[str, list[float]] = {name: [] for name in trials}
+    for _ in range(rounds):
+        for name, trial in trials.items():
+            samples[name].append(trial())
+    print(f"\n{title} (load {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores)")
+    base = statistics.median(next(iter(samples.values())))
+    for name, values in samples.items():
+        median = statistics.median(values)
+        print(
+            f"  {name:<34} median {median:8.2f}  ({min(values):.2f} to {max(values):.2f})  {median / base:5.2f} times the first"
+        )
+
+
+def timed(*arguments: str) -> float:
+    began = time.monotonic()
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run([sys.executable, "-m", "driverlab", *arguments], cwd=folder, check=True, capture_output=True)
+    return time.monotonic() - began
+
+
+def up_to_a_ready_pod(**spec: object) -> float:
+    began = time.monotonic()
+    environment = environments.create(EnvironmentSpec.model_validate({"provider": "local", **spec}))
+    try:
+        from driverlab.components.building import Images
+
+        cluster, container = environment.cluster(), {"name": "c", "image": "busybox", "command": ["sleep", "600"]}
+        pod = {
+            "apiVersion": "v1",
+            "kind": "Pod",
+            "metadata": {"name": "p", "namespace": "default"},
+            "spec": {"containers": [container]},
+        }
+        cluster.apply(Images(cluster).rewritten(pod))
+        readiness.until(cluster, "a pod", lambda: condition(cluster.api.current(pod) or {}, "Ready"))
+        return time.monotonic() - began
+    finally:
+        environment.destroy()
+
+
+class BareProvider(LocalProvider):
+    """Stops at a ready API server."""
+
+    def create(self) -> None:
+        self._start_supervisor([cluster := self.cluster("main")])
+        cluster.start("etcd", "kube-apiserver")
+        readiness.api_server(cluster)
+
+
+def bare_api_server() -> float:
+    from unittest import mock
+
+    began = time.monotonic()
+    with mock.patch.object(environments, "provider_class", lambda _: BareProvider):
+        environment = environments.create(EnvironmentSpec(provider="local"))
+    seconds = time.monotonic() - began
+    environment.destroy()
+    return seconds
+
+
+def up(rounds: int) -> None:
+    compare(
+        "Bring-up, in seconds",
+        rounds,
+        {"a bare etcd and API server": bare_api_server, "2 nodes and a Ready pod": up_to_a_ready_pod},
+    )
+
+
+def kind(rounds: int) -> None:
+    if not os.environ.get("DRIVERLAB_BENCH_ENGINE"):
+        again = [sys.executable, str(ROOT / "tasks.py"), "bench", "--only=kind", f"--rounds={rounds}"]
+        subprocess.run(
+            [sys.executable, "-m", "tests.kind", "--", "env", "DRIVERLAB_BENCH_ENGINE=1", *again], cwd=ROOT, check=True
+        )
+        return
+    on_kind = partial(up_to_a_ready_pod, provider="kind", node_image=os.environ.get("NODE_IMAGE"))
+    compare("To a Ready pod with 2 nodes, in seconds", rounds, {"local": up_to_a_ready_pod, "kind": on_kind})
+
+
+def commands(rounds: int) -> None:
+    repro = ("repro", "share/removal", "--name=bench")
+    timed(*repro)
+    try:
+        trials: dict[str, Trial] = {"--help": partial(timed, "--help"), "scenarios": partial(timed, "scenarios")}
+        compare("Commands, in seconds", rounds, {**trials, "repro, on a standing environment": partial(timed, *repro)})
+    finally:
+        timed("down", "--name=bench")
+
+
+def cluster(_: int) -> None:
+    print(f"\nIn a cluster, in seconds (load {os.getloadavg()[0]:.1f} at the start)", flush=True)
+    path = ROOT / "development/benchmarks"
+    subprocess.run([sys.executable, "-m", "driverlab", "e2e", f"--path={path}", "--workers=1"], cwd=ROOT, check=True)
+
+
+def history(count: int, *, memory: bool) -> float:
+    if memory:
+        tracemalloc.start()
+    began, recorded = time.monotonic(), History()
+    for number in range(count):
+        recorded.record("object", f"pod/{number % 100}", "modified", changes=[("status.phase", "Pending", "Running")])
+    recorded.export()
+    judging.judge_always([judging.Observation(number, number) for number in range(count)], lambda value: value >= 0)
+    seconds, peak = time.monotonic() - began, tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 2**20 if memory else seconds
+
+
+def growth(rounds: int) -> None:
+    compare(
+        "Nodes to a Ready pod, in seconds", rounds, {f"{n} nodes": partial(up_to_a_ready_pod, nodes=n) for n in (1, 10)}
+    )
+    for unit in ("seconds", "MiB"):
+        trials: dict[str, Trial] = {
+            f"{n:,} events": partial(history, n, memory=unit == "MiB") for n in (10_000, 100_000)
+        }
+        compare(f"A history recorded, judged and exported, in {unit}", rounds if unit == "seconds" else 1, trials)
+
+
+def suite(_: int) -> None:
+    def run(*flags: str) -> float:
+        with tempfile.TemporaryDirectory() as folder:
+            timed("e2e", f"--report-dir={folder}", *flags)
+            return Results.model_validate_json(Path(folder, "results.json").read_bytes()).seconds
+
+    compare(
+        "All scenarios, in seconds", 1, {"with the default workers": run, "one by one": partial(run, "--workers=1")}
+    )
+
+
+def main(only: list[str] | None, rounds: int) -> None:
+    sections = {section.__name__: section for section in (up, kind, commands, cluster, growth, suite)}
+    for name in set(only or ()) - sections.keys():
+        raise UsageError(f"There is no benchmark {name}.", suggestion(name, list(sections)))
+    for name in only or sections:
+        sections[name](rounds)

@@ -1,0 +1,62 @@
+"""The files that are shipped for other tools to read, and the generated ones."""
+
+import json
+import subprocess
+import sys
+
+import jsonschema
+import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+
+from development import generating
+from driverlab.providers.spec import EnvironmentSpec
+from driverlab.scenario.selecting import shard
+from driverlab.toolchain import conda
+from driverlab.yamlfiles import read_model
+from tests.conftest import ROOT
+
+
+def test_generated_files_are_current():
+    done = subprocess.run(
+        [sys.executable, "-m", generating.__name__], cwd=ROOT, capture_output=True, text=True, check=True
+    )
+    assert done.stdout == "", "run ./inv generate"
+
+
+def test_init_writes_files_that_pass_and_overwrites_nothing(cli, tmp_path):
+    cli("init")
+    (tmp_path / "manifests").mkdir()
+    assert "mine/survives-a-crash" in cli("scenarios", "--path=scenarios")
+    assert "exists already" in cli("init", status=2)
+    schema = json.loads((tmp_path / "component.schema.json").read_text())
+    for path in ROOT.glob("deploy/*/component.yaml"):
+        jsonschema.validate(yaml.safe_load(path.read_text()), schema)
+    jsonschema.validate(yaml.safe_load((tmp_path / "component.yaml").read_text()), schema)
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate({"format": 1, "name": "x", "install": [{"manifest": []}]}, schema)
+    workflows = [tmp_path / ".github/workflows/driverlab.yaml", *ROOT.glob(".github/workflows/*")]
+    subprocess.run([conda.bundle("actionlint") / "bin/actionlint", *workflows], check=True)
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("fixtures/environments/*")), ids=lambda path: path.name)
+def test_example_environments(path):
+    assert read_model(path, EnvironmentSpec).components
+
+
+@given(st.sets(st.text(max_size=3)), st.integers(1, 9))
+def test_every_scenario_is_in_exactly_one_shard(identifiers, count):
+    assert sorted(each for n in range(count) for each in shard(identifiers, n + 1, count)) == sorted(identifiers)
+
+
+def test_importing_driverlab_does_not_need_linux():
+    program = """
+import subprocess, sys
+from driverlab.scenario import running
+from driverlab.providers import environments
+sys.platform = "darwin"
+assert environments.provider_class("local").examine()[0].remedy == "Use --provider kind."
+environments.provider_class("kind")
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
