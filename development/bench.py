@@ -34,7 +34,8 @@ def compare(title: str, rounds: int, trials: dict[str, Trial]) -> None:
     for name, values in samples.items():
         median = statistics.median(values)
         print(
-            f"  {name:<34} median {median:8.2f}  ({min(values):.2f} to {max(values):.2f})  {median / base:5.2f} times the first"
+            f"  {name:<34} median {median:8.2f}  ({min(values):.2f} to {max(values):.2f})"
+            f"  {median / base:5.2f} times the first"
         )
 
 

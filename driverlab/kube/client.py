@@ -3,6 +3,7 @@
 import copy
 import json
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
@@ -69,7 +70,9 @@ class Client:
         return other
 
     def credentials(self) -> dict[str, str]:
-        return {auth["key"]: auth["value"] for auth in self.configuration.auth_settings().values() if auth["value"]}
+        values = {auth["key"]: auth["value"] for auth in self.configuration.auth_settings().values() if auth["value"]}
+        # The library writes "bearer", but kcp finds a token's workspace only after "Bearer".
+        return {key: re.sub("^bearer ", "Bearer ", value) for key, value in values.items()}
 
     def send(
         self,

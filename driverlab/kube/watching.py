@@ -1,6 +1,7 @@
 """List, then watch; reconnect where the stream ended; list again when that point has expired."""
 
 import json
+import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 STREAM_SECONDS = 120
 RETRY_SECONDS = 0.25
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,8 @@ class Watch:
                 for event in self._stream():
                     self._take(event["type"], event["object"])
             except KubeError as error:
+                if str(error) != str(self.failure) and not self._stopped.is_set():
+                    log.info("cannot watch %s: %s", self._kind, error)
                 self.failure = error
                 if isinstance(error, ApiError) and error.status in (404, 410):
                     self._version = None

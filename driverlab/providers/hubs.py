@@ -124,7 +124,8 @@ class KcpHub(Hub):
             authority = pki.issue("driverlab kcp", authority=True, days=3650)
             # One certificate for pods, which use the address that kcp hands out, and for the host's loopback.
             pki.issue("kcp", signer=authority, hosts=[address, "127.0.0.1", "localhost"]).save(self.folder, "serving")
-            pki.issue("driverlab", signer=authority, groups=["system:masters"]).save(self.folder, "admin")
+            # Not system:masters: kcp records no owner for that group's workspaces, and cannot initialise them.
+            pki.issue("driverlab", signer=authority, groups=["system:kcp:admin"]).save(self.folder, "admin")
             write_atomically(self.folder / "ca.crt", authority.certificate)
         flags = {
             "bind-address": address,

@@ -107,7 +107,8 @@ class Node(ABC):
 class Cluster(ABC):
     def __init__(self, record: Record, name: str) -> None:
         self.record, self.name = record, name
-        self.folder = record.folder / "clusters" / name
+        # A colon would split the kubeconfig's path in two.
+        self.folder = record.folder / "clusters" / name.replace(":", "+")
 
     @property
     def kubeconfig(self) -> Path:

@@ -54,8 +54,6 @@ class Terminal:
             self.console.print(f"flaky        {identifier}: {rate}", style="red")
         if results.interrupted:
             self._say("The run was interrupted.")
-        elif all(result.verdict == "skipped" for result in results.scenarios):
-            self._say("No scenario ran, which counts as a failure.")
         self._say(f"Report: {self.folder} ({results.seconds:.0f} s)")
         self.console.print(results.tally(), style="bold")
 

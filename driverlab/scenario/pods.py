@@ -12,6 +12,7 @@ from driverlab.scenario import containers
 from driverlab.scenario.faults import Fault, require
 from driverlab.scenario.handles import Handle
 from driverlab.scenario.listings import Files, visible_files
+from driverlab.scenario.nodes import parse_mounts
 from driverlab.scenario.probes import CannotObserve, Probe, sampled
 from driverlab.waiting import scaled
 
@@ -80,6 +81,14 @@ class Pod(Handle):
             f"the log of {container + ' in ' if container else ''}{self.label}",
             lambda: self.place.api.logs(self.manifest, container, **options),
             command=self.kubectl("logs", *([f"--container={container}"] if container else [])),
+        )
+
+    def mounts(self, container: str | None = None) -> Probe[list[Object]]:
+        """As the container sees them. They are read from its node, so it needs no tools."""
+        name, node, identifier = self.locate(container)
+        table = f"/proc/{containers.first_process(node, identifier)}/mountinfo"
+        return (
+            self.place.node(node.name).output("cat", table).map(parse_mounts, f"the mounts of {name} in {self.label}")
         )
 
     def kill(self, container: str | None = None) -> None:

@@ -14,6 +14,7 @@ from driverlab import locations
 from driverlab.errors import EnvironmentFailure, UsageError
 from driverlab.files import tail
 from driverlab.flags import whole_number
+from driverlab.progress import say
 from driverlab.providers import environments
 from driverlab.reports.results import Result, Results
 from driverlab.reports.terminal import Terminal
@@ -127,6 +128,8 @@ def perform(
 def finish(results: Results) -> None:
     if results.interrupted:
         raise KeyboardInterrupt
+    if all(result.verdict == "skipped" for result in results.scenarios):
+        say("No scenario ran, which counts as a failure.")
     sys.exit(results.exit_status())
 
 

@@ -116,7 +116,7 @@ def serve(
 
 
 def control(port: int, *operations: Callable[..., Any]) -> ThreadingHTTPServer:
-    """Serve these functions to the harness, which knows CONTROL_TOKEN: POST /name, with JSON as the body or ?arguments=."""
+    """Serve functions to whoever knows CONTROL_TOKEN: POST /name, with JSON as the body or ?arguments=."""
     token = os.environ["CONTROL_TOKEN"].encode()
     by_name = {operation.__name__: operation for operation in operations}
 

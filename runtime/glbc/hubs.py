@@ -2,7 +2,6 @@
 
 import logging
 import threading
-from contextlib import suppress
 
 from driverlab.kube import Client, KubeError, Object, Resource
 
@@ -35,9 +34,11 @@ class KcpHub(Hub):
         self._own, self._url = own, ""
         logging.info("waiting for a workspace to bind the export")
         while not self._url and not ending.wait(0.3):
-            with suppress(KubeError):
+            try:
                 found = own.get("apis.kcp.io/v1alpha1/APIExportEndpointSlice", "glbc") or {}
                 self._url = next((each["url"] for each in found.get("status", {}).get("endpoints") or []), "")
+            except KubeError as error:
+                logging.warning("cannot read the export's endpoints: %s", error)
         super().__init__(own.at(f"{self._url}/clusters/*", RESOURCES))
 
     def home_of(self, obj: Object) -> Client:

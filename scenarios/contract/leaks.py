@@ -61,9 +61,7 @@ def check(subject: "Subject", lives: list["Life"]) -> None:
         identifiers = {call["request"].get("volumeId") for call in calls} - {None, *retained}
         lab.eventually(folders(subject, uids, identifiers), equals([]), within=15)
 
-    with lab.rule(
-        "A plugin keeps secrets out of its log.", SPEC
-    ):
+    with lab.rule("A plugin keeps secrets out of its log.", SPEC):
         log = driver_logs(subject)
         leaked = [
             name

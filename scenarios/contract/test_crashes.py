@@ -27,7 +27,12 @@ def test_crashes(lab, subject):
             traps = []
             with lab.step(f"Kill the driver inside {method}, just after its mount number {nth}", carry_on=True):
                 live_through(
-                    lab, subject, files, method, False, lambda hold, n=nth, t=traps: trap(lab, subject, hold, n, t)
+                    lab,
+                    subject,
+                    files,
+                    method,
+                    False,
+                    lambda hold, m=method, n=nth, t=traps: trap(lab, subject, hold, m, n, t),
                 )
             if not (traps and traps[0].sprung):
                 if nth == 1:
@@ -62,8 +67,11 @@ def kill(subject, role, hold):
         hold.release()
 
 
-def trap(lab, subject, hold, nth, traps):
-    with subject.driver.kill_after_mount(subject.node.name, nth) as armed:
-        traps.append(armed)
-        hold.release()
-        lab.eventually(hold.calls().map(lambda calls: "ended" in calls[0], "whether the call has ended"), equals(True))
+def trap(lab, subject, hold, method, nth, traps):
+    # The next call waits until the trap is gone, or its mount would be taken for this one's.
+    with subject.driver.hold([other for other in MOUNTING if other != method], times=None):
+        with subject.driver.kill_after_mount(subject.node.name, nth) as armed:
+            traps.append(armed)
+            hold.release()
+            ended = hold.calls().map(lambda calls: "ended" in calls[0], "whether the call has ended")
+            lab.eventually(ended, equals(True))

@@ -2,7 +2,8 @@ import pytest
 
 from driverlab.scenario import equals
 
-from .vocabulary import MARK, SPEC, contract
+from .leaks import PRACTICE, SPEC
+from .vocabulary import MARK, contract
 
 
 @contract(
@@ -21,12 +22,20 @@ def test_read_only(lab, subject):
     life = subject.running(read_only=True)
     target = [call for call in life.calls() if call["method"] == "NodePublishVolume"][-1]["request"]["targetPath"]
 
-    # The kubelet makes the container's own mount read-only whatever the driver did, so we look on the node.
-    with lab.rule("With `readonly` set, the volume is published read-only.", SPEC, carry_on=True):
-        attempt = subject.node.output(
-            "sh", "-c", f'touch "$0/{MARK}" 2>/dev/null && rm "$0/{MARK}" && echo writable || echo read-only', target
-        )
-        lab.expect(attempt.named("the target path on the node"), equals("read-only\n"))
+    def read_only(mounts):
+        return [mount["readOnly"] for mount in mounts if mount["path"] == target][-1:] == [True]
+
+    # The kubelet makes the pod's own mount read-only whatever the driver did, so we look on the node.
+    on_node = subject.node.output(
+        "sh", "-c", 'touch "$0" 2>/dev/null && rm "$0" && echo writable || echo read-only', f"{target}/{MARK}"
+    )
+    in_driver = subject.driver.plugin_pod(subject.node.name).mounts(subject.driver.plugin().container).map(read_only)
+    # A remount does not propagate out of a container: such a driver did as it was asked, but to less effect.
+    rule = ("A read-only mount is read-only on the node too.", PRACTICE)
+    with lab.rule(
+        *(rule if in_driver.now() else ("With `readonly` set, the volume is published read-only.", SPEC)), carry_on=True
+    ):
+        lab.expect(on_node.named("the target path on the node"), equals("read-only\n"))
     life.end()
 
 

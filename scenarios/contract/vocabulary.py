@@ -10,8 +10,8 @@ import pytest
 from driverlab.scenario import CHECKED, CsiVolume, Handle, Lab, Probe, equals, satisfies, scenario
 
 from . import leaks
+from .leaks import SPEC
 
-SPEC = "the CSI specification"
 STARTING = ["CreateVolume", "ControllerPublishVolume", "NodeStageVolume", "NodePublishVolume"]
 ENDING = ["NodeUnpublishVolume", "NodeUnstageVolume", "ControllerUnpublishVolume", "DeleteVolume"]
 MARK = "driverlab-mark"

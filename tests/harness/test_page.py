@@ -15,7 +15,8 @@ HOSTILE = "</script><img src=x onerror=\"document.title='hacked'\">|*\n::error::
 # Appended to a copy of the page without its policy, to press keys as a reader would.
 KEYS = """<script>
 document.querySelector(".mark").focus();
-for (const key of ["ArrowDown", "ArrowDown"]) document.activeElement.dispatchEvent(new KeyboardEvent("keydown", {key, bubbles: true}));
+for (const key of ["ArrowDown", "ArrowDown"])
+  document.activeElement.dispatchEvent(new KeyboardEvent("keydown", {key, bubbles: true}));
 </script>"""
 
 

@@ -25,10 +25,10 @@ MASKED = [
 INSTALL = "[Install]\nWantedBy=multi-user.target\n"
 UNITS = {
     "kubelet": "EnvironmentFile=-/var/lib/kubelet/kubeadm-flags.env\n"
-    "Restart=always\nRestartSec=1\nSlice=kubelet.slice\n"
+    "Restart=always\nRestartSec=1\n"
     "ExecStart=/usr/bin/kubelet --bootstrap-kubeconfig=/etc/kubernetes/bootstrap-kubelet.conf "
     "--kubeconfig=/etc/kubernetes/kubelet.conf --config=/var/lib/kubelet/config.yaml "
-    "--resolv-conf=/etc/resolv.pods.conf $KUBELET_KUBEADM_ARGS",
+    "--cgroup-driver=cgroupfs $KUBELET_KUBEADM_ARGS",
     "import-images": "Type=oneshot\nExecStart=/usr/local/bin/import-images",
     "route-pods": "ExecStart=/usr/local/bin/route-pods\nRestart=always\nRestartSec=1",
 }
@@ -44,7 +44,6 @@ conf_template = "/etc/containerd/cni.template"
 snapshotter = "overlayfs"
 [plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc]
 runtime_type = "io.containerd.runc.v2"
-options = {{ SystemdCgroup = true }}
 """
 # Where kubeadm expects a newer program than Debian or conda-forge has, a script in its place bridges the difference.
 BRIDGES = {

@@ -1,6 +1,7 @@
 """Making and deleting kind clusters."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -95,9 +96,15 @@ class KindProvider(Provider):
                 .partition("Traceback")[0]
                 .partition("Stack Trace")[0]
             )
-            raise EnvironmentFailure(f"kind could not make the cluster:\n{tail(said, 25)}")
+            raise EnvironmentFailure(f"kind could not make the cluster:\n{tail(_without_stack(said), 12)}")
         made = yaml.safe_load((cluster.folder / "kind.kubeconfig").read_text())
         kubeconfigs.save(
             cluster.kubeconfig,
             kubeconfigs.single(cluster.name, made["clusters"][0]["cluster"], made["users"][0]["user"]),
         )
+
+
+def _without_stack(log: str) -> str:
+    """kubeadm follows its error with a Go stack, and precedes it with every request that it made."""
+    noise = re.compile(r"I\d{4} |\t|(k8s\.io|github\.com)/\S+$|(main|runtime)\.\w+$")
+    return "\n".join(line for line in log.splitlines() if not noise.match(line))
