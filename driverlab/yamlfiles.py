@@ -34,7 +34,7 @@ def _as_written(value: object) -> object:
     return str(value) if isinstance(value, int) else value
 
 
-Text = Annotated[str, pydantic.BeforeValidator(_as_written)]
+Text = Annotated[str, pydantic.BeforeValidator(_as_written, str | float | bool)]
 """A string that may be written without quotes even where it looks like a number or a boolean."""
 
 

@@ -22,6 +22,8 @@ MASKED = [
     *["sys-kernel-debug.mount", "sys-kernel-tracing.mount", "sys-kernel-config.mount", "dev-hugepages.mount"],
     *["systemd-journald-audit.socket", "systemd-pstore.service", "fstrim.timer"],
 ]
+# kind gives the multi-user target 30 s, so that must not wait for the images.
+UNAWAITED = "DefaultDependencies=no\n"
 INSTALL = "[Install]\nWantedBy=multi-user.target\n"
 UNITS = {
     "kubelet": "EnvironmentFile=-/var/lib/kubelet/kubeadm-flags.env\n"
@@ -136,7 +138,7 @@ def overlay(kubernetes):
         found |= {f"etc/systemd/system/{unit}": layers.Link("/dev/null") for unit in MASKED}
         for name, service in UNITS.items():
             after = "containerd.service" + " import-images.service" * (name == "kubelet")
-            unit = f"[Unit]\nAfter={after}\nStartLimitIntervalSec=0\n[Service]\n{service}\n{INSTALL}"
+            unit = f"[Unit]\n{UNAWAITED}After={after}\nStartLimitIntervalSec=0\n[Service]\n{service}\n{INSTALL}"
             found[f"etc/systemd/system/{name}.service"] = unit.encode()
             found[f"etc/systemd/system/multi-user.target.wants/{name}.service"] = layers.Link(
                 f"/etc/systemd/system/{name}.service"

@@ -69,7 +69,7 @@ def test_vmwares_own_client_lives_a_disks_life(vcd, tmp_path, monkeypatch):
     assert [(d.get("name"), d.get("sizeMb"), d.StorageProfile.get("name")) for d in vdc.get_disks()] == [
         ("data", "8", "fast")
     ]
-    vapp = VApp(client, resource=vdc.get_vapp("cluster"))
+    vapp = VApp(client, href=vdc.get_resource_href("cluster"))
     finish(vapp.attach_disk_to_vm(made.get("href"), "a"))
     assert vdc.get_disk("data").attached_vms.VmReference.get("name") == "a"
     finish(vapp.detach_disk_from_vm(made.get("href"), "a"))

@@ -10,9 +10,9 @@ install:
   # - helm: {chart: chart/, release: my-driver, namespace: my-driver, values: {}}
 
 # Images to build instead of pulling, under the names that your manifests use.
-images:
-  # registry.example.com/my-driver:latest:
-  #   binary: bin/my-driver     # or archive: image.tar, or docker: NAME
+# images:
+#   registry.example.com/my-driver:latest:
+#     binary: bin/my-driver     # or archive: image.tar, or docker: NAME
 
 # What `driverlab check` needs to know.
 csi:
