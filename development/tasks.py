@@ -28,7 +28,7 @@ def lint() -> None:
 @task()
 def test(quick: bool = False) -> None:
     """Run all tests, then all scenarios on a real cluster. --quick runs only the tests that need no cluster."""
-    call("pytest", "-q", *(["-m", "not cluster"] if quick else []))
+    call("pytest", "-q", "--numprocesses=2", "--dist=loadfile", *(["-m", "not cluster"] if quick else []))
     if not quick:
         call("driverlab", "e2e")
 

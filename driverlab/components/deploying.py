@@ -89,7 +89,7 @@ class Deployment:
             record.pieces = list(dict.fromkeys(current))
             record.workloads = [Piece.of(obj) for obj in objects if obj["kind"] in health.WORKLOADS]
             record.save(cluster)
-            health.wait_until_ready(cluster, component.name, objects, component.file.csi, self.seconds)
+            health.wait_until_ready(cluster, component.name, objects, component.file.csi, self.seconds, steadily=True)
         record.fingerprint = self.fingerprint
         record.save(cluster)
         return record

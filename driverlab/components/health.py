@@ -18,6 +18,8 @@ CANNOT_START = ("CreateContainerConfigError", "CreateContainerError", "RunContai
 CRASHES = 4
 # For how long a trouble that can pass by itself must last before we give up.
 PERSISTENCE = 20
+# The kubelet looks at its containers once a second.
+STEADY_SECONDS = 1.3
 
 
 def is_ready(obj: Object) -> bool:
@@ -39,13 +41,17 @@ def is_ready(obj: Object) -> bool:
     return True
 
 
-def wait_until_ready(cluster: Cluster, name: str, objects: list[Object], csi: Csi | None, seconds: float) -> None:
+def wait_until_ready(
+    cluster: Cluster, name: str, objects: list[Object], csi: Csi | None, seconds: float, *, steadily: bool = False
+) -> None:
+    """With `steadily` they must stay ready for a moment: a container that crashes at its start is Ready meanwhile."""
+    unready_at = time.monotonic()
     api, waiting_for = cluster.api, ""
     pending = [obj for obj in objects if obj["kind"] in (*WORKLOADS, "CustomResourceDefinition")]
     first_seen: dict[str, float] = {}
 
     def ready() -> bool:
-        nonlocal waiting_for
+        nonlocal waiting_for, unready_at
         if breakdown := cluster.breakdown():
             raise EnvironmentFailure(breakdown)
         current = [(obj, api.current(obj)) for obj in pending]
@@ -58,9 +64,15 @@ def wait_until_ready(cluster: Cluster, name: str, objects: list[Object], csi: Cs
                     f"{name} cannot become ready: {trouble}"
                 )
         waiting_for = next(iter(troubles), None) or ", ".join(map(describe, unready)) or _unregistered(api, csi)
-        return not waiting_for
+        unready_at = time.monotonic() if waiting_for else unready_at
+        return not waiting_for and time.monotonic() - unready_at >= STEADY_SECONDS * steadily
 
-    poll(ready, seconds, lambda: ComponentFailure(f"{name} was not ready after {scaled(seconds):g} s: {waiting_for}"))
+    poll(
+        ready,
+        seconds,
+        lambda: ComponentFailure(f"{name} was not ready after {scaled(seconds):g} s: {waiting_for}"),
+        every=0.2,
+    )
 
 
 def _unregistered(api: Client, csi: Csi | None) -> str:

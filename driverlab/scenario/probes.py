@@ -14,6 +14,7 @@ from driverlab.scenario.judging import Observation
 
 T = TypeVar("T", covariant=True)
 U = TypeVar("U")
+SLOWEST = 0.5
 
 
 class CannotObserve(Exception):
@@ -107,7 +108,9 @@ class Sampler(Source):
                     track.observe(self.read)
 
         def keep_sampling() -> None:
-            while not done.wait(self.every):
+            # Most waits are short. A long one is sampled less often, or it would slow down what it waits for.
+            began = time.monotonic()
+            while not done.wait(max(self.every, min((time.monotonic() - began) / 8, SLOWEST))):
                 sample()
 
         sample()

@@ -22,7 +22,7 @@ def deploy(cli, standing, tmp_path):
         return cli("deploy", ".", "--name", standing.name, *flags, status=status)
 
     yield deploy
-    cli("undeploy", "mine", "--name", standing.name)
+    cli("undeploy", ".", "--name", standing.name)
 
 
 @pytest.mark.parametrize(
