@@ -230,7 +230,7 @@ class Performance:
 def _located(error: BaseException) -> str:
     """The error, with the line of the scenario that led to it."""
     frames = traceback.extract_tb(error.__traceback__)
-    libraries = (str(locations.PACKAGE), *(sysconfig.get_path(name) for name in ("stdlib", "purelib")), "<")
+    libraries = (str(locations.PACKAGE), sysconfig.get_path("stdlib"), str(Path(pytest.__file__).parent.parent), "<")
     own = [
         f
         for f in frames

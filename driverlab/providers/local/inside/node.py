@@ -94,7 +94,9 @@ def _boot(folder: Path, plan: dict[str, Any]) -> None:
     mount_new("tmp", "tmpfs", "mode=1777")
     _mount_devices(plan)
     _mount_proc()
-    mount_new("sys", "sysfs", flags=READ_ONLY | NOSUID | NODEV | NOEXEC)
+    # In two steps: were sysfs read-only itself, no container in a user namespace could mount its own.
+    mount_new("sys", "sysfs", flags=NOSUID | NODEV | NOEXEC)
+    mount("", "sys", flags=BIND | REMOUNT | READ_ONLY | NOSUID | NODEV | NOEXEC)
     kernel.mount_cgroups("sys/fs/cgroup", plan["hierarchies"])
     kernel.pivot_to_current_folder()
     mount("", "/", flags=RECURSIVE | kernel.SHARED)
