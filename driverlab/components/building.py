@@ -32,7 +32,8 @@ def build(name: str, source: ImageSource, architecture: str) -> Image:
             raise UsageError(f"{source.binary} is not executable.", "Run chmod +x on it.")
         entrypoint = entrypoint or [f"/usr/local/bin/{source.binary.name}"]
     base = _base(name, source, architecture)
-    settings = {"Entrypoint": entrypoint, "Cmd": []} if entrypoint else {}
+    settings: dict[str, object] = {"Entrypoint": entrypoint, "Cmd": []} if entrypoint else {}
+    settings |= {"User": source.user} if source.user else {}
     layers = [program_layer(program, architecture) for program in source.programs]
     return base.extended(*layers, *([layer_by_content("files", entries)] if entries else []), env=(), **settings)
 

@@ -16,6 +16,7 @@ NO_IMAGE = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNev
 CANNOT_START = ("CreateContainerConfigError", "CreateContainerError", "RunContainerError")
 # A sidecar may exit a few times while the program beside it starts.
 CRASHES = 4
+REPEATS = 4
 # For how long a trouble that can pass by itself must last before we give up.
 PERSISTENCE = 20
 # The kubelet looks at its containers once a second.
@@ -117,12 +118,15 @@ def _troubles(cluster: Cluster, obj: Object) -> Iterator[tuple[str, bool]]:
         yield f"{describe(obj)} failed." + "".join(_log(api, pod, None) for pod in pods[:1]), True
     for pod in pods:
         yield from _container_troubles(cluster, pod)
-    # A pod that has begun to run has left its early warnings behind.
-    stuck = [pod for pod in pods if not any("running" in s["state"] for s in _statuses(pod))]
+        for state in (pod.get("status") or {}).get("conditions") or []:
+            if state.get("reason") == "Unschedulable":
+                yield f"{describe(pod)} cannot be scheduled: {state.get('message')}", False
+    # A pod that has been started has left its early warnings behind, and one that came once or twice may have passed.
+    stuck = [pod["metadata"].get("uid") for pod in pods if not any("containerID" in s for s in _statuses(pod))]
     for event in api.select("v1/Event", namespace_of(obj), fields="type=Warning") if stuck or not pods else []:
         about = event["involvedObject"]
         refused = not pods and event["reason"] == "FailedCreate" and about["name"].startswith(name_of(obj))
-        if refused or about.get("uid") in [pod["metadata"].get("uid") for pod in stuck]:
+        if (refused or about.get("uid") in stuck) and (event.get("count") or 1) >= REPEATS:
             yield f"{about['kind']} {about['name']}: {event['reason']}: {event.get('message')}", False
 
 

@@ -95,6 +95,7 @@ class ImageSource(Model):
     programs: list[Program] = Field([], description="Pinned programs from conda-forge, put on PATH.")
     files: dict[str, Located] = Field({}, description="Path in the image: file or folder here.")
     entrypoint: list[Text] | None = None
+    user: Text | None = Field(None, description="As a Dockerfile's USER; a pod with runAsNonRoot needs a number.")
 
     @pydantic.model_validator(mode="after")
     def _one_origin(self) -> Self:

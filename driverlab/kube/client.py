@@ -36,8 +36,8 @@ class Client:
     def __init__(self, configuration: Any, *, timeout: float = 30) -> None:
         from kubernetes.client.rest import RESTClientObject
 
-        if urlsplit(configuration.host).hostname in ("127.0.0.1", "localhost", "::1"):
-            configuration.proxy = None
+        if (host := urlsplit(configuration.host).hostname) in ("127.0.0.1", "localhost", "::1"):
+            configuration.no_proxy = host
         configuration.connection_pool_maxsize = 32
         configuration.keep_alive = True
         self.configuration = configuration

@@ -86,8 +86,6 @@ def _boot(folder: Path, plan: dict[str, Any]) -> None:
     for name, target in plan["links"].items():
         if not os.path.lexists(name):
             os.symlink(target, name)
-    # The kubelet cannot measure a tmpfs that is the root itself.
-    _bind("var", "var")
     for target, source in plan["binds"].items():
         _bind(source, target)
     mount_new("run", "tmpfs", "mode=0755")
