@@ -1,6 +1,6 @@
 from driverlab.scenario import equals
 
-from .vocabulary import claim, device_of, disk_mounts, disk_scenario, gone, is_bound, running, storage_class, user
+from .vocabulary import COMPONENT, claim, device_of, disk_mounts, disk_scenario, gone, is_bound, running, storage_class, user
 
 
 @disk_scenario(
@@ -21,12 +21,20 @@ def test_no_leaks(lab, cloud):
         (target,) = (mount["path"] for mount in disk_mounts(lab, node.name, device).now() if "/pods/" in mount["path"])
         node.run("mount", "--bind", target, target)
 
+    # The kubelet's retries would hide a driver that removes one mount at a time.
+    calls = lab.component(COMPONENT).calls("NodeUnpublishVolume")
+    unpublished = calls.map(
+        lambda found: [call.get("code") for call in found if call["request"].get("targetPath") == target],
+        "the answers to NodeUnpublishVolume for its target",
+    )
+
     with lab.step("Delete the pod and the claim"):
         gone(lab, pod, data)
         lab.eventually(cloud.disks(disk), equals([]), within=30)
         lab.eventually(lab.object("PersistentVolume", disk).exists(), equals(False))
 
-    with lab.step("Nothing is left"):
+    with lab.step("One call removed both mounts, and nothing is left"):
+        lab.expect(unpublished, equals(["OK"]))
         lab.expect(disk_mounts(lab, node.name, device), equals([]))
         lab.eventually(
             node.output("sh", "-c", 'ls -d "$0" "/sys/block/${0##*/}" 2>/dev/null || :', device), equals(""), within=10

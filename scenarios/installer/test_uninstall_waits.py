@@ -1,6 +1,6 @@
-from driverlab.scenario import equals
+from driverlab.scenario import contains, equals
 
-from .vocabulary import PARTS, REG, UNINSTALL, are_clean, exit_code, installer_scenario
+from .vocabulary import JOB, PARTS, REG, UNINSTALL, are_clean, exit_code, installer_scenario
 
 
 @installer_scenario(
@@ -18,7 +18,12 @@ def test_uninstall_waits(lab, chart, hosts):
         with lab.always(uninstall.status(), equals(None)):
             lab.eventually(hold.reached(), equals(True))
             lab.eventually(exit_code(quick.pod(UNINSTALL)), equals(0))
-            with lab.always(slow.parts(), equals(PARTS), lasting=2):
+            # Helm goes on when the Job ends, so the Job must outlast the held uninstaller.
+            phases = lab.objects("Pod", labels=JOB).map(
+                lambda pods: [pod["status"]["phase"] for pod in pods], "the phases of the Job's pods"
+            )
+            lab.eventually(phases, contains("Running"))
+            with lab.always(phases, equals(["Running"])), lab.always(slow.parts(), equals(PARTS), lasting=2):
                 pass
 
     with lab.step("Once it has finished, Helm returns"):
