@@ -1,6 +1,17 @@
 from driverlab.scenario import equals
 
-from .vocabulary import COMPONENT, claim, device_of, disk_mounts, disk_scenario, gone, is_bound, running, storage_class, user
+from .vocabulary import (
+    COMPONENT,
+    claim,
+    device_of,
+    disk_mounts,
+    disk_scenario,
+    gone,
+    is_bound,
+    running,
+    storage_class,
+    user,
+)
 
 
 @disk_scenario(
