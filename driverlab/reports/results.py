@@ -99,6 +99,6 @@ def flaky(results: Sequence[Result]) -> dict[str, str]:
     """The scenarios that both passed and did not, with how often."""
     runs = defaultdict(list)
     for result in results:
-        if result.verdict != "skipped":
+        if result.verdict != "skipped" and result.reason != "interrupted":
             runs[result.id].append(result.verdict == "passed")
     return {id: f"passed {sum(passes)} of {len(passes)} runs" for id, passes in runs.items() if len(set(passes)) > 1}

@@ -39,6 +39,10 @@ def test_a_scenario_that_both_passed_and_failed_is_flaky():
     assert flaky(results("failed", "failed").scenarios) == {}
 
 
+def test_an_interrupted_run_is_no_flake():
+    assert flaky([*results("passed").scenarios, Result(id="a/b", verdict="error", reason="interrupted")]) == {}
+
+
 def test_only_the_last_report_is_cleared(tmp_path):
     (tmp_path / "mine.txt").touch()
     folder.prepare(tmp_path)
