@@ -31,11 +31,15 @@ def until(cluster: Cluster, what: str, done: Callable[[], object], seconds: floa
             "On a slow or busy machine, set DRIVERLAB_PATIENCE=3.",
         )
 
-    poll(attempt, seconds, failure)
+    poll(attempt, seconds, failure, every=0.05)
 
 
 def api_server(cluster: Cluster) -> None:
     until(cluster, "the API server", lambda: _answers(cluster))
+
+
+def api_server_for_nodes(cluster: Cluster) -> None:
+    until(cluster, "the API server", lambda: cluster.api.get("v1/Namespace", "kube-node-lease"))
 
 
 def nodes(cluster: Cluster, names: Collection[str]) -> None:

@@ -12,6 +12,8 @@ KUBELET: dict[str, Any] = {
     "crashLoopBackOff": {"maxContainerRestartPeriod": "1s"},
     "featureGates": {"KubeletCrashLoopBackOffMax": True},
 }
+# Fewer garbage collections: cores are scarcer than memory, and a cluster here is short-lived.
+GO_VARIABLES = {"GOGC": "400"}
 CONTROLLER_MANAGER = {
     "kube-api-qps": "200",
     "kube-api-burst": "400",

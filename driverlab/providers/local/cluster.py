@@ -4,7 +4,7 @@ from driverlab.errors import EnvironmentFailure, UsageError
 from driverlab.images.image import Image
 from driverlab.images.references import Reference
 from driverlab.images.serving import Shelf
-from driverlab.providers import readiness
+from driverlab.providers import readiness, tuning
 from driverlab.providers.hubs import PLAIN_HUB_FLAGS
 from driverlab.providers.local import controlplane, host, programs
 from driverlab.providers.local.addresses import ClusterAddresses
@@ -48,7 +48,7 @@ class LocalCluster(Cluster):
                 settings |= PLAIN_HUB_FLAGS
             flags = [f"--{key}={value}" for key, value in settings.items()]
             argv = programs.in_folder(self.folder, [bundle / "bin" / name, *flags])
-            self.programs.start(f"{self.name}/{name}", argv, self.folder / f"logs/{name}.log")
+            self.programs.start(f"{self.name}/{name}", argv, self.folder / f"logs/{name}.log", **tuning.GO_VARIABLES)
 
     def lack(self, capability: Capability) -> str | None:
         if capability == Capability.LOOP and "loop-control" not in host.devices():

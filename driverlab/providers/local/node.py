@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from driverlab import pki
 from driverlab.errors import EnvironmentFailure
 from driverlab.files import write_atomically
+from driverlab.providers import tuning
 from driverlab.providers.local import addresses, cgroups, host, nodefiles, programs
 from driverlab.providers.protocol import SHARED_FOLDER, Node
 from driverlab.providers.spec import NodeSpec
@@ -80,6 +81,8 @@ class LocalNode(Node):
             every=0.05,
         )
         self._start("kubelet")
+
+    def start_proxy(self) -> None:
         self._start("kube-proxy")
 
     def power_off(self) -> None:
@@ -111,6 +114,7 @@ class LocalNode(Node):
         self.boot()
         self.start_runtime()
         self.join()
+        self.start_proxy()
 
     def breakdown(self) -> str | None:
         for name, status in self.programs.died().items() if self.programs.answering() else ():
@@ -129,4 +133,4 @@ class LocalNode(Node):
     def _start(self, program: str) -> None:
         labels = json.loads((self.folder / "boot.json").read_text())["labels"]
         argv = nodefiles.commands(self.name, self.cluster.addresses.node(self.number), labels)[program]
-        self.programs.start(program, argv, f"{LOGS}/{program}.log")
+        self.programs.start(program, argv, f"{LOGS}/{program}.log", **tuning.GO_VARIABLES)

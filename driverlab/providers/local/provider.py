@@ -58,11 +58,16 @@ class LocalProvider(Provider):
                 node.boot()
             for node in nodes:
                 node.start_runtime()
+            # The API server idles for a second before it makes its RBAC roles, which a kubelet does not need.
+            for cluster in clusters:
+                readiness.api_server_for_nodes(cluster)
+            for node in nodes:
+                node.join()
             for cluster in clusters:
                 readiness.api_server(cluster)
                 cluster.start(*CONTROLLERS, "coredns")
             for node in nodes:
-                node.join()
+                node.start_proxy()
             for cluster in clusters:
                 readiness.finish(cluster, {node.name: spec.nodes[node.number - 1] for node in cluster.nodes()})
 
