@@ -94,7 +94,11 @@ def test_upgrade(lab, subject, request):
 
     with lab.step("Mount a volume under the old version"), subject.driver.replaced_by(older):
         life, files = in_use(subject)
+        old = subject.driver.plugin_pod(subject.node.name)
 
     with lab.step("Upgrade"), lab.rule(SURVIVES, SPEC):
+        if subject.driver.plugin_pod(subject.node.name).name == old.name:
+            lab.note("Both versions have the same pod template, so the plugin's pods were replaced by deleting them.")
+            subject.driver.restart()
         life.still_has(files, disturbed_driver=True)
     life.end()
