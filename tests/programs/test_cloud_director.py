@@ -3,10 +3,6 @@ from functools import partial
 from types import SimpleNamespace
 
 import pytest
-from pyvcloud.vcd.client import BasicLoginCredentials, Client
-from pyvcloud.vcd.org import Org
-from pyvcloud.vcd.vapp import VApp
-from pyvcloud.vcd.vdc import VDC
 
 from driverlab import pki
 from driverlab.csi import messages as csi
@@ -52,7 +48,13 @@ def vcd(tmp_path):
 
 
 def test_vmwares_own_client_lives_a_disks_life(vcd, tmp_path, monkeypatch):
+    # pyvcloud writes logs into the current folder, from its import on.
     monkeypatch.chdir(tmp_path)
+    from pyvcloud.vcd.client import BasicLoginCredentials, Client
+    from pyvcloud.vcd.org import Org
+    from pyvcloud.vcd.vapp import VApp
+    from pyvcloud.vcd.vdc import VDC
+
     monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(tmp_path / "tls.crt"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     vcd.pull.set_password(password="password")
