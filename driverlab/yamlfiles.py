@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import pydantic
 import yaml
@@ -36,6 +36,8 @@ def _as_written(value: object) -> object:
 
 Text = Annotated[str, pydantic.BeforeValidator(_as_written, str | float | bool)]
 """A string that may be written without quotes even where it looks like a number or a boolean."""
+FormatOne = Annotated[Literal[1], pydantic.BeforeValidator(lambda value: 1 if value == "1" else value)]
+"""A file's format version, with or without quotes."""
 
 
 def _resolved(path: Path, info: pydantic.ValidationInfo) -> Path:

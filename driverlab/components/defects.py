@@ -2,13 +2,12 @@
 
 import shutil
 from pathlib import Path
-from typing import Literal
 
 from driverlab import locations
 from driverlab.errors import UsageError, suggestion
 from driverlab.images.layers import digest_of
 from driverlab.toolchain import store
-from driverlab.yamlfiles import Model, read_model
+from driverlab.yamlfiles import FormatOne, Model, read_model
 
 COPIED = ("runtime", "deploy")
 
@@ -20,7 +19,7 @@ class Edit(Model):
 
 
 class Defect(Model):
-    format: Literal[1]
+    format: FormatOne
     description: str
     component: str
     caught_by: list[str]

@@ -8,7 +8,7 @@ from pydantic import Field
 from driverlab.images.programs import Program
 from driverlab.providers.protocol import Capability
 from driverlab.providers.spec import Name
-from driverlab.yamlfiles import Existing, Located, Model, Text
+from driverlab.yamlfiles import Existing, FormatOne, Located, Model, Text
 
 
 def exactly_one(model: Model, *names: str) -> None:
@@ -154,7 +154,7 @@ class Csi(Model):
 
 
 class ComponentFile(Model):
-    format: Literal[1]
+    format: FormatOne
     name: Name
     description: str = ""
     requires: list[str] = Field([], description="Components to deploy first: bundled names, or paths.")

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 import pydantic
 
 from driverlab.toolchain.conda import HELM, KUBERNETES
-from driverlab.yamlfiles import Located, Model, Text
+from driverlab.yamlfiles import FormatOne, Located, Model, Text
 
 MAIN, HUB = "main", "hub"
 MAX_NODES = 100
@@ -60,7 +60,7 @@ def _listed(value: Any) -> Any:
 
 
 class EnvironmentSpec(Model):
-    format: Literal[1] = 1
+    format: FormatOne = 1
     provider: Literal["local", "kind", "existing", "kcp"] | None = None
     workloads: Literal["local", "kind"] | None = None
     """What makes the clusters under the provider kcp."""

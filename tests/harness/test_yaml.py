@@ -39,6 +39,7 @@ def read(tmp_path):
         ENVIRONMENT.replace("\n", "\r\n").encode(),
         codecs.BOM_UTF8 + ENVIRONMENT.encode(),
         ENVIRONMENT.encode("utf-16"),
+        ENVIRONMENT.replace("format: 1", 'format: "1"').encode(),
         f"---\n{ENVIRONMENT}...\n".encode(),
         f"{ENVIRONMENT}---\n".encode(),
     ],
