@@ -20,6 +20,8 @@ SKELETON: Entries = {
     "etc/passwd": b"root:x:0:0:root:/root:/bin/sh\nnobody:x:65534:65534:nobody:/:/bin/false\n",
     "etc/group": b"root:x:0:\nnobody:x:65534:\n",
     "etc/nsswitch.conf": b"hosts: files dns\n",
+    # Without it nft prints protocols as numbers, and kube-proxy deletes its own rules as strangers.
+    "etc/protocols": b"ip 0 IP\nicmp 1 ICMP\ntcp 6 TCP\nudp 17 UDP\nsctp 132 SCTP\n",
     "etc/mtab": Link("/proc/self/mounts"),
 }
 
