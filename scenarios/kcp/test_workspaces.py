@@ -1,4 +1,4 @@
-from driverlab.scenario import equals, is_not
+from driverlab.scenario import equals
 
 from ..glbc.vocabulary import copied, hub_scenario
 
@@ -27,6 +27,7 @@ def test_workspaces(lab):
             workspace.sync(east)
         for name, expected in {"red": ["colour", "extra"], "blue": ["colour"]}.items():
             lab.eventually(copied(workspaces[name], east, "ConfigMap"), equals(expected), within=20)
-        red, blue = (copied(workspace, east, "Namespace") for workspace in workspaces.values())
-        lab.expect(red, is_not(equals([])))
-        lab.expect(red, is_not(equals(blue.now())))
+        # Both in one look: two syncers that fight over one copy would each have it in turn.
+        both = east.objects("ConfigMap", labels=f"workload.kcp.dev/namespace={lab.namespace}", everywhere=True)
+        colours = both.map(lambda found: sorted(o["data"]["is"] for o in found if "data" in o), "the colours in east")
+        lab.expect(colours, equals(["blue", "red"]))
