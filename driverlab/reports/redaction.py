@@ -59,6 +59,10 @@ class Redactor:
 
     def learn_from(self, obj: Object) -> None:
         if obj.get("kind") == "Secret":
+            data = obj.get("data") or {}
+            # The namespace beside a service account's token is no secret, and is named all over a report.
+            if isinstance(data, dict) and {"token", "ca.crt", "namespace"} == data.keys():
+                obj = {**obj, "data": {**data, "namespace": ""}}
             for value in values_of(obj):
                 self.learn(value)
 

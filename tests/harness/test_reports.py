@@ -64,3 +64,12 @@ def test_tokens_and_keys_are_hidden_unseen():
         "a eyJhbGciOiJ.eyJzdWIiOiJ.c2lnbmF0dXJl b -----BEGIN EC PRIVATE KEY-----\nxyz\n-----END EC PRIVATE KEY----- c"
     )
     assert Redactor().text(text) == "a <credential> b <credential> c"
+
+
+def test_a_service_accounts_namespace_is_no_secret():
+    plain = {"token": "abcdefgh", "ca.crt": "certificate", "namespace": "my-namespace"}
+    redactor = Redactor()
+    redactor.learn_from(
+        {"kind": "Secret", "data": {k: base64.b64encode(v.encode()).decode() for k, v in plain.items()}}
+    )
+    assert redactor.text("abcdefgh in my-namespace") == "<secret 1> in my-namespace"
