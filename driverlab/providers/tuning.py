@@ -1,23 +1,43 @@
 """Kubernetes settings that shorten its waits and leave its behaviour as it is."""
 
+import math
 from typing import Any
 
-KUBELET: dict[str, Any] = {
-    "syncFrequency": "2s",
-    "nodeStatusUpdateFrequency": "1s",
-    "nodeLeaseDurationSeconds": 8,
-    "maxPods": 240,
-    "registryPullQPS": 0,
-    "serializeImagePulls": False,
-    "crashLoopBackOff": {"maxContainerRestartPeriod": "1s"},
-    "featureGates": {"KubeletCrashLoopBackOffMax": True},
-}
+from driverlab.waiting import scaled
+
 # Fewer garbage collections: cores are scarcer than memory, and a cluster here is short-lived.
 GO_VARIABLES = {"GOGC": "400"}
-CONTROLLER_MANAGER = {
-    "kube-api-qps": "200",
-    "kube-api-burst": "400",
-    "node-monitor-period": "1s",
-    "node-monitor-grace-period": "12s",
-    "pvclaimbinder-sync-period": "2s",
-}
+
+
+def _wait(shortened: int, default: int) -> int:
+    """A slow machine cannot keep up with the short waits, so patience takes them back towards Kubernetes' own."""
+    return max(shortened, min(math.ceil(scaled(shortened)), default))
+
+
+def kubelet() -> dict[str, Any]:
+    return {
+        "syncFrequency": f"{_wait(2, 60)}s",
+        # Also the time that the kubelet gives the API server to take a heartbeat.
+        "nodeStatusUpdateFrequency": f"{_wait(1, 10)}s",
+        "nodeLeaseDurationSeconds": _wait(8, 40),
+        "maxPods": 240,
+        "registryPullQPS": 0,
+        "serializeImagePulls": False,
+        "crashLoopBackOff": {"maxContainerRestartPeriod": "1s"},
+        "featureGates": {"KubeletCrashLoopBackOffMax": True},
+    }
+
+
+def controller_manager() -> dict[str, str]:
+    return {
+        "kube-api-qps": "200",
+        "kube-api-burst": "400",
+        "node-monitor-period": f"{_wait(1, 5)}s",
+        "node-monitor-grace-period": f"{_wait(12, 50)}s",
+        "pvclaimbinder-sync-period": f"{_wait(2, 15)}s",
+    }
+
+
+def etcd() -> dict[str, int]:
+    """In milliseconds. A lone member has nobody to wait for before it elects itself."""
+    return {"heartbeat-interval": _wait(20, 100), "election-timeout": 5 * _wait(20, 100)}

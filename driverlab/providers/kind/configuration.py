@@ -25,11 +25,11 @@ def describe(cluster: KindCluster) -> dict[str, Any]:
         control_plane["extraPortMappings"] = [{"containerPort": KCP_PORT, "listenAddress": "127.0.0.1"}]
     alone = {"leader-elect": "false"}
     patches = [
-        {"kind": "KubeletConfiguration", **tuning.KUBELET},
+        {"kind": "KubeletConfiguration", **tuning.kubelet()},
         {
             "kind": "ClusterConfiguration",
             "controllerManager": {
-                "extraArgs": {**alone, **tuning.CONTROLLER_MANAGER, **({} if cluster.workers else PLAIN_HUB_FLAGS)}
+                "extraArgs": {**alone, **tuning.controller_manager(), **({} if cluster.workers else PLAIN_HUB_FLAGS)}
             },
             "scheduler": {"extraArgs": alone},
         },

@@ -117,8 +117,8 @@ def _kubelet(spec: NodeSpec, addresses: ClusterAddresses, limits: bool) -> dict[
         "localStorageCapacityIsolation": False,
         "evictionHard": {"memory.available": "1Mi", "nodefs.available": "0%", "imagefs.available": "0%"},
         "imageGCHighThresholdPercent": 100,
-        **tuning.KUBELET,
-        "featureGates": {**tuning.KUBELET["featureGates"], "KubeletInUserNamespace": True},
+        **tuning.kubelet(),
+        "featureGates": {**tuning.kubelet()["featureGates"], "KubeletInUserNamespace": True},
     }
 
 
