@@ -28,7 +28,8 @@ def poll(attempt: Callable[[], T | None], seconds: float, failure: Callable[[], 
     retrying = tenacity.Retrying(
         retry=tenacity.retry_if_result(lambda result: not result),
         stop=tenacity.stop_after_delay(scaled(seconds)),
-        wait=tenacity.wait_fixed(every),
+        # On a slow machine, asking often would slow what is waited for.
+        wait=tenacity.wait_fixed(max(every, scaled(every))),
         retry_error_callback=lambda _: None,
     )
     result = retrying(attempt)

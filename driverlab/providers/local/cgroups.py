@@ -9,7 +9,6 @@ from driverlab.errors import EnvironmentFailure
 from driverlab.waiting import poll
 
 ROOT = Path("/sys/fs/cgroup")
-FOR_LIMITS = {"cpu", "cpuset", "memory", "pids"}
 
 
 @dataclass(frozen=True)
@@ -26,10 +25,9 @@ def layout() -> Layout:
     memberships = [line.split(":", 2)[1:] for line in Path("/proc/self/cgroup").read_text().splitlines()]
     if (ROOT / "cgroup.controllers").exists():
         own = ROOT / next(path for controllers, path in memberships if not controllers).lstrip("/")
-        if not os.access(own / "cgroup.procs", os.W_OK):
-            return Layout([], [], False)
-        # A cgroup with processes, such as ours, passes no controller down unless it is the root.
-        return Layout([], [own], set((own / "cgroup.subtree_control").read_text().split()) >= FOR_LIMITS)
+        # A cgroup with processes, such as ours, passes no controller down. Nor could containers have cgroups of their
+        # own: under v2 those take eBPF, which conda-forge's crun lacks.
+        return Layout([], [own] if os.access(own / "cgroup.procs", os.W_OK) else [], False)
     mounted = {}
     for controllers, path in memberships:
         top = ROOT / controllers.removeprefix("name=")
@@ -40,15 +38,12 @@ def layout() -> Layout:
     return Layout(list(mounted), list(mounted.values()) if writable else [], writable)
 
 
-def make(cgroup: Path, *, with_children: bool = False) -> Path:
+def make(cgroup: Path) -> Path:
     if not cgroup.exists():
         cgroup.mkdir()
         for name in ("cpuset.cpus", "cpuset.mems") if (cgroup / "tasks").exists() else ():
             if (cgroup / name).exists():
                 (cgroup / name).write_text((cgroup.parent / name).read_text())
-    if with_children and (cgroup / "cgroup.controllers").exists():
-        controllers = (cgroup / "cgroup.controllers").read_text().split()
-        (cgroup / "cgroup.subtree_control").write_text(" ".join(f"+{name}" for name in controllers) + "\n")
     return cgroup
 
 

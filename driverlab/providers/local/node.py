@@ -35,9 +35,7 @@ class LocalNode(Node):
         environment, plan = self.cluster.record.folder, self.cluster.addresses
         footprint = self.cluster.footprint()
         authority = pki.KeyPair.load(self.cluster.folder, "ca")
-        files = nodefiles.files(
-            self.name, self.number, spec, plan, authority, limits=footprint.limits, cgroups=bool(footprint.cgroups)
-        )
+        files = nodefiles.files(self.name, self.number, spec, plan, authority, limits=footprint.limits)
         for path, content in files.items():
             secret = path.endswith((".key", ".kubeconfig"))
             write_atomically(self.folder / f"files{path}", content, 0o600 if secret else 0o644)

@@ -56,7 +56,6 @@ def files(
     authority: pki.KeyPair,
     *,
     limits: bool,
-    cgroups: bool,
 ) -> dict[str, str | bytes]:
     address = addresses.node(number)
     serving = pki.issue(name, signer=authority, hosts=[name, address])
@@ -72,7 +71,7 @@ def files(
         f"{CONFIG}/ca.crt": authority.certificate,
         f"{CONFIG}/kubelet.crt": serving.certificate,
         f"{CONFIG}/kubelet.key": serving.key,
-        "/etc/containerd/config.toml": _toml(_containerd(limits, cgroups)),
+        "/etc/containerd/config.toml": _toml(_containerd(limits)),
         "/etc/cni/net.d/10-driverlab.conflist": json.dumps(_network(addresses.node_pods(number))),
         "/etc/hostname": f"{name}\n",
         "/etc/hosts": f"127.0.0.1 localhost\n{address} {name}\n",
@@ -136,7 +135,7 @@ def _kube_proxy(addresses: ClusterAddresses) -> dict[str, Any]:
     }
 
 
-def _containerd(limits: bool, cgroups: bool) -> dict[tuple[str, ...], dict[str, Any]]:
+def _containerd(limits: bool) -> dict[tuple[str, ...], dict[str, Any]]:
     cri = ("plugins", "io.containerd.grpc.v1.cri")
     runtime = (*cri, "containerd", "runtimes", "runc")
     return {
@@ -151,7 +150,7 @@ def _containerd(limits: bool, cgroups: bool) -> dict[tuple[str, ...], dict[str, 
         (*cri, "cni"): {"bin_dir": "/usr/bin"},
         (*cri, "containerd"): {"discard_unpacked_layers": True},
         runtime: {"runtime_type": "io.containerd.runc.v2"},
-        (*runtime, "options"): {"BinaryName": "crun" if cgroups else "crun-without-cgroups", "NoNewKeyring": True},
+        (*runtime, "options"): {"BinaryName": "crun" if limits else "crun-without-cgroups", "NoNewKeyring": True},
         (*cri, "registry", "mirrors", "*"): {"endpoint": [f"http://{REGISTRY[0]}:{REGISTRY[1]}"]},
     }
 

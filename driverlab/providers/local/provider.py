@@ -80,7 +80,7 @@ class LocalProvider(Provider):
         owned = [parent / f"driverlab-{self.record.id}" for parent in layout.own]
         footprint.Footprint(cgroups=list(map(str, owned)), limits=layout.limits).save(self.record.folder)
         for cgroup in owned:
-            cgroups.make(cgroup, with_children=True)
+            cgroups.make(cgroup)
 
     def _start_supervisor(self, clusters: list[LocalCluster]) -> None:
         folder = self.record.folder
