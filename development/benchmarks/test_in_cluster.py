@@ -1,5 +1,6 @@
 """Benchmarks that need a cluster. Each only measures: `./inv bench` reads the measurements."""
 
+import os
 import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -45,7 +46,7 @@ def test_revocation(lab: Lab, count: int) -> None:
         machine.check("sh", "-c", f"until set -- {pattern}; [ $# = {count} -a -e $1 ]; do usleep 5000; done")
         began = time.monotonic()
         lab.delete(grant.binding)
-        machine.check("sh", "-c", f"while set -- {pattern}; [ -e $1 ]; do usleep 2000; done")
+        machine.check("sh", "-c", f"while set -- {pattern}; [ \"$1\" != '{pattern}' ]; do usleep 2000; done")
         samples.append(time.monotonic() - began)
         share.grant(lab)
     percentiles(lab, "revocation", samples)
@@ -53,13 +54,13 @@ def test_revocation(lab: Lab, count: int) -> None:
     process = "$(ps -o pid,args | awk '/[r]untime.share_driver/ {print $1}')"
     peak = machine.check("sh", "-c", f"grep VmHWM /proc/{process}/status").split()[1]
     lab.note(f"the driver's peak memory is {int(peak) >> 10} MiB")
-    # From the new process's appearing until it has taken up its volumes and opened its socket.
+    # From the new process's birth until it has taken up its volumes and opened its socket.
     socket = "/var/lib/kubelet/plugins/share-driver/behind/csi.sock"
+    machine.check("rm", socket)
     lab.component(share.COMPONENT).kill(node.name)
-    machine.check("sh", "-c", f'rm {socket}; until [ "{process}" ]; do usleep 20000; done')
-    began = time.monotonic()
-    machine.check("sh", "-c", f"until [ -S {socket} ]; do usleep 5000; done")
-    lab.measure("driver start", time.monotonic() - began)
+    opened = f"until [ -S {socket} ]; do usleep 5000; done; cut -d' ' -f1 /proc/uptime"
+    uptime, born = machine.check("sh", "-c", f"{opened}; cut -d' ' -f22 /proc/{process}/stat").split()
+    lab.measure("driver start", float(uptime) - int(born) / os.sysconf("SC_CLK_TCK"))
     end_pods(lab)
 
 
