@@ -1,5 +1,6 @@
 """The `python` base image: conda-forge's Python, the locked Linux wheels, driverlab.kube and driverlab.csi."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from driverlab.files import tail
 from driverlab.images import shell
 from driverlab.images.image import Image
 from driverlab.images.layers import Entries, Entry, Link, layer, layer_by_content, tree
+from driverlab.images.stripping import stripped
 from driverlab.progress import working
 from driverlab.toolchain import conda
 from driverlab.toolchain.downloading import REMEDY
@@ -26,6 +28,7 @@ UNUSED = (
     *["config-3.11", "site-packages", "_test", "_tkinter", "_curses", "_sqlite", "readline", "nis."],
 )
 UNUSED_WHEEL_PARTS = ("kubernetes/aio/", "kubernetes/client/api/", "kubernetes/client/models/v", "aiohttp/", "tzdata/")
+STRIPPED = r"bin/python$|/lib(stdc\+\+|gcc_s|crypto|ssl)\.so|\.cpython-311-.*\.so$"
 GLIBC = ("ld-", "libc.", "libc-", "libm.", "libm-", "libdl", "libpthread", "librt", "libutil", "libresolv", "libnss_")
 LIBRARIES = (
     "libssl",
@@ -43,7 +46,8 @@ LIBRARIES = (
 
 def python_image(architecture: str) -> Image:
     prefix = conda.bundle("python", conda.platform_of("linux", architecture))
-    recipe = [prefix.name, REQUIREMENTS.read_text(), UNUSED, UNUSED_WHEEL_PARTS, shell.can_assemble(architecture)]
+    omitted = [UNUSED, UNUSED_WHEEL_PARTS, STRIPPED]
+    recipe = [prefix.name, REQUIREMENTS.read_text(), omitted, shell.can_assemble(architecture)]
     interpreter = layer("python", recipe, lambda scratch: _interpreter(prefix, architecture, scratch))
     library: dict[str, Entry] = {f"{SITE}/driverlab/__init__.py": b""}
     for package in ("kube", "csi"):
@@ -74,7 +78,10 @@ def _interpreter(prefix: Path, architecture: str, scratch: Path) -> Entries:
     entries |= tree(standard, f"usr/local/{STANDARD_LIBRARY}") | _starting_with(prefix / "lib", LIBRARIES, "usr/lib")
     entries["usr/local/bin/python"] = prefix / "bin/python3.11"
     entries["usr/local/bin/python3"] = Link("python")
-    return entries
+    return {
+        name: stripped(entry.read_bytes()) if isinstance(entry, Path) and re.search(STRIPPED, name) else entry
+        for name, entry in entries.items()
+    }
 
 
 def _host_glibc(prefix: Path) -> Entries:

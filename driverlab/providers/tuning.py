@@ -7,6 +7,8 @@ from driverlab.waiting import scaled
 
 # Fewer garbage collections: cores are scarcer than memory, and a cluster here is short-lived.
 GO_VARIABLES = {"GOGC": "400"}
+# etcd has little to do here, and with more threads spends a quarter of its time on waking them.
+ETCD_VARIABLES = {**GO_VARIABLES, "GOMAXPROCS": "1"}
 
 
 def _wait(shortened: int, default: int) -> int:
@@ -19,6 +21,8 @@ def kubelet() -> dict[str, Any]:
         "syncFrequency": f"{_wait(2, 60)}s",
         # Also the time that the kubelet gives the API server to take a heartbeat.
         "nodeStatusUpdateFrequency": f"{_wait(1, 10)}s",
+        # Kubernetes' default, which the line above would otherwise shorten too.
+        "nodeStatusReportFrequency": "5m",
         "nodeLeaseDurationSeconds": _wait(8, 40),
         "maxPods": 240,
         "registryPullQPS": 0,

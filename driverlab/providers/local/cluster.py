@@ -48,7 +48,8 @@ class LocalCluster(Cluster):
                 settings |= PLAIN_HUB_FLAGS
             flags = [f"--{key}={value}" for key, value in settings.items()]
             argv = programs.in_folder(self.folder, [bundle / "bin" / name, *flags])
-            self.programs.start(f"{self.name}/{name}", argv, self.folder / f"logs/{name}.log", **tuning.GO_VARIABLES)
+            variables = tuning.ETCD_VARIABLES if name == "etcd" else tuning.GO_VARIABLES
+            self.programs.start(f"{self.name}/{name}", argv, self.folder / f"logs/{name}.log", **variables)
 
     def lack(self, capability: Capability) -> str | None:
         if capability == Capability.LOOP and "loop-control" not in host.devices():
