@@ -52,14 +52,25 @@ class Reporting:
         self.terminal, self.prepare = terminal, prepare
         self.names = {item.nodeid: declared.id for item, declared in items.items()}
         self.under_way: dict[str, str] = {}
+        self._items = {item.nodeid: item for item in items}
+        self._begun: set[str] = set()
+        self._parallel = False
         self.results, self.done = Results(), 0
 
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         run = session.config.pluginmanager.get_plugin(plugin.NAME)
         assert isinstance(run, plugin.Run)
-        self.results = run.results
+        self.results, self._parallel = run.results, session.config.pluginmanager.has_plugin("dsession")
         run.expect(list(self.names.values()))
         self.prepare(run)
+
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        self._begun.add(nodeid)
+
+    def pytest_keyboard_interrupt(self) -> None:
+        """Workers say nothing more after this, so what they were doing is noted for them."""
+        if self._parallel and self.results.interrupted:
+            self.results.scenarios += [self._lost(nodeid, "interrupted") for nodeid in self._begun]
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -67,13 +78,17 @@ class Reporting:
             self.under_way[report.nodeid] = self.names.get(report.nodeid, report.nodeid)
         if str(report.when) == "???":
             # An xdist worker died, and took its result along.
-            lost = Result(id=self.names.get(report.nodeid, report.nodeid), verdict="error", reason=str(report.longrepr))
-            report.__dict__["lab_result"] = lost.model_dump()
+            report.__dict__["lab_result"] = self._lost(report.nodeid, str(report.longrepr)).model_dump()
         if hasattr(report, "lab_result"):
             self.done += 1
+            self._begun.discard(report.nodeid)
             self.under_way.pop(report.nodeid, None)
             self.terminal.finished(Result.model_validate(report.lab_result), self.done, len(self.names))
         self.terminal.running(", ".join(self.under_way.values()))
+
+    def _lost(self, nodeid: str, reason: str) -> Result:
+        run = selecting.run_number(self._items[nodeid]) if nodeid in self._items else 1
+        return Result(id=self.names.get(nodeid, nodeid), verdict="error", reason=reason, run=run)
 
 
 def folder_of(options: Options) -> Path:

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from driverlab.providers.local import cgroups
-from driverlab.waiting import poll
+from driverlab.waiting import poll, scaled
 from tests.conftest import start
 
 from .conftest import results_in
@@ -22,6 +22,16 @@ from driverlab.scenario import *
 @scenario("mine/waits", "Holds a loop device where it can, and waits", components=["vcd-simulator"])
 def test_waits(lab):
     pathlib.Path("running").touch()
+    lab.eventually(lab.find_pod("absent").exists(), equals(True), within=600)
+"""
+TWO_WAITING = """
+import pathlib
+import pytest
+from driverlab.scenario import *
+
+@pytest.mark.parametrize("number", range(4))
+def test_waits(lab, number):
+    pathlib.Path(f"running-{number}").touch()
     lab.eventually(lab.find_pod("absent").exists(), equals(True), within=600)
 """
 
@@ -77,6 +87,22 @@ def test_a_signal_at_any_stage_leaves_nothing(home, tmp_path, stage, ending):
     # The watchdog needs a moment to see that it has nothing to do.
     poll(lambda: host_state(home) == before, 10, lambda: AssertionError(host_state(home)))
     assert leftovers(identifier) == []
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL], ids=lambda ending: ending.name)
+def test_a_signal_to_a_parallel_run_ends_its_workers(home, tmp_path, ending):
+    (tmp_path / "test_mine.py").write_text(TWO_WAITING)
+    before = host_state(home)
+    process = start("e2e", "--path=test_mine.py", "--nodes=1", "--workers=2", cwd=tmp_path)
+    poll(lambda: len(list(tmp_path.glob("running-*"))) == 2, 180, AssertionError)
+    process.send_signal(ending)
+    output = process.communicate(timeout=scaled(90))[0]
+
+    assert "Traceback" not in output
+    if ending != signal.SIGKILL:
+        assert process.returncode == 128 + ending, output
+        assert [result["reason"] for result in results_in(tmp_path).values()] == ["interrupted"] * 2
+    poll(lambda: host_state(home) == before, 60, lambda: AssertionError(host_state(home)))
 
 
 def test_no_loop_device_outlives_a_killed_run(home, tmp_path):
