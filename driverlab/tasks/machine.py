@@ -11,15 +11,17 @@ def doctor() -> None:
     from driverlab.providers import diagnosis
 
     sections = diagnosis.examine()
+    usable = diagnosis.usable(sections)
     for title, findings in sections.items():
         print(title)
         for finding in findings:
-            mark = "FAIL" if finding.fatal else "lack" if finding.remedy else "ok"
+            # One provider is enough.
+            mark = "FAIL" if finding.fatal and not usable else "lack" if finding.remedy else "ok"
             print(
                 f"  {mark:<5}{finding.subject}: {finding.seen}"
                 + (f"\n       {finding.remedy}" if finding.remedy else "")
             )
-    if not diagnosis.usable(sections):
+    if not usable:
         sys.exit(3)
 
 

@@ -58,6 +58,14 @@ def test_a_machine_that_cannot_run_the_provider(cli, home, tmp_path):
     assert "FAIL nsenter" in cli("doctor", status=3, PATH="/nonexistent")
 
 
+@pytest.mark.cluster
+def test_doctor_is_content_with_one_provider(cli, tmp_path):
+    (tmp_path / "docker").symlink_to("/bin/false")
+    output = cli("doctor", PATH=f"{tmp_path}:{os.environ['PATH']}")
+    assert "lack Docker" in output
+    assert "FAIL" not in output
+
+
 def test_scenarios_are_listed_with_their_promises(cli):
     listed = {row["id"]: row for row in json.loads(cli("scenarios", "--json"))}
     assert listed["share/many-consumers"]["needs"] == ["2 nodes"]

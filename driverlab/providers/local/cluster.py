@@ -55,7 +55,7 @@ class LocalCluster(Cluster):
         if capability == Capability.LOOP and "loop-control" not in host.devices():
             return "loop devices need root; run driverlab as root"
         if capability == Capability.FUSE and "fuse" not in host.devices():
-            return "/dev/fuse is not usable; run: sudo modprobe fuse"
+            return f"/dev/fuse is not usable; run: {host.fuse_remedy()}"
         if capability == Capability.OUTBOUND and not self.record.spec.outbound:
             return "the environment is cut off from the network; allow it with --outbound"
         return None

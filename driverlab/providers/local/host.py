@@ -32,6 +32,10 @@ def devices() -> list[str]:
     return [name for name in wanted if os.access(f"/dev/{name}", os.R_OK | os.W_OK)]
 
 
+def fuse_remedy() -> str:
+    return "sudo chmod a+rw /dev/fuse" if os.path.exists("/dev/fuse") else "sudo modprobe fuse"
+
+
 def examine() -> list[Finding]:
     if sys.platform != "linux":
         return [Finding("system", f"this is {platform.system()}, not Linux", "Use --provider kind.", fatal=True)]
@@ -77,7 +81,7 @@ def _cgroups() -> Finding:
 
 
 def _device_findings() -> list[Finding]:
-    wanted = {"loop-control": "Run driverlab as root, after: modprobe loop", "fuse": "Run: sudo modprobe fuse"}
+    wanted = {"loop-control": "Run driverlab as root, after: modprobe loop", "fuse": f"Run: {fuse_remedy()}"}
     return [
         Finding(name, "usable") if name in devices() else Finding(name, "not usable, so some scenarios skip", remedy)
         for name, remedy in wanted.items()
