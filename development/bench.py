@@ -1,57 +1,36 @@
 """Benchmarks. What is compared is measured in one run, turn by turn, and given as a ratio."""
 
 import os
-import statistics
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
 import tracemalloc
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
+from development import browser
+from development.timing import Trial, compare, seconds_of, timed
+from driverlab.components.building import Images
 from driverlab.errors import UsageError, suggestion
 from driverlab.kube import condition
 from driverlab.providers import environments, readiness
 from driverlab.providers.local.provider import LocalProvider
 from driverlab.providers.spec import EnvironmentSpec
+from driverlab.reports import html
 from driverlab.reports.results import Results
 from driverlab.scenario import judging
 from driverlab.scenario.history import History
 
 ROOT = Path(__file__).resolve().parent.parent
-Trial = Callable[[], float]
-
-
-def compare(title: str, rounds: int, trials: dict[str, Trial]) -> None:
-    samples: dict[str, list[float]] = {name: [] for name in trials}
-    for _ in range(rounds):
-        for name, trial in trials.items():
-            samples[name].append(trial())
-    print(f"\n{title} (load {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores)")
-    base = statistics.median(next(iter(samples.values())))
-    for name, values in samples.items():
-        median = statistics.median(values)
-        print(
-            f"  {name:<34} median {median:8.2f}  ({min(values):.2f} to {max(values):.2f})"
-            f"  {median / base:5.2f} times the first"
-        )
-
-
-def timed(*arguments: str) -> float:
-    began = time.monotonic()
-    with tempfile.TemporaryDirectory() as folder:
-        subprocess.run([sys.executable, "-m", "driverlab", *arguments], cwd=folder, check=True, capture_output=True)
-    return time.monotonic() - began
 
 
 def up_to_a_ready_pod(**spec: object) -> float:
     began = time.monotonic()
     environment = environments.create(EnvironmentSpec.model_validate({"provider": "local", **spec}))
     try:
-        from driverlab.components.building import Images
-
         cluster, container = environment.cluster(), {"name": "c", "image": "busybox", "command": ["sleep", "600"]}
         pod = {
             "apiVersion": "v1",
@@ -76,8 +55,6 @@ class BareProvider(LocalProvider):
 
 
 def bare_api_server() -> float:
-    from unittest import mock
-
     began = time.monotonic()
     with mock.patch.object(environments, "provider_class", lambda _: BareProvider):
         environment = environments.create(EnvironmentSpec(provider="local"))
@@ -145,6 +122,23 @@ def growth(rounds: int) -> None:
         compare(f"A history recorded, judged and exported, in {unit}", rounds if unit == "seconds" else 1, trials)
 
 
+def report(rounds: int) -> None:
+    if not shutil.which(browser.BROWSER):
+        print(f"\nOpening a report is not measured: {browser.BROWSER} is not on PATH.")
+        return
+    with tempfile.TemporaryDirectory() as name:
+        timed("e2e", "--select=installer/uninstall-race", f"--report-dir={name}")
+        (real,) = Results.model_validate_json(Path(name, "results.json").read_bytes()).scenarios
+        trials: dict[str, Trial] = {}
+        for count in (1, 100):
+            # The timelines of failures are drawn at once.
+            changes = [{"id": f"copy/{n}", "verdict": "passed" if n % 10 else "failed"} for n in range(count)]
+            page = Path(name, f"{count}.html")
+            page.write_bytes(html.render(Results(scenarios=[real.model_copy(update=c) for c in changes]), Path(name)))
+            trials[f"{count} scenarios"] = partial(seconds_of, partial(browser.rendered, page))
+        compare("Starting Chromium and opening a report, in seconds", rounds, trials)
+
+
 def suite(_: int) -> None:
     def run(*flags: str) -> float:
         with tempfile.TemporaryDirectory() as folder:
@@ -157,7 +151,7 @@ def suite(_: int) -> None:
 
 
 def main(only: list[str] | None, rounds: int) -> None:
-    sections = {section.__name__: section for section in (up, kind, commands, cluster, growth, suite)}
+    sections = {section.__name__: section for section in (up, kind, commands, cluster, growth, report, suite)}
     for name in set(only or ()) - sections.keys():
         raise UsageError(f"There is no benchmark {name}.", suggestion(name, list(sections)))
     for name in only or sections:

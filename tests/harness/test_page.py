@@ -1,12 +1,11 @@
 """report.html in a real browser."""
 
 import json
-import os
 import shutil
-import subprocess
 
 import pytest
 
+from development import browser
 from driverlab.reports import folder
 from driverlab.reports.results import Failure, Result, Results
 from driverlab.scenario.history import History
@@ -39,24 +38,9 @@ def report(tmp_path, monkeypatch):
 
 
 def rendered(path):
-    if not (browser := shutil.which("chromium")):
+    if not shutil.which(browser.BROWSER):
         pytest.skip("chromium is not on PATH")
-    quiet = [
-        "--disable-background-networking",
-        "--disable-component-update",
-        "--disable-sync",
-        "--disable-quic",
-        "--no-first-run",
-    ]
-    flags = [
-        "--headless",
-        "--disable-gpu",
-        *quiet,
-        "--host-resolver-rules=MAP * ~NOTFOUND",
-        *["--no-sandbox"] * (os.geteuid() == 0),
-    ]
-    argv = [browser, *flags, f"--user-data-dir={path.parent}/profile", "--dump-dom", path.as_uri()]
-    return subprocess.run(argv, capture_output=True, text=True, check=True, timeout=120).stdout
+    return browser.rendered(path)
 
 
 def test_failures_come_first_and_text_stays_text(report, capsys):
