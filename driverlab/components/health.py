@@ -1,13 +1,23 @@
 """Whether a component's objects are ready, and if not, whether waiting can help."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 
 from driverlab.components.model import Csi
 from driverlab.errors import ComponentFailure, EnvironmentFailure, ImageFailure
 from driverlab.files import tail
-from driverlab.kube import ApiError, Client, KubeError, Object, condition, describe, name_of, namespace_of
+from driverlab.kube import (
+    Client,
+    KubeError,
+    Object,
+    condition,
+    describe,
+    name_of,
+    namespace_of,
+    statuses,
+    unless_absent,
+)
 from driverlab.providers.protocol import Cluster
 from driverlab.waiting import poll, scaled
 
@@ -100,12 +110,9 @@ def pods_of(api: Client, obj: Object) -> list[Object]:
         return [obj]
     labels = ((obj.get("spec") or {}).get("selector") or {}).get("matchLabels") if obj["kind"] in WORKLOADS else None
     selector = ",".join(f"{key}={value}" for key, value in (labels or {}).items())
-    try:
+    with unless_absent():  # A kcp workspace has no pods.
         return api.select("v1/Pod", namespace_of(obj), labels=selector) if labels else []
-    except ApiError as error:
-        if error.status != 404:  # A kcp workspace has no pods.
-            raise
-        return []
+    return []
 
 
 def _troubles(cluster: Cluster, obj: Object) -> Iterator[tuple[str, bool]]:
@@ -122,7 +129,7 @@ def _troubles(cluster: Cluster, obj: Object) -> Iterator[tuple[str, bool]]:
             if state.get("reason") == "Unschedulable":
                 yield f"{describe(pod)} cannot be scheduled: {state.get('message')}", False
     # A pod that has been started has left its early warnings behind, and one that came once or twice may have passed.
-    stuck = [pod["metadata"].get("uid") for pod in pods if not any("containerID" in s for s in _statuses(pod))]
+    stuck = [pod["metadata"].get("uid") for pod in pods if not any("containerID" in s for s in statuses(pod))]
     for event in api.select("v1/Event", namespace_of(obj), fields="type=Warning") if stuck or not pods else []:
         about = event["involvedObject"]
         refused = not pods and event["reason"] == "FailedCreate" and about["name"].startswith(name_of(obj))
@@ -130,13 +137,8 @@ def _troubles(cluster: Cluster, obj: Object) -> Iterator[tuple[str, bool]]:
             yield f"{about['kind']} {about['name']}: {event['reason']}: {event.get('message')}", False
 
 
-def _statuses(pod: Object) -> Iterable[Object]:
-    status = pod.get("status") or {}
-    return [*status.get("initContainerStatuses", []), *status.get("containerStatuses", [])]
-
-
 def _container_troubles(cluster: Cluster, pod: Object) -> Iterator[tuple[str, bool]]:
-    for status in _statuses(pod):
+    for status in statuses(pod):
         subject = f"container {status['name']} of {describe(pod)}"
         waiting = status["state"].get("waiting", {})
         ended = status["state"].get("terminated") or status["lastState"].get("terminated") or {}

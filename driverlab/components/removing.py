@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from driverlab.components import charts, health, programs
 from driverlab.components.installation import Installation, Piece
 from driverlab.errors import ComponentFailure
-from driverlab.kube import ApiError, Client, Object, describe
+from driverlab.kube import Client, Object, describe
 from driverlab.progress import working
 from driverlab.providers.protocol import Cluster
 from driverlab.waiting import poll, scaled
@@ -36,7 +36,7 @@ def remove(cluster: Cluster, record: Installation, pieces: Sequence[Piece], *, h
             charts.uninstall(piece.name, str(piece.namespace), programs.variables(cluster, helm), scaled(GONE_SECONDS))
         elif piece.kind == "run":
             programs.run(piece.argv, programs.variables(cluster, helm), folder=record.folder)
-        elif obj := _current(cluster.api, piece.reference()):
+        elif obj := cluster.api.remaining(piece.reference()):
             pods = health.pods_of(cluster.api, obj)
             if cluster.delete(obj):
                 deleted += [obj]
@@ -49,7 +49,7 @@ def wait_until_gone(api: Client, objects: Sequence[Object], seconds: float = GON
     left = list(objects)
 
     def gone() -> bool:
-        found = [(obj, _current(api, obj)) for obj in left]
+        found = [(obj, api.remaining(obj)) for obj in left]
         left[:] = [now for obj, now in found if now and now["metadata"]["uid"] == obj["metadata"].get("uid")]
         return not left
 
@@ -64,12 +64,3 @@ def _holding(obj: Object) -> str:
     conditions = (obj.get("status") or {}).get("conditions") or [] if obj["kind"] == "Namespace" else []
     reasons = [f"finalizer {name}" for name in finalizers] + [c["message"] for c in conditions if c["status"] == "True"]
     return describe(obj) + (f" ({', '.join(reasons)})" if reasons else "")
-
-
-def _current(api: Client, obj: Object) -> Object | None:
-    try:
-        return api.current(obj)
-    except ApiError as error:
-        if error.status != 404:
-            raise
-        return None

@@ -9,7 +9,8 @@ from driverlab.components.deploying import Deployment
 from driverlab.errors import UsageError, suggestion
 from driverlab.kube import Object
 from driverlab.providers import kubeconfigs
-from driverlab.providers.hubs import KcpHub, Workspace
+from driverlab.providers.hubs import Workspace
+from driverlab.providers.kcphub import KcpHub
 from driverlab.providers.protocol import Cluster
 from driverlab.toolchain import store
 
@@ -83,10 +84,4 @@ def _token(workspace: Workspace, cluster: Cluster) -> str:
     ]
     for obj in objects:
         workspace.apply(obj)
-    request = {
-        "apiVersion": "authentication.k8s.io/v1",
-        "kind": "TokenRequest",
-        "spec": {"expirationSeconds": TOKEN_SECONDS},
-    }
-    path = workspace.api.path("v1/ServiceAccount", name["name"], NAMESPACE)
-    return str(workspace.api.request("POST", f"{path}/token", request)["status"]["token"])
+    return str(workspace.api.token(name["name"], NAMESPACE, TOKEN_SECONDS)["status"]["token"])

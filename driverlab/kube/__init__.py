@@ -1,8 +1,18 @@
 """The Kubernetes API, with objects as plain dicts. The only package that imports `kubernetes`."""
 
 from driverlab.kube.client import Client, Resource
-from driverlab.kube.failures import ApiError, KubeError, Unreachable
-from driverlab.kube.objects import Object, condition, containers, describe, name_of, namespace_of, pod_spec, quantity
+from driverlab.kube.failures import ApiError, KubeError, Unreachable, unless_absent
+from driverlab.kube.objects import (
+    Object,
+    condition,
+    containers,
+    describe,
+    name_of,
+    namespace_of,
+    pod_spec,
+    quantity,
+    statuses,
+)
 from driverlab.kube.running import Output, execute
 from driverlab.kube.watching import Change, Watch
 
@@ -24,4 +34,6 @@ __all__ = [
     "namespace_of",
     "pod_spec",
     "quantity",
+    "statuses",
+    "unless_absent",
 ]

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import quote, urlencode, urlsplit
 
-from driverlab.kube.failures import ApiError, Unreachable
+from driverlab.kube.failures import ApiError, Unreachable, unless_absent
 from driverlab.kube.objects import Object, name_of, namespace_of
 
 if TYPE_CHECKING:
@@ -132,12 +132,9 @@ class Client:
     def get(self, kind: str, name: str, namespace: str | None = None) -> Object | None:
         """The object, or None if it does not exist. An unknown kind is an error."""
         path = self.path(kind, name, namespace)
-        try:
+        with unless_absent():
             return self.request("GET", path)
-        except ApiError as error:
-            if error.status != 404:
-                raise
-            return None
+        return None
 
     def snapshot(self, kind: str, namespace: str | None = None, query: Query | None = None) -> tuple[list[Object], str]:
         """The objects, and the resource version at which they were listed."""
@@ -171,14 +168,23 @@ class Client:
     def delete(self, obj: Object, *, grace: int | None = None, propagation: str = "Background") -> None:
         """Begin to delete the object. One that is gone already is no error."""
         options = {"propagationPolicy": propagation, "gracePeriodSeconds": grace}
-        try:
+        with unless_absent():
             self.request("DELETE", self._path_of(obj), options)
-        except ApiError as error:
-            if error.status != 404:
-                raise
 
     def current(self, obj: Object) -> Object | None:
         return self.get(kind_of(obj), name_of(obj), namespace_of(obj))
+
+    def remaining(self, obj: Object) -> Object | None:
+        """As `current`, for an object that is on its way out: its kind may have gone first."""
+        with unless_absent():
+            return self.current(obj)
+        return None
+
+    def token(self, account: str, namespace: str, seconds: int) -> Object:
+        """The answered TokenRequest for a service account. The server may grant less time."""
+        asked = {"apiVersion": "authentication.k8s.io/v1", "kind": "TokenRequest"}
+        path = self.path("v1/ServiceAccount", account, namespace)
+        return self.request("POST", f"{path}/token", {**asked, "spec": {"expirationSeconds": seconds}})
 
     def logs(self, pod: Object, container: str | None = None, **options: Any) -> str:
         response = self.send("GET", f"{self._path_of(pod)}/log", query={"container": container, **options})

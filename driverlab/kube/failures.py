@@ -1,5 +1,8 @@
 """How a call to the API server fails."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class KubeError(Exception):
     pass
@@ -15,3 +18,13 @@ class ApiError(KubeError):
 
 class Unreachable(KubeError):
     """No answer came."""
+
+
+@contextmanager
+def unless_absent() -> Iterator[None]:
+    """Leave the block quietly if the server says that there is no such thing."""
+    try:
+        yield
+    except ApiError as error:
+        if error.status != 404:
+            raise

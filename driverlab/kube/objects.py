@@ -44,3 +44,9 @@ def quantity(text: str) -> int:
 
 def containers(spec: Object) -> list[Object]:
     return [*(spec.get("initContainers") or []), *(spec.get("containers") or [])]
+
+
+def statuses(pod: Object | None) -> list[Object]:
+    """Those of a pod's containers, in the order in which they start."""
+    status = (pod or {}).get("status") or {}
+    return [*status.get("initContainerStatuses", []), *status.get("containerStatuses", [])]

@@ -16,7 +16,8 @@ from driverlab.errors import DriverlabError, EnvironmentFailure, UsageError
 from driverlab.interrupts import uninterrupted
 from driverlab.progress import say, working
 from driverlab.providers import kubeconfigs
-from driverlab.providers.hubs import Hub, KcpHub, Workspace
+from driverlab.providers.hubs import Hub, Workspace
+from driverlab.providers.kcphub import KcpHub
 from driverlab.providers.protocol import Cluster, Provider
 from driverlab.providers.record import Record, folder_of
 from driverlab.providers.spec import HUB, EnvironmentSpec, is_name

@@ -12,7 +12,7 @@ from driverlab.files import tail
 from driverlab.images import registries
 from driverlab.images.image import Image
 from driverlab.images.references import Reference
-from driverlab.kube import ApiError, KubeError, Object, describe, name_of, namespace_of, pod_spec
+from driverlab.kube import KubeError, Object, describe, name_of, namespace_of, pod_spec
 from driverlab.progress import say
 from driverlab.providers import kubeconfigs, watchdog
 from driverlab.providers.protocol import Capability, Cluster, Finding, Offer, Provider
@@ -91,14 +91,14 @@ class ExistingCluster(Cluster):
                 )
                 if done.returncode:
                     say(f"Helm could not uninstall {name_of(obj)}: {tail(done.stderr, 2)}")
-            elif self._exists(obj) and self.delete(obj):
+            elif self.api.remaining(obj) and self.delete(obj):
                 left.append(obj)
                 # A scenario's pods need their driver in order to end, and it goes next.
                 if obj["kind"] == "Namespace":
                     self._wait_for_pods(name_of(obj))
 
         def gone() -> bool:
-            left[:] = filter(self._exists, left)
+            left[:] = filter(self.api.remaining, left)
             return not left
 
         poll(
@@ -117,14 +117,6 @@ class ExistingCluster(Cluster):
             120,
             lambda: EnvironmentFailure(f"The pods of {namespace} do not end."),
         )
-
-    def _exists(self, obj: Object) -> bool:
-        try:
-            return self.api.current(obj) is not None
-        except ApiError as error:
-            if error.status != 404:
-                raise
-            return False
 
     def _owns(self, obj: Object) -> bool:
         if (obj["metadata"].get("labels") or {}).get(LABEL) == self.record.id:

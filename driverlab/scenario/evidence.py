@@ -8,11 +8,10 @@ from contextlib import suppress
 import yaml
 
 from driverlab.errors import DriverlabError
-from driverlab.kube import KubeError, Object, name_of, namespace_of
+from driverlab.kube import KubeError, Object, name_of, namespace_of, statuses
 from driverlab.providers.protocol import Capability
 from driverlab.scenario.history import History
 from driverlab.scenario.place import Place
-from driverlab.scenario.pods import statuses
 
 LOG_LINES = 2000
 MOST_EVENTS = 10

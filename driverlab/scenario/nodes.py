@@ -10,7 +10,7 @@ from driverlab.scenario.faults import Fault, require
 from driverlab.scenario.handles import Handle
 from driverlab.scenario.holds import FileHold
 from driverlab.scenario.listings import Files, visible_files
-from driverlab.scenario.probes import CannotObserve, Probe, sampled
+from driverlab.scenario.probes import Probe, observed, sampled
 
 if TYPE_CHECKING:
     from driverlab.scenario.place import Place
@@ -46,12 +46,12 @@ class Node(Handle):
     def output(self, *argv: str) -> Probe[str]:
         machine = self._machine()
         description = f"the output of `{' '.join(argv)}` on {self.name}"
-        return sampled(description, lambda: _observe(machine, argv).text, command=self._shell(*argv))
+        return sampled(description, lambda: observed(argv, machine.run(argv)).text, command=self._shell(*argv))
 
     def files(self, folder: str) -> Probe[Files]:
         machine, argv = self._machine(), ("tar", "-c", "-f", "-", "-C", folder, ".")
         description, command = f"the files in {folder} on {self.name}", self._shell("ls", "-lR", folder)
-        return sampled(description, lambda: visible_files(_observe(machine, argv).stdout), command=command)
+        return sampled(description, lambda: visible_files(observed(argv, machine.run(argv)).stdout), command=command)
 
     def mounts(self) -> Probe[list[Object]]:
         """Each mount's `path`, `type`, `source` and `readOnly`."""
@@ -132,10 +132,3 @@ def parse_mounts(mountinfo: str) -> list[Object]:
         path = re.sub(r"\\([0-7]{3})", lambda match: chr(int(match[1], 8)), path)
         mounts.append({"path": path, "type": kind, "source": source, "readOnly": "ro" in options.split(",")})
     return mounts
-
-
-def _observe(machine: protocol.Node, argv: tuple[str, ...]) -> Output:
-    output = machine.run(argv)
-    if output.status:
-        raise CannotObserve(f"{argv[0]} exited with {output.status}: {output.stderr.decode(errors='replace').strip()}")
-    return output

@@ -1,37 +1,31 @@
-"""One run of one scenario: setting it up, judging how it ended, and clearing up after it."""
+"""One run of one scenario: from setting it up to saving its result."""
 
 import json
 import re
 import secrets
-import sysconfig
-import traceback
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-import pytest
-
-from driverlab import locations
 from driverlab.components.building import Images
 from driverlab.components.catalogue import Component
-from driverlab.errors import ComponentFailure, DriverlabError, UsageError
+from driverlab.errors import DriverlabError, UsageError
 from driverlab.files import write_atomically
-from driverlab.kube import ApiError, KubeError, namespace_of
+from driverlab.kube import KubeError
 from driverlab.providers.environments import Environment
 from driverlab.providers.protocol import Capability
 from driverlab.reports import folder as report_folder
-from driverlab.reports.results import EnvironmentSummary, Result, Verdict
+from driverlab.reports.results import EnvironmentSummary, Result
 from driverlab.scenario import evidence, selecting
+from driverlab.scenario.clearing import clear
 from driverlab.scenario.declaring import Declaration, Wanted
 from driverlab.scenario.deployed import Deployed
 from driverlab.scenario.history import Entry, History
 from driverlab.scenario.lab import Lab
 from driverlab.scenario.place import Place, Setting, takes_pods
 from driverlab.scenario.probes import CannotObserve
-from driverlab.scenario.story import CheckFailed
 from driverlab.scenario.venue import Unmet, Venue
-from driverlab.scenario.workspaces import Workspace
+from driverlab.scenario.verdicts import judge
 
 
 class Performance:
@@ -75,7 +69,7 @@ class Performance:
         """Note the first thing that went wrong, and gather evidence before anything is undone."""
         if self.result.verdict not in ("passed", "skipped"):
             return
-        verdict, reason = self._judge(error)
+        verdict, reason = judge(error, self.lab.failures if self.lab else [], self.venue.environment)
         if verdict == "failed" and (known := self._known_failure()):
             verdict, reason = "skipped", f"a known failure: {known}"
         if verdict == "skipped" and self.venue.options.strict:
@@ -110,7 +104,7 @@ class Performance:
                 mirror.watch.stop()
         if lab and not (kept or broken or self.leave_standing or (interrupted and not venue.options.name)):
             for place in lab.setting.places:
-                self._attempt(partial(self._clear, place))
+                self._attempt(partial(clear, place, venue.departing))
             for action in reversed(lab.setting.cleanup):
                 self._attempt(action)
         if broken:
@@ -148,26 +142,6 @@ class Performance:
                     return reason
         return None
 
-    def _judge(self, error: BaseException) -> tuple[Verdict, str]:
-        if isinstance(error, KeyboardInterrupt):
-            return "error", "interrupted"
-        if isinstance(error, pytest.skip.Exception):
-            return "skipped", str(error.msg)
-        # Whatever a check saw, a dead kubelet or API server is not the component's fault.
-        if self.venue.environment and (breakdown := self.venue.environment.breakdown()):
-            return "error", breakdown
-        if isinstance(error, CheckFailed) and self.lab and self.lab.failures:
-            first = min(self.lab.failures, key=lambda failure: failure.verdict != "failed")
-            reason = f"{first.subject}: expected {first.expected}; saw {first.seen}"
-            return first.verdict, " ".join((f"{first.step}: {reason}" if first.step else reason).split())[:600]
-        if isinstance(error, CannotObserve):
-            return "inconclusive", _located(error)
-        # The API server turned down what the component made or should have let in.
-        refused = isinstance(error, ApiError) and (error.status == 422 or "webhook" in str(error))
-        if refused or isinstance(error, AssertionError | ComponentFailure | pytest.fail.Exception):
-            return "failed", _located(error)
-        return "error", _located(error)
-
     def _attempt(self, action: Callable[[], None]) -> None:
         try:
             action()
@@ -204,41 +178,3 @@ class Performance:
                 write_atomically(folder / name, text.encode(errors="replace"), 0o644)
         except OSError as error:
             self.result.notes.append(f"The evidence could not be saved: {error}")
-
-    def _clear(self, place: Place) -> None:
-        """Begin to delete what the scenario made. Nothing waits: no other scenario uses these names."""
-        if isinstance(place, Workspace) and place.is_kcp:
-            return
-        namespaces = [made.name for made in place.made if made.kind == "v1/Namespace"]
-        for made in reversed(place.made):
-            # A namespace takes its content along, but slowly, and a workload would replace its pods meanwhile.
-            if namespace_of(made.manifest) not in namespaces or made.kind.startswith("apps/"):
-                place.cluster.delete(made.manifest)
-        for namespace in namespaces if not isinstance(place, Workspace) else []:
-            for pod in place.api.select("v1/Pod", namespace):
-                place.cluster.delete(pod)
-                self.venue.departing.append((place.cluster, pod))
-            for claim in place.api.select("v1/PersistentVolumeClaim", namespace):
-                place.cluster.delete(claim)
-                volume = claim["spec"].get("volumeName") and place.api.get(
-                    "v1/PersistentVolume", claim["spec"]["volumeName"]
-                )
-                if volume and volume["spec"]["persistentVolumeReclaimPolicy"] == "Delete":
-                    self.venue.departing.append((place.cluster, volume))
-
-
-def _located(error: BaseException) -> str:
-    """The error, with the line of the scenario that led to it."""
-    frames = traceback.extract_tb(error.__traceback__)
-    libraries = (str(locations.PACKAGE), sysconfig.get_path("stdlib"), str(Path(pytest.__file__).parent.parent), "<")
-    own = [
-        f
-        for f in frames
-        if f.filename.startswith(str(locations.PACKAGE / "bundled")) or not f.filename.startswith(libraries)
-    ]
-    expected = isinstance(error, DriverlabError | KubeError | CannotObserve | AssertionError)
-    text = str(error) if expected and str(error) else f"{type(error).__name__}: {error}"
-    with suppress(IndexError):
-        frame = own[-1] if own or expected else frames[-1]
-        text += f"\nat {frame.filename}:{frame.lineno}: {frame.line}"
-    return text

@@ -10,7 +10,7 @@ from typing import Any
 from driverlab.components import rendering
 from driverlab.components.building import Images
 from driverlab.errors import UsageError
-from driverlab.kube import ApiError, Object, name_of
+from driverlab.kube import Object, name_of, unless_absent
 from driverlab.providers import readiness
 from driverlab.providers.protocol import Capability, Cluster
 from driverlab.providers.spec import NodeSpec
@@ -162,12 +162,9 @@ class Place:
         """Whether the server has a kind, given with its API version."""
 
         def read() -> bool:
-            try:
+            with unless_absent():
                 return bool(self.api.at(self.api.server).snapshot(kind, self.namespace))
-            except ApiError as error:
-                if error.status != 404:
-                    raise
-                return False
+            return False
 
         return sampled(f"whether {kind} is served", read)
 

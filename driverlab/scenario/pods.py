@@ -6,20 +6,15 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from driverlab.kube import Object, Output, Unreachable, execute
+from driverlab.kube import Object, Output, Unreachable, execute, statuses
 from driverlab.providers.protocol import Capability, Node
 from driverlab.scenario import containers
 from driverlab.scenario.faults import Fault, require
 from driverlab.scenario.handles import Handle
 from driverlab.scenario.listings import Files, visible_files
 from driverlab.scenario.nodes import parse_mounts
-from driverlab.scenario.probes import CannotObserve, Probe, sampled
+from driverlab.scenario.probes import CannotObserve, Probe, observed, sampled
 from driverlab.waiting import scaled
-
-
-def statuses(pod: Object | None) -> list[Object]:
-    status = (pod or {}).get("status") or {}
-    return [*status.get("containerStatuses", []), *status.get("initContainerStatuses", [])]
 
 
 class Pod(Handle):
@@ -64,14 +59,14 @@ class Pod(Handle):
         """What a command prints. A run that fails is no observation."""
         command = self._exec_command(argv, container)
         description = f"the output of `{' '.join(argv)}` in {self.label}"
-        return sampled(description, lambda: self._observe(argv, container).text, command=command)
+        return sampled(description, lambda: observed(argv, self._execute(argv, container)).text, command=command)
 
     def files(self, folder: str, *, container: str | None = None) -> Probe[Files]:
         """Every file under a folder, with its content. The container needs `tar`."""
         argv = ("tar", "-c", "-f", "-", "-C", folder, ".")
         return sampled(
             f"the files in {folder} of {self.label}",
-            lambda: visible_files(self._observe(argv, container).stdout),
+            lambda: visible_files(observed(argv, self._execute(argv, container)).stdout),
             every=0.05,
             command=self._exec_command(("ls", "-lRL", folder), container),
         )
@@ -120,14 +115,7 @@ class Pod(Handle):
             raise CannotObserve(f"{self.label} has no started container {name}")
         return name, self.place.cluster.node(pod["spec"]["nodeName"]), found
 
-    def _observe(self, argv: tuple[str, ...], container: str | None) -> Output:
-        output = self._execute(argv, container, 30)
-        if output.status:
-            complaint = output.stderr.decode(errors="replace").strip()
-            raise CannotObserve(f"{argv[0]} exited with {output.status}: {complaint}")
-        return output
-
-    def _execute(self, argv: tuple[str, ...], container: str | None, timeout: float) -> Output:
+    def _execute(self, argv: tuple[str, ...], container: str | None, timeout: float = 30) -> Output:
         if not container and "spec" in self.manifest:
             container = self.manifest["spec"]["containers"][0]["name"]
         return execute(self.place.api, self.manifest, argv, container=container, timeout=scaled(timeout))

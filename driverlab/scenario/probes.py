@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
 from driverlab.errors import EnvironmentFailure
-from driverlab.kube import KubeError
+from driverlab.kube import KubeError, Output
 from driverlab.scenario.judging import Observation
 
 T = TypeVar("T", covariant=True)
@@ -19,6 +19,13 @@ SLOWEST = 0.5
 
 class CannotObserve(Exception):
     """A probe could not run this time. That is no evidence for or against anything."""
+
+
+def observed(argv: Sequence[str], output: Output) -> Output:
+    """A command's output, which is no observation if the command failed."""
+    if output.status:
+        raise CannotObserve(f"{argv[0]} exited with {output.status}: {output.stderr.decode(errors='replace').strip()}")
+    return output
 
 
 class Track:

@@ -10,6 +10,7 @@ from driverlab.components.installation import installed
 from driverlab.errors import UsageError
 from driverlab.kube import Client
 from driverlab.providers import hubs
+from driverlab.providers.kcphub import KcpHub
 from driverlab.scenario.handles import Handle
 from driverlab.scenario.place import Place, Setting
 
@@ -71,7 +72,7 @@ class Workspace(Place):
 
     def reach(self, url: str) -> Client:
         """A client for a URL that kcp has handed out, such as a virtual workspace's."""
-        if not isinstance(self.own.hub, hubs.KcpHub):
+        if not isinstance(self.own.hub, KcpHub):
             raise UsageError("Only kcp hands out URLs.", 'Declare needs=["kcp"].')
         return self.own.hub.reach(url)
 

@@ -104,12 +104,7 @@ class Syncer:
 
     def _token(self, namespace: str, account: str) -> Object:
         if self._tokens.get((namespace, account), (0, ""))[0] < time.time():
-            request = {
-                "apiVersion": "authentication.k8s.io/v1",
-                "kind": "TokenRequest",
-                "spec": {"expirationSeconds": TOKEN_SECONDS},
-            }
-            reply = self.hub.request("POST", f"{self.hub.path('v1/ServiceAccount', account, namespace)}/token", request)
+            reply = self.hub.token(account, namespace, TOKEN_SECONDS)
             self._tokens[namespace, account] = (
                 time.time() + reply["spec"]["expirationSeconds"] / 2,
                 reply["status"]["token"],
