@@ -89,6 +89,8 @@ class Run:
             raise pytest.UsageError(str(error)) from error
         config.hook.pytest_deselected(items=[item for item in items if identifiers.get(item) not in chosen])
         items[:] = [item for item in items if identifiers.get(item) in chosen]
+        if self.options.only_scenarios:
+            items.sort(key=lambda item: selecting.turn(selecting.declaration_of(item)))
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:

@@ -9,6 +9,7 @@ import pytest
 from driverlab.components.catalogue import Catalogue
 from driverlab.components.model import CsiVolume
 from driverlab.errors import UsageError, suggestion
+from driverlab.providers.protocol import Capability
 from driverlab.scenario.declaring import MARKER, Declaration
 
 RUN = "_lab_run"
@@ -31,6 +32,16 @@ def declaration_of(item: pytest.Item) -> Declaration | None:
 
 def run_number(item: pytest.Item) -> int:
     return int(getattr(getattr(item, "callspec", None), "params", {}).get(RUN, 1))
+
+
+def turn(declared: Declaration | None) -> tuple[bool, tuple[str, ...]]:
+    """Scenarios that need the same environment run together, and those that need an unusual one first.
+
+    An idle worker takes over the end of another's queue, and so finds scenarios that its own environment can run.
+    """
+    if not declared:
+        return True, ()
+    return not (declared.clusters or {Capability.HUB, Capability.KCP} & set(declared.needs)), declared.clusters
 
 
 def matches(identifier: str, pattern: str) -> bool:

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from itertools import groupby
 
 import jsonschema
 import pytest
@@ -48,6 +49,13 @@ def test_example_environments(path):
 @given(st.sets(st.text(max_size=3)), st.integers(1, 9))
 def test_every_scenario_is_in_exactly_one_shard(identifiers, count):
     assert sorted(each for n in range(count) for each in shard(identifiers, n + 1, count)) == sorted(identifiers)
+
+
+def test_scenarios_that_need_one_kind_of_environment_run_together():
+    listing = [sys.executable, "-m", "pytest", "--collect-only", "-q", "--lab-only-scenarios", "scenarios"]
+    lines = subprocess.check_output([*listing, "--lab-select=disk,glbc,share"], cwd=ROOT, text=True).splitlines()
+    folders = [line.split("/")[1] for line in lines if "::" in line]
+    assert [folder for folder, _ in groupby(folders)] == ["glbc", "disk", "share"]
 
 
 def test_importing_driverlab_does_not_need_linux():
