@@ -52,3 +52,4 @@ spec:
           env:
             - {name: DNS_TOKEN, value: glbc-dns}
             - {name: NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
+          readinessProbe: {tcpSocket: {port: 8081}, periodSeconds: 1}

@@ -41,5 +41,6 @@ spec:
           command: [python, -m, runtime.syncer, --kubeconfig=/workspace/kubeconfig]
           args: ["--identity=${identity}", "--cluster=${cluster}", "--kinds=${kinds}", "--schedule=${schedule}"]
           volumeMounts: [{name: workspace, mountPath: /workspace}]
+          readinessProbe: {tcpSocket: {port: 8081}, periodSeconds: 1}
       volumes:
         - {name: workspace, secret: {secretName: "syncer-${identity}"}}

@@ -17,6 +17,7 @@ from urllib.parse import parse_qsl, urlsplit
 # The API server stores no object above 3 MiB, and a review may carry two.
 MAX_BODY = 7 << 20
 IDLE_SECONDS = 120
+READY_PORT = 8081
 log = logging.getLogger(__name__)
 
 
@@ -113,6 +114,11 @@ def serve(
     server = Server((host, port), Handler)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     return server
+
+
+def show_ready() -> None:
+    """Open the port of the pod's readiness probe. On a busy node, a program starts long after its container."""
+    serve(READY_PORT, lambda _: Reply(200))
 
 
 def control(port: int, *operations: Callable[..., Any]) -> ThreadingHTTPServer:

@@ -2,7 +2,7 @@ import argparse
 import os
 
 from driverlab.kube import Client
-from runtime.common import process
+from runtime.common import process, web
 from runtime.common.work import Work
 from runtime.glbc.controller import Controller
 from runtime.glbc.hubs import Hub, KcpHub
@@ -25,6 +25,8 @@ def main() -> None:
     # The syncer has pointed this at our own workspace, not at the cluster that the pod runs in.
     own = Client.in_cluster(timeout=10)
     issuer = ISSUERS[options.glbc_tls_provider](own, os.environ["NAMESPACE"])
+    # Before the hub: kcp's has nothing to show until a workspace binds the export.
+    web.show_ready()
     hub = KcpHub(own, ending) if options.hub == "kcp" else Hub(own)
     zone = Zone(options.dns_server, os.environ["DNS_TOKEN"], options.ttl)
     work.run(Controller(hub, zone, issuer, options.domain, work.wake).pending, ending)

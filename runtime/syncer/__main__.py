@@ -2,7 +2,7 @@ import argparse
 from pathlib import Path
 
 from driverlab.kube import Client
-from runtime.common import process
+from runtime.common import process, web
 from runtime.common.work import Work
 from runtime.syncer.syncing import Syncer
 from runtime.syncer.translation import Translator
@@ -24,6 +24,7 @@ def main() -> None:
         hub, Client.in_cluster(timeout=10), translator, options.cluster, options.kinds.split(","), work.wake
     )
     syncer.schedules, syncer.authority = options.schedule == "true", Path(hub.configuration.ssl_ca_cert).read_bytes()
+    web.show_ready()
     work.run(syncer.pending, ending)
 
 

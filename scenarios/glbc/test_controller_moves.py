@@ -15,10 +15,13 @@ def test_controller_moves(lab, glbc):
 
     with lab.always(tenant.annotation("kuadrant.dev/host.generated"), equals(host)):
         with lab.step("Move GLBC"):
+            old = glbc.running_in(glbc.east)
             glbc.workspace.sync(glbc.west)
             glbc.workspace.place_on(glbc.west)
             lab.eventually(copied(glbc.workspace, glbc.east, "Deployment"), equals([]))
-            glbc.follow(glbc.workspace, glbc.west)
+            # Only once the old one is gone is it sure that the new one does the work.
+            lab.eventually(old, equals([]))
+            lab.eventually(glbc.running_in(glbc.west), equals([True]))
 
         with lab.step("From there it follows a change, and issues with the same authority"):
             lab.delete(tenant.workspace.object("Secret", "hcg-tls-echo"))

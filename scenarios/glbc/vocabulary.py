@@ -67,10 +67,19 @@ class Glbc:
         manifest["spec"]["containers"][0]["image"] = "driverlab.invalid/dns:latest"
         self.client = self.east.find_pod(self.east.apply(manifest).name)
 
-    def follow(self, workspace: Workspace, cluster: Place) -> None:
-        """Bring the pods of a workspace's copies into the history and the evidence."""
-        for namespace in self.lab.eventually(copied(workspace, cluster, "Namespace"), ONE_NAME):
-            cluster.follow(namespace)
+    def follow(self, workspace: Workspace, cluster: Place) -> str:
+        """Bring the pods of a workspace's copies into the history and the evidence. Returns their namespace."""
+        (namespace,) = self.lab.eventually(copied(workspace, cluster, "Namespace"), ONE_NAME)
+        cluster.follow(namespace)
+        return namespace
+
+    def running_in(self, cluster: Place) -> Probe[list[bool]]:
+        """Whether each of GLBC's own containers there is ready."""
+        pods = cluster.objects("Pod", namespace=self.follow(self.workspace, cluster))
+        return pods.map(
+            lambda found: [each["ready"] for pod in found for each in pod["status"].get("containerStatuses", [])],
+            f"whether GLBC is ready in {cluster.cluster.name}",
+        )
 
     def tenant(self, name: str, *clusters: Place, bind: bool = True) -> "Tenant":
         with self.lab.step(f"Create the workspace {name}, and sync it with Services and Ingresses"):
