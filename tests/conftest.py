@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -21,6 +22,13 @@ def _private_home(tmp_path_factory):
         patch.setenv("DRIVERLAB_HOME", str(tmp_path_factory.mktemp("home")))
         patch.delenv("GITHUB_ACTIONS", raising=False)
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _interruptible():
+    """A script's background job ignores SIGINT, and the commands that we interrupt would inherit that."""
+    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
