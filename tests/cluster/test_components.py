@@ -4,9 +4,11 @@ import textwrap
 
 import pytest
 
+from driverlab.errors import EnvironmentFailure
 from driverlab.images import archives, layers, registries, shell
 from driverlab.kube import execute
 from driverlab.providers import environments
+from driverlab.providers.local import outbound
 from driverlab.providers.spec import EnvironmentSpec
 
 POD = "{apiVersion: v1, kind: Pod, metadata: {name: %s}, spec: {terminationGracePeriodSeconds: 0, containers: [%s]}}"
@@ -92,6 +94,14 @@ def test_chart(lab):
         cli("undeploy", "mine", "--name", standing.name)
 
 
+def test_outbound_access_without_its_device_is_refused(home, monkeypatch):
+    monkeypatch.setattr(outbound, "TUN", "/dev/absent")
+    with pytest.raises(EnvironmentFailure, match="/dev/absent is not usable; run: sudo modprobe tun"):
+        environments.create(EnvironmentSpec(nodes=1, outbound=True), "open")
+    assert environments.names() == []
+
+
+@pytest.mark.skipif(bool(outbound.lack()), reason=str(outbound.lack()))
 def test_outbound_access_reaches_the_host(home, web):
     (web[0] / "index.html").write_text("from the host")
     # slirp4netns shows the host's loopback at this address.

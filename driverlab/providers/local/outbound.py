@@ -1,26 +1,45 @@
 """Opt-in access to the host's networks, through slirp4netns: no route or rule on the host changes."""
 
+import os
 import subprocess
 from pathlib import Path
 
 from driverlab.errors import EnvironmentFailure
+from driverlab.files import tail
 from driverlab.providers.local import programs
 from driverlab.toolchain import system
+from driverlab.waiting import poll
 
 SLIRP = system.Tool("slirp4netns", ("slirp4netns",))
 # In slirp4netns's own network, .2 is the host's loopback and .3 its resolver.
 RESOLVER = "10.0.2.3"
-TAP = "tap0"
+TAP, TUN = "tap0", "/dev/net/tun"
 RULES = f'table ip outbound {{ chain out {{ type nat hook postrouting priority 100; oifname "{TAP}" masquerade; }}; }}'
+
+
+def lack() -> str | None:
+    if os.access(TUN, os.R_OK | os.W_OK):
+        return None
+    return f"{TUN} is not usable; run: sudo {f'chmod a+rw {TUN}' if os.path.exists(TUN) else 'modprobe tun'}"
 
 
 def command() -> list[str]:
     """Less the process to join and the device's name, which the errand adds."""
+    if cause := lack():
+        raise EnvironmentFailure(f"Cannot set up outbound access: {cause}")
     return [*programs.portable(SLIRP), "--configure", "--mtu=65520"]
 
 
 def masquerade(folder: Path) -> None:
     entering = programs.Programs(folder, "The environment").entering("net")
+    poll(
+        lambda: (
+            TAP in subprocess.run([*entering, "cat", "/proc/self/net/route"], capture_output=True, text=True).stdout
+        ),
+        30,
+        lambda: EnvironmentFailure(f"slirp4netns made no route out:\n{tail((folder / 'supervisor.log').read_text())}"),
+        every=0.02,
+    )
     done = subprocess.run([*entering, *programs.portable(system.NFT), RULES], capture_output=True, text=True)
     if done.returncode:
         raise EnvironmentFailure(f"Cannot set up outbound access: {done.stderr.strip()}")
