@@ -7,6 +7,9 @@ from driverlab.waiting import poll
 
 
 def test_the_printed_commands_give_the_same_result_in_a_fresh_environment(cli, standing, tmp_path, monkeypatch):
+    stopped = cli("repro", "share/removal", f"--name={standing.name}", "--until=start a pod")
+    assert "Step 2" in stopped
+    assert "Step 3" not in stopped
     told = cli("repro", "share/removal", f"--name={standing.name}")
     assert "Step 3: Delete the Share" in told
     assert f"down --name {standing.name}" in told
@@ -15,18 +18,14 @@ def test_the_printed_commands_give_the_same_result_in_a_fresh_environment(cli, s
         cli("shell", "node-2", f"--name={standing.name}", "--", "sh", "-c", "echo 'a  b' $(hostname)")
         == "a  b node-2\n"
     )
-    stopped = cli("repro", "share/removal", f"--name={standing.name}", "--until=start a pod")
-    assert "Step 2" in stopped
-    assert "Step 3" not in stopped
 
     monkeypatch.setenv("DRIVERLAB_HOME", str(tmp_path / "fresh"))
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
-    told = cli("repro", "share/removal", "--name=told")
-    cli("down", "--name=told")
     cli("up", "--nodes=1")
+    exports = cli("env")
 
     def paste(command):
-        argv = ["sh", "-ec", f'eval "$(driverlab env)"; {command}']
+        argv = ["sh", "-ec", f"{exports}{command}"]
         return subprocess.run(argv, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
 
     try:
