@@ -112,9 +112,8 @@ def history(count: int, *, memory: bool) -> float:
 
 
 def growth(rounds: int) -> None:
-    compare(
-        "Nodes to a Ready pod, in seconds", rounds, {f"{n} nodes": partial(up_to_a_ready_pod, nodes=n) for n in (1, 10)}
-    )
+    sizes: dict[str, Trial] = {f"nodes: {n}": partial(up_to_a_ready_pod, nodes=n) for n in (1, 10)}
+    compare("Nodes to a Ready pod, in seconds", rounds, sizes)
     for unit in ("seconds", "MiB"):
         trials: dict[str, Trial] = {
             f"{n:,} events": partial(history, n, memory=unit == "MiB") for n in (10_000, 100_000)
@@ -135,7 +134,7 @@ def report(rounds: int) -> None:
             changes = [{"id": f"copy/{n}", "verdict": "passed" if n % 10 else "failed"} for n in range(count)]
             page = Path(name, f"{count}.html")
             page.write_bytes(html.render(Results(scenarios=[real.model_copy(update=c) for c in changes]), Path(name)))
-            trials[f"{count} scenarios"] = partial(seconds_of, partial(browser.rendered, page))
+            trials[f"scenarios: {count}"] = partial(seconds_of, partial(browser.rendered, page))
         compare("Starting Chromium and opening a report, in seconds", rounds, trials)
 
 
