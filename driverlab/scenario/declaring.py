@@ -42,6 +42,10 @@ class Declaration:
     clusters: tuple[str, ...] = ()
     control: bool = False
 
+    @property
+    def needs_hub(self) -> bool:
+        return Capability.HUB in self.needs or Capability.KCP in self.needs
+
     def need_names(self) -> list[str]:
         counts = {"nodes": self.nodes, "clusters": len(self.clusters)}
         return [f"{count} {what}" for what, count in counts.items() if count > 1] + list(map(str, self.needs))

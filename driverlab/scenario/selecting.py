@@ -9,7 +9,6 @@ import pytest
 from driverlab.components.catalogue import Catalogue
 from driverlab.components.model import CsiVolume
 from driverlab.errors import UsageError, suggestion
-from driverlab.providers.protocol import Capability
 from driverlab.scenario.declaring import MARKER, Declaration
 
 RUN = "_lab_run"
@@ -41,7 +40,7 @@ def turn(declared: Declaration | None) -> tuple[bool, tuple[str, ...]]:
     """
     if not declared:
         return True, ()
-    return not (declared.clusters or {Capability.HUB, Capability.KCP} & set(declared.needs)), declared.clusters
+    return not (declared.clusters or declared.needs_hub), declared.clusters
 
 
 def matches(identifier: str, pattern: str) -> bool:

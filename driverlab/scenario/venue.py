@@ -104,7 +104,7 @@ class Venue:
             changes |= {"clusters": list(declared.clusters), "components": []}
             if "nodes" not in spec.model_fields_set:
                 changes["nodes"] = [NodeSpec()] * declared.nodes
-        if {Capability.HUB, Capability.KCP} & set(declared.needs) and spec.provider != "kcp":
+        if declared.needs_hub and spec.provider != "kcp":
             lack = "the environment has a plain hub" if spec.plain_hub else kcp.lack(conda.host_architecture())
             if lack and Capability.KCP in declared.needs:
                 raise Unmet(f"it needs kcp: {lack}")

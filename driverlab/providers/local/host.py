@@ -32,8 +32,12 @@ def devices() -> list[str]:
     return [name for name in wanted if os.access(f"/dev/{name}", os.R_OK | os.W_OK)]
 
 
+def device_remedy(path: str, module: str) -> str:
+    return f"sudo chmod a+rw {path}" if os.path.exists(path) else f"sudo modprobe {module}"
+
+
 def fuse_remedy() -> str:
-    return "sudo chmod a+rw /dev/fuse" if os.path.exists("/dev/fuse") else "sudo modprobe fuse"
+    return device_remedy("/dev/fuse", "fuse")
 
 
 def examine() -> list[Finding]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from driverlab.errors import EnvironmentFailure
 from driverlab.files import tail
-from driverlab.providers.local import programs
+from driverlab.providers.local import host, programs
 from driverlab.toolchain import system
 from driverlab.waiting import poll
 
@@ -20,7 +20,7 @@ RULES = f'table ip outbound {{ chain out {{ type nat hook postrouting priority 1
 def lack() -> str | None:
     if os.access(TUN, os.R_OK | os.W_OK):
         return None
-    return f"{TUN} is not usable; run: sudo {f'chmod a+rw {TUN}' if os.path.exists(TUN) else 'modprobe tun'}"
+    return f"{TUN} is not usable; run: {host.device_remedy(TUN, 'tun')}"
 
 
 def command() -> list[str]:
@@ -37,7 +37,7 @@ def masquerade(folder: Path) -> None:
             TAP in subprocess.run([*entering, "cat", "/proc/self/net/route"], capture_output=True, text=True).stdout
         ),
         30,
-        lambda: EnvironmentFailure(f"slirp4netns made no route out:\n{tail((folder / 'supervisor.log').read_text())}"),
+        lambda: EnvironmentFailure(f"slirp4netns made no route out:\n{tail(programs.read_logs(folder)['supervisor'])}"),
         every=0.02,
     )
     done = subprocess.run([*entering, *programs.portable(system.NFT), RULES], capture_output=True, text=True)
