@@ -1,6 +1,7 @@
 import argparse
 import logging
 import os
+import threading
 from functools import partial
 from pathlib import Path
 
@@ -34,9 +35,9 @@ def main() -> None:
     key, _, value = options.driver_pods.partition("=")
     policy = Policy(options.driver_name, (key, value), *(Index(api, kind) for kind in kinds))
     host, _, port = options.listen.rpartition(":")
-    web.serve(
-        int(port), partial(answer, policy), tls=Reloading(Path(options.tls_crt), Path(options.tls_key)), host=host
-    )
+    tls = Reloading(Path(options.tls_crt), Path(options.tls_key))
+    threading.Thread(target=tls.follow, args=[ending], daemon=True).start()
+    web.serve(int(port), partial(answer, policy), tls=tls, host=host)
     logging.info("serving for the driver %s", options.driver_name)
     ending.wait()
 

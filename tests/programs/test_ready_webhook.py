@@ -90,6 +90,22 @@ def test_a_renewed_certificate_is_served_and_a_broken_one_is_not(post, tmp_path)
     assert post(review(), trusting=renewed.certificate.decode())[0] == 200
 
 
+def test_an_idle_server_keeps_the_pair_that_came_before_a_broken_one(tmp_path, caplog):
+    pki.issue("first").save(tmp_path, "tls")
+    tls = Reloading(tmp_path / "tls.crt", tmp_path / "tls.key")
+    first = tls()
+
+    def between_looks():
+        yield pki.issue("second").save(tmp_path, "tls")
+        yield (tmp_path / "tls.crt").unlink()
+        yield
+
+    changes = between_looks()
+    tls.follow(mock.Mock(wait=lambda _: next(changes, "end") == "end"))
+    assert tls() is not first
+    assert caplog.text.count("keeping the last good certificate") == 1
+
+
 def test_tls_cert(cli, tmp_path):
     arguments = ["tls-cert", "--namespace=ns", "--service=svc", "--output=a/b", "--days=10"]
     cli(*arguments)
