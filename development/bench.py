@@ -13,7 +13,7 @@ from unittest import mock
 
 from development import browser
 from development.timing import Trial, compare, seconds_of, timed
-from driverlab.components.building import Images
+from driverlab.components.images import Images
 from driverlab.errors import UsageError, suggestion
 from driverlab.kube import condition
 from driverlab.providers import environments, readiness

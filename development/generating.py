@@ -4,7 +4,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from driverlab.components import starting
+from driverlab.components import scaffold
 from driverlab.scenario.listing import rows
 from driverlab.scenario.options import Options
 
@@ -39,7 +39,7 @@ def _entry(row: dict[str, Any]) -> str:
 
 
 def contents() -> dict[Path, str]:
-    return {ROOT / "docs/catalogue.md": catalogue(), ROOT / "docs/component.schema.json": starting.schema()}
+    return {ROOT / "docs/catalogue.md": catalogue(), ROOT / "docs/component.schema.json": scaffold.schema()}
 
 
 if __name__ == "__main__":

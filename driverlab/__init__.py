@@ -1,1 +1,5 @@
 """driverlab proves how Kubernetes node drivers behave. The scenario API is `driverlab.scenario`."""
+
+from driverlab import moved
+
+moved.install()

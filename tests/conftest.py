@@ -1,5 +1,8 @@
+import json
 import os
+import shutil
 import signal
+import socket
 import subprocess
 import sys
 import threading
@@ -10,9 +13,21 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from driverlab.providers import environments
+from driverlab.providers.spec import EnvironmentSpec
+from driverlab.toolchain import conda
+from driverlab.waiting import poll
+
 ROOT = Path(__file__).resolve().parent.parent
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "standing" in item.fixturenames:
+            item.add_marker(pytest.mark.cluster)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -80,3 +95,58 @@ def web(tmp_path):
     yield folder, f"http://127.0.0.1:{server.server_port}"
     server.shutdown()
     server.server_close()
+
+
+@pytest.fixture(scope="session")
+def standing(_private_home):
+    """One real environment for all the tests that need not make their own."""
+    environment = environments.create(EnvironmentSpec(provider="local"), "standing")
+    home = os.environ["DRIVERLAB_HOME"]
+    yield environment
+    os.environ["DRIVERLAB_HOME"] = home
+    environment.destroy()
+
+
+@pytest.fixture
+def sample(request, tmp_path):
+    """Copy samples/NAME.py, from beside the test, to mine/test_mine.py. Gives the flag that selects it."""
+
+    def sample(name):
+        (tmp_path / "mine").mkdir(exist_ok=True)
+        shutil.copy(request.path.parent / "samples" / f"{name}.py", tmp_path / "mine/test_mine.py")
+        return "--path=mine"
+
+    return sample
+
+
+@pytest.fixture
+def perform(cli, standing, sample, tmp_path):
+    """Run a sample's scenarios in the standing environment. Returns the results by name, and the output."""
+
+    def perform(name, *flags, status=0):
+        output = cli("e2e", "--name", standing.name, sample(name), *flags, status=status)
+        return results_in(tmp_path), output
+
+    return perform
+
+
+def results_in(folder):
+    report = json.loads((folder / "driverlab-report/results.json").read_text())
+    return {result["id"].partition("/")[2]: result for result in report["scenarios"]}
+
+
+@pytest.fixture
+def registry(tmp_path):
+    """A real registry on loopback; gives its address."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    argv = [conda.bundle("crane") / "bin/crane", "registry", "serve", f"--address={address}"]
+    with subprocess.Popen(argv, stderr=subprocess.DEVNULL) as process:
+        poll(lambda: is_listening(address), 30, AssertionError)
+        yield address
+        process.kill()
+
+
+def is_listening(address):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", int(address.partition(":")[2]))) == 0

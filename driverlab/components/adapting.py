@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from driverlab.components import building, rendering
+from driverlab.components import images, rendering
 from driverlab.components.model import Patch
 from driverlab.components.proxying import Proxying
 from driverlab.images.references import Reference
@@ -28,5 +28,5 @@ class Adapter:
         if self.proxying:
             objects = [self.proxying(obj, self.namespace) for obj in objects]
         return [
-            building.rewritten(obj, lambda name: self.offers.get(Reference.parse(name), Offer(name))) for obj in objects
+            images.rewritten(obj, lambda name: self.offers.get(Reference.parse(name), Offer(name))) for obj in objects
         ]

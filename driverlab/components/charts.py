@@ -5,8 +5,8 @@ from typing import Any
 
 import yaml
 
-from driverlab.components import programs, rendering
-from driverlab.components.building import Images
+from driverlab.components import commands, rendering
+from driverlab.components.images import Images
 from driverlab.components.model import Helm
 from driverlab.errors import ComponentFailure, UsageError
 from driverlab.kube import Object
@@ -31,18 +31,18 @@ def with_images(values: Any, images: Images) -> Any:
 def template(chart_arguments: list[str], kubernetes: str, environment: dict[str, str]) -> list[Object]:
     argv = ["helm", "template", *chart_arguments, f"--kube-version={kubernetes}.0", "--include-crds"]
     try:
-        return rendering.parse(programs.run(argv, environment), chart_arguments[1])
+        return rendering.parse(commands.run(argv, environment), chart_arguments[1])
     except ComponentFailure as failure:
         raise UsageError(failure.cause) from None
 
 
 def install(chart_arguments: list[str], environment: dict[str, str], seconds: float) -> None:
-    programs.run(["helm", "upgrade", "--install", *chart_arguments, f"--timeout={seconds:.0f}s"], environment)
+    commands.run(["helm", "upgrade", "--install", *chart_arguments, f"--timeout={seconds:.0f}s"], environment)
 
 
 def uninstall(release: str, namespace: str, environment: dict[str, str], seconds: float) -> None:
     argv = ["helm", "uninstall", release, f"--namespace={namespace}", "--ignore-not-found", f"--timeout={seconds:.0f}s"]
-    programs.run(argv, environment)
+    commands.run(argv, environment)
 
 
 def is_hook(obj: Object) -> bool:

@@ -19,11 +19,14 @@ CONTAINER = "driverlab-proxy"
 # Two ports, as both kinds of pod may use one node's network.
 PORTS = {"node": 29707, "controller": 29708}
 BEHIND = "behind"
+# The agents, and the library modules that they import.
+PARTS = ("__init__.py", "agents", *(f"common/{name}.py" for name in ("__init__", "process", "serving", "web")))
 
 
 def agent_image() -> dict[str, ImageSource]:
     """The image of the harness's own programs in pods."""
-    return {AGENT_IMAGE: ImageSource(base="python", files={"/app/runtime": locations.bundled() / "runtime"})}
+    runtime = locations.bundled() / "runtime"
+    return {AGENT_IMAGE: ImageSource(base="python", files={f"/app/runtime/{part}": runtime / part for part in PARTS})}
 
 
 def selects(selector: str, labels: dict[str, str]) -> bool:
@@ -97,7 +100,7 @@ class Proxying:
             "command": [
                 "python",
                 "-m",
-                "runtime.csi_proxy",
+                "runtime.agents.csi_proxy",
                 f"--listen={listen}",
                 f"--driver=/behind/{name}",
                 f"--port={port}",

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from driverlab.components import charts, health, programs
+from driverlab.components import charts, commands, health
 from driverlab.components.installation import Installation, Piece
 from driverlab.errors import ComponentFailure
 from driverlab.kube import Client, Object, describe
@@ -33,9 +33,9 @@ def remove(cluster: Cluster, record: Installation, pieces: Sequence[Piece], *, h
     deleted: list[Object] = []
     for piece in reversed(pieces):
         if piece.kind == "helm":
-            charts.uninstall(piece.name, str(piece.namespace), programs.variables(cluster, helm), scaled(GONE_SECONDS))
+            charts.uninstall(piece.name, str(piece.namespace), commands.variables(cluster, helm), scaled(GONE_SECONDS))
         elif piece.kind == "run":
-            programs.run(piece.argv, programs.variables(cluster, helm), folder=record.folder)
+            commands.run(piece.argv, commands.variables(cluster, helm), folder=record.folder)
         elif obj := cluster.api.remaining(piece.reference()):
             pods = health.pods_of(cluster.api, obj)
             if cluster.delete(obj):

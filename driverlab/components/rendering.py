@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from driverlab.components import programs
+from driverlab.components import commands
 from driverlab.components.model import Manifest, Patch
 from driverlab.errors import ComponentFailure, UsageError
 from driverlab.kube import Object
@@ -59,7 +59,7 @@ def located(manifest: Manifest) -> Path:
 
 def kustomized(folder: Path, kubectl: Path) -> list[Object]:
     try:
-        return parse(programs.run([kubectl, "kustomize", folder], {}), folder)
+        return parse(commands.run([kubectl, "kustomize", folder], {}), folder)
     except ComponentFailure as failure:
         raise UsageError(failure.cause) from None
 

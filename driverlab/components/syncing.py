@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from driverlab.components.catalogue import Catalogue, Component
-from driverlab.components.deploying import Deployment
+from driverlab.components.installer import Installer
 from driverlab.errors import UsageError, suggestion
 from driverlab.kube import Object
 from driverlab.providers import kubeconfigs
-from driverlab.providers.hubs import Workspace
+from driverlab.providers.hubs import HubWorkspace
 from driverlab.providers.kcphub import KcpHub
 from driverlab.providers.protocol import Cluster
 from driverlab.toolchain import store
@@ -36,8 +36,8 @@ def plurals(resources: Sequence[str]) -> list[str]:
 
 
 def sync(
-    workspace: Workspace, cluster: Cluster, resources: Sequence[str], catalogue: Catalogue, *, salt: str = ""
-) -> Deployment:
+    workspace: HubWorkspace, cluster: Cluster, resources: Sequence[str], catalogue: Catalogue, *, salt: str = ""
+) -> Installer:
     """Give the workspace the workload APIs, and run a syncer for it in the cluster."""
     hub, wanted = workspace.hub, plurals(resources)
     for plural in wanted:
@@ -54,12 +54,12 @@ def sync(
         "kubeconfig": json.dumps(kubeconfigs.single("workspace", server, {"token": _token(workspace, cluster)})),
     }
     found: Component = catalogue.find("syncer", settings)
-    deployment = Deployment(replace(found, file=found.file.model_copy(update={"name": f"syncer-{identity}"})), cluster)
+    deployment = Installer(replace(found, file=found.file.model_copy(update={"name": f"syncer-{identity}"})), cluster)
     deployment.run()
     return deployment
 
 
-def _token(workspace: Workspace, cluster: Cluster) -> str:
+def _token(workspace: HubWorkspace, cluster: Cluster) -> str:
     name = {"name": f"syncer-{cluster.name}"}
     rules: list[Object] = [
         {

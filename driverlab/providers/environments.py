@@ -16,7 +16,7 @@ from driverlab.errors import DriverlabError, EnvironmentFailure, UsageError
 from driverlab.interrupts import uninterrupted
 from driverlab.progress import say, working
 from driverlab.providers import kubeconfigs
-from driverlab.providers.hubs import Hub, Workspace
+from driverlab.providers.hubs import Hub, HubWorkspace
 from driverlab.providers.kcphub import KcpHub
 from driverlab.providers.protocol import Cluster, Provider
 from driverlab.providers.record import Record, folder_of
@@ -57,7 +57,7 @@ class Environment:
             return KcpHub(self.record, self.clusters, self.provider.kcp_host())
         return Hub(self.record, self.clusters, self.provider.cluster(HUB)) if self.spec.plain_hub else None
 
-    def workspace(self, path: str) -> Workspace:
+    def workspace(self, path: str) -> HubWorkspace:
         if not self.hub:
             raise UsageError(f"{self.name} has no workspaces.", "Make an environment with --provider kcp.")
         return self.hub.workspace(path)

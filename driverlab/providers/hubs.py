@@ -18,7 +18,7 @@ ROOT = "root"
 PLAIN_HUB_FLAGS = {"controllers": "*,-deployment-controller,-replicaset-controller"}
 
 
-class Workspace(Cluster):
+class HubWorkspace(Cluster):
     """A kcp workspace; or the whole of a plain hub. It runs no pods, so its images go to the workload clusters."""
 
     def __init__(self, hub: "Hub", name: str) -> None:
@@ -74,14 +74,14 @@ class Hub:
         assert self._server
         return f"https://{self._server.api_address()}:6443"
 
-    def workspace(self, path: str) -> Workspace:
+    def workspace(self, path: str) -> HubWorkspace:
         assert self._server
-        return Workspace(self, self._server.name)
+        return HubWorkspace(self, self._server.name)
 
     def start(self) -> None:
         return
 
-    def remove(self, workspace: Workspace) -> None:
+    def remove(self, workspace: HubWorkspace) -> None:
         return
 
     def workload_export(self, plural: str) -> Object:
@@ -92,3 +92,7 @@ class Hub:
 
     def kubeconfigs(self) -> list[Path]:
         return [self.workspace(ROOT).kubeconfig]
+
+
+Workspace = HubWorkspace
+"""Its released name."""

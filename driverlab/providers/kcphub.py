@@ -10,7 +10,7 @@ from driverlab.errors import UsageError
 from driverlab.files import write_atomically
 from driverlab.kube import Client, Object
 from driverlab.providers import kubeconfigs, readiness
-from driverlab.providers.hubs import KCP_PORT, ROOT, Hub, Workspace
+from driverlab.providers.hubs import KCP_PORT, ROOT, Hub, HubWorkspace
 from driverlab.providers.protocol import Cluster, KcpHost
 from driverlab.providers.record import Record
 
@@ -57,7 +57,7 @@ class KcpHub(Hub):
         root = self._handle(ROOT)
         readiness.until(root, "kcp", lambda: root.api.send("GET", "/readyz", timeout=5).status == 200, seconds=240)
 
-    def workspace(self, path: str) -> Workspace:
+    def workspace(self, path: str) -> HubWorkspace:
         """The workspace, made with its parents if need be. A bare name is one under root."""
         path = path if path.partition(":")[0] == ROOT else f"{ROOT}:{path}"
         if not re.fullmatch(r"root(:[a-z]([a-z0-9-]{0,61}[a-z0-9])?)*", path):
@@ -72,7 +72,7 @@ class KcpHub(Hub):
             readiness.until(parent, f"the workspace {path}", lambda: _phase(parent.api.current(obj)) == "Ready")
         return self._handle(path)
 
-    def remove(self, workspace: Workspace) -> None:
+    def remove(self, workspace: HubWorkspace) -> None:
         above, _, name = workspace.name.rpartition(":")
         self._handle(above).api.delete({**WORKSPACE, "metadata": {"name": name}})
         workspace.kubeconfig.unlink()
@@ -98,7 +98,7 @@ class KcpHub(Hub):
         )
         return compute.api.current(export) or {}
 
-    def bind_workload_api(self, workspace: Workspace, plural: str) -> None:
+    def bind_workload_api(self, workspace: HubWorkspace, plural: str) -> None:
         self.workload_export(plural)
         reference = {"export": {"path": self.COMPUTE, "name": plural}}
         binding = {"apiVersion": "apis.kcp.io/v1alpha2", "kind": "APIBinding", "metadata": {"name": plural}}
@@ -127,8 +127,8 @@ class KcpHub(Hub):
 
         return beneath(ROOT)
 
-    def _handle(self, path: str) -> Workspace:
-        workspace = Workspace(self, path)
+    def _handle(self, path: str) -> HubWorkspace:
+        workspace = HubWorkspace(self, path)
         if not workspace.kubeconfig.exists():
             server = f"https://127.0.0.1:{self.host.port()}/clusters/{path}"
             admin, authority = pki.KeyPair.load(self.folder, "admin"), (self.folder / "ca.crt").read_bytes()

@@ -65,7 +65,7 @@ class Unsupported(EnvironmentFailure):
         super().__init__(f"This provider cannot {what}.", "Declare the need on the scenario, so that it is skipped.")
 
 
-class Node(ABC):
+class Machine(ABC):
     def __init__(self, name: str) -> None:
         self.name = name
 
@@ -179,7 +179,7 @@ class Cluster(ABC):
         """The address at which nodes reach the API server."""
         raise Unsupported("reach into nodes")
 
-    def node(self, name: str) -> Node:
+    def node(self, name: str) -> Machine:
         raise Unsupported("reach into nodes")
 
     def add_node(self, spec: NodeSpec) -> str:
@@ -253,3 +253,7 @@ class Provider(ABC):
 
     def kcp_host(self) -> KcpHost:
         raise Unsupported("run kcp")
+
+
+Node = Machine
+"""Its released name."""

@@ -56,7 +56,7 @@ def start(
     """Run a program of runtime/ in a privileged pod on a node."""
     place.images.add(proxying.agent_image())
     name = name or f"driverlab-{program.replace('_', '-')}-{secrets.token_hex(2)}"
-    command = ["python", "-m", f"runtime.{program}", str(PORT), *arguments]
+    command = ["python", "-m", f"runtime.agents.{program}", str(PORT), *arguments]
     manifest = place.pod_manifest(
         name, command=command, mounts=mounts, nodeName=node, tolerations=[{"operator": "Exists"}], **spec
     )

@@ -1,6 +1,6 @@
 """Signalling a container's processes from its node."""
 
-from driverlab.providers.protocol import Node
+from driverlab.providers.protocol import Machine
 from driverlab.scenario.probes import CannotObserve
 
 FIRST = """first=$(ctr --namespace k8s.io task list | awk -v id="$1" '$1 == id && $3 == "RUNNING" { print $2 }')"""
@@ -19,13 +19,13 @@ exit 0
 NOT_RUNNING = 9
 
 
-def first_process(node: Node, container_id: str) -> int:
+def first_process(node: Machine, container_id: str) -> int:
     if not (found := node.check("sh", "-c", f"{FIRST}; echo $first", "sh", container_id.rpartition("/")[2]).strip()):
         raise CannotObserve(f"The container is not running on {node.name}.")
     return int(found)
 
 
-def send(node: Node, container_id: str, signal: str, *, must_run: bool = True) -> None:
+def send(node: Machine, container_id: str, signal: str, *, must_run: bool = True) -> None:
     output = node.run(["sh", "-c", SIGNAL, "sh", container_id.rpartition("/")[2], signal])
     if output.status and (must_run or output.status != NOT_RUNNING):
         raise CannotObserve(f"The container is not running on {node.name}. {output.complaint}")

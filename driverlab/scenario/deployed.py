@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 from driverlab.components import health, removing, rendering
 from driverlab.components.catalogue import Catalogue
-from driverlab.components.deploying import Deployment
 from driverlab.components.installation import installed
+from driverlab.components.installer import Installer
 from driverlab.components.model import Csi, CsiVolume, Plugin
 from driverlab.errors import ComponentFailure, UsageError, suggestion
 from driverlab.kube import Object
@@ -30,7 +30,7 @@ Methods = str | Sequence[str]
 
 
 class Deployed:
-    def __init__(self, place: Place, deployment: Deployment, catalogue: Catalogue, *, running: bool) -> None:
+    def __init__(self, place: Place, deployment: Installer, catalogue: Catalogue, *, running: bool) -> None:
         self.place, self.deployment, self.component = place, deployment, deployment.component
         self.name, self.settings = self.component.name, self.component.settings
         self._catalogue = catalogue
@@ -115,7 +115,7 @@ class Deployed:
         """Run another version of the component in its place, until the fault is undone."""
         other = self._catalogue.find(path)
         other = replace(other, file=other.file.model_copy(update={"name": self.name}))
-        older = Deployment(other, self.place.cluster, helm=self.deployment.helm, proxy=True)
+        older = Installer(other, self.place.cluster, helm=self.deployment.helm, proxy=True)
         return Fault(self.place, f"{self.name} is replaced by {path}", older.run, self.deployment.run)
 
     def set_up(self) -> dict[str, str]:

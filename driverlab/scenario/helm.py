@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import yaml
 
-from driverlab.components import charts, programs, rendering
+from driverlab.components import charts, commands, rendering
 from driverlab.files import tail, write_atomically
 from driverlab.kube import Object, Output, namespace_of
 from driverlab.scenario.history import MANIFEST
@@ -39,7 +39,7 @@ class HelmRun:
         self._streams = [undo.enter_context(tempfile.TemporaryFile()) for _ in range(2)]  # noqa: SIM115
         self._process = subprocess.Popen(
             argv,
-            env=programs.variables(place.cluster, place.setting.helm),
+            env=commands.variables(place.cluster, place.setting.helm),
             cwd=place.setting.folder,
             stdin=subprocess.DEVNULL,
             stdout=self._streams[0],

@@ -3,8 +3,8 @@
 import time
 from collections.abc import Mapping
 
-from driverlab.components.building import Images
 from driverlab.components.catalogue import CHECKED, Catalogue
+from driverlab.components.images import Images
 from driverlab.errors import EnvironmentFailure, UsageError, suggestion
 from driverlab.providers.environments import Environment
 from driverlab.providers.protocol import Capability

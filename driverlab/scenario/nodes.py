@@ -111,11 +111,11 @@ class Node(Handle):
 
         Fault(self.place, f"{self.name} is removed", remove, restore)
 
-    def _power_on(self, machine: protocol.Node) -> None:
+    def _power_on(self, machine: protocol.Machine) -> None:
         with readiness.returning(self.place.cluster, self.name):
             machine.power_on()
 
-    def _machine(self, capability: Capability = Capability.NODE_ACCESS) -> protocol.Node:
+    def _machine(self, capability: Capability = Capability.NODE_ACCESS) -> protocol.Machine:
         require(self.place, capability)
         return self.place.cluster.node(self.name)
 

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from driverlab.components.building import Images
 from driverlab.components.catalogue import Component
+from driverlab.components.images import Images
 from driverlab.errors import DriverlabError, UsageError
 from driverlab.files import write_atomically
 from driverlab.kube import KubeError

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from driverlab.components import rendering
-from driverlab.components.building import Images
+from driverlab.components.images import Images
 from driverlab.errors import UsageError
 from driverlab.kube import Object, name_of, unless_absent
 from driverlab.providers import readiness

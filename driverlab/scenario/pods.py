@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from driverlab.kube import Object, Output, Unreachable, execute, statuses
-from driverlab.providers.protocol import Capability, Node
+from driverlab.providers.protocol import Capability, Machine
 from driverlab.scenario import containers
 from driverlab.scenario.faults import Fault, require
 from driverlab.scenario.handles import Handle
@@ -102,7 +102,7 @@ class Pod(Handle):
         name, node, identifier = self.locate(container)
         return name, partial(containers.send, node, identifier)
 
-    def locate(self, container: str | None) -> tuple[str, Node, str]:
+    def locate(self, container: str | None) -> tuple[str, Machine, str]:
         """A container's name, its node, and its id there."""
         require(self.place, Capability.NODE_ACCESS)
         # From the mirror, so that this works while the API server is down too.

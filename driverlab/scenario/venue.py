@@ -8,8 +8,8 @@ from typing import Any
 from driverlab import locations
 from driverlab.components import removing
 from driverlab.components.catalogue import Component
-from driverlab.components.deploying import Deployment, furnish
 from driverlab.components.installation import installed
+from driverlab.components.installer import Installer, furnish
 from driverlab.errors import ComponentFailure, EnvironmentFailure, ImageFailure, UsageError
 from driverlab.kube import Object
 from driverlab.progress import say
@@ -34,7 +34,7 @@ class Venue:
         self.unmakeable: EnvironmentFailure | UsageError | None = None
         self.departing: list[tuple[Cluster, Object]] = []
         """Earlier scenarios' pods and volumes, which may still need their driver in order to end."""
-        self._deployments: dict[str, Deployment | Exception] = {}
+        self._deployments: dict[str, Installer | Exception] = {}
         self._ours: dict[tuple[str, str], float] = {}
         self._kept = False
         self._asked: EnvironmentSpec | None = None
@@ -59,7 +59,7 @@ class Venue:
             raise Unmet(f"it needs {' and '.join(missing)}, which {name} lacks; leave out --name")
         return self.environment
 
-    def provide(self, cluster: Cluster, components: Sequence[tuple[Wanted, Component]]) -> list[Deployment]:
+    def provide(self, cluster: Cluster, components: Sequence[tuple[Wanted, Component]]) -> list[Installer]:
         """Leave the cluster with just these components, of those that this run deployed."""
         present = installed(cluster)
         running = {component.name for wanted, component in components if wanted.deploy}
@@ -126,10 +126,10 @@ class Venue:
                 )
         return environment
 
-    def _deploy(self, component: Component, cluster: Cluster, *, install: bool) -> Deployment:
+    def _deploy(self, component: Component, cluster: Cluster, *, install: bool) -> Installer:
         key = repr((cluster.name, component))
         deployment = self._deployments.setdefault(
-            key, Deployment(component, cluster, helm=self.options.helm, proxy=True)
+            key, Installer(component, cluster, helm=self.options.helm, proxy=True)
         )
         if isinstance(deployment, Exception):
             raise deployment

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from driverlab.components import removing, syncing
-from driverlab.components.building import Images
 from driverlab.components.catalogue import Catalogue
-from driverlab.components.deploying import Deployment
+from driverlab.components.images import Images
 from driverlab.components.installation import installed
+from driverlab.components.installer import Installer
 from driverlab.errors import UsageError
 from driverlab.kube import Client
 from driverlab.providers import hubs
@@ -64,7 +64,7 @@ class Workspace(Place):
         found = self._catalogue.find(component, settings, near=self.setting.folder)
         flags = [f"--workspace={self.path}", *(f"--set={key}={value}" for key, value in settings.items())]
         self.history.action(f"deploy {found.name}", ["driverlab", "deploy", component, *flags])
-        deployment = Deployment(found, self.own)
+        deployment = Installer(found, self.own)
         if not self.is_kcp:
             self.setting.cleanup.append(lambda: _undeploy(deployment))
         deployment.run()
@@ -77,14 +77,14 @@ class Workspace(Place):
         return self.own.hub.reach(url)
 
 
-def _undeploy(deployment: Deployment) -> None:
+def _undeploy(deployment: Installer) -> None:
     if record := installed(deployment.cluster).get(deployment.component.name):
         pieces = [piece for piece in record.pieces if piece.kind not in removing.SLOW]
         removing.remove(deployment.cluster, record, pieces, helm=None)
         record.forget(deployment.cluster)
 
 
-def _unsync(cluster: Place, deployment: Deployment, identity: str) -> None:
+def _unsync(cluster: Place, deployment: Installer, identity: str) -> None:
     _undeploy(deployment)
     for kind in ("networking.k8s.io/v1/Ingress", "apps/v1/Deployment", "v1/Namespace"):
         for obj in cluster.api.select(kind, labels=f"{SYNCER}={identity}"):

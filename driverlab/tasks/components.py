@@ -12,7 +12,7 @@ def deploy(
     component: str, name: str = "default", cluster: str | None = None, workspace: str | None = None, **flags: Any
 ) -> None:
     """Deploy a component into an environment, and wait until it is ready."""
-    from driverlab.components.deploying import Deployment
+    from driverlab.components.installer import Installer
     from driverlab.providers import environments
     from driverlab.scenario.options import Options
 
@@ -22,7 +22,7 @@ def deploy(
     options.catalogue().require_used([found])
     target = environments.load(name).target(cluster, workspace)
     for each in options.catalogue().with_required(found):
-        Deployment(each, target).run()
+        Installer(each, target).run()
     say(f"{found.name} is ready.")
 
 
@@ -61,9 +61,9 @@ def init(folder: str = ".") -> None:
     """Write a commented component.yaml, a first scenario and a CI workflow."""
     from pathlib import Path
 
-    from driverlab.components import starting
+    from driverlab.components import scaffold
 
-    for path in starting.write(Path(folder)):
+    for path in scaffold.write(Path(folder)):
         say(f"Wrote {path}")
     say(f"Describe your driver in component.yaml, then run: driverlab check {folder}")
 

@@ -11,7 +11,7 @@ from driverlab.tasks.defining import task
 @task(*ENVIRONMENT)
 def up(name: str = "default", **flags: Any) -> None:
     """Make an environment that stays up until `down`."""
-    from driverlab.components.deploying import furnish
+    from driverlab.components.installer import furnish
     from driverlab.providers import environments
     from driverlab.scenario.options import Options
 
@@ -39,7 +39,7 @@ def status(name: str | None = None, json: bool = False) -> None:
     """Show the environments, with their nodes and components."""
     from json import dumps
 
-    from driverlab.components.inspecting import describe
+    from driverlab.components.status import describe
     from driverlab.providers import environments
 
     environments.sweep()

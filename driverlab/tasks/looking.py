@@ -10,7 +10,7 @@ from driverlab.tasks.defining import task
 @task()
 def shell(node: str, name: str = "default") -> None:
     """Open a root shell on a node. After `--`, run that command there instead."""
-    from driverlab.components.inspecting import cluster_of_node
+    from driverlab.components.status import cluster_of_node
     from driverlab.providers import environments
 
     # From the raw arguments, since invoke's own remainder loses their quoting.
@@ -22,11 +22,11 @@ def shell(node: str, name: str = "default") -> None:
 @task("cluster")
 def logs(source: str, name: str = "default", **flags: str | None) -> None:
     """Show the logs of a deployed component, a node, or `control-plane`."""
-    from driverlab.components import inspecting
+    from driverlab.components.status import log_sources
     from driverlab.providers import environments
     from driverlab.reports.terminal import plain
 
-    sources = inspecting.log_sources(environments.load(name).cluster(flags.get("cluster")))
+    sources = log_sources(environments.load(name).cluster(flags.get("cluster")))
     if source not in sources:
         raise UsageError(f"{name} has no component or node {source}.", suggestion(source, list(sources)))
     for title, text in sources[source]().items():

@@ -10,7 +10,7 @@ from pathlib import Path
 from driverlab.errors import EnvironmentFailure
 from driverlab.interrupts import unwind_on_termination
 from driverlab.providers.kind import cluster, engine
-from driverlab.providers.local import cgroups, programs
+from driverlab.providers.local import cgroups, processes
 from driverlab.providers.local.inside import kernel
 from driverlab.providers.spec import EnvironmentSpec
 from driverlab.toolchain import conda, debian, store, system
@@ -64,7 +64,7 @@ def inside(hierarchies, command):
     os.chdir(os.getcwd())
     kernel.mount("sysfs", "/sys", "sysfs")
     kernel.mount_cgroups("/sys/fs/cgroup", hierarchies)
-    subprocess.run([*programs.ip_command(), "link", "set", "lo", "up"], check=True)
+    subprocess.run([*processes.ip_command(), "link", "set", "lo", "up"], check=True)
 
     Path("/run/containerd.toml").write_text(
         'version = 2\nroot = "/run/images"\n'
@@ -108,7 +108,7 @@ def with_private_engine(command):
         iptables(),
         conda.bundle("e2fsprogs"),
         conda.bundle("traefik"),
-        programs.ip_command(),
+        processes.ip_command(),
     )
     path = [*(str(folder / "bin") for folder in folders), str(Path(sys.executable).parent), *os.get_exec_path()]
     variables = {key: value for key, value in os.environ.items() if not key.startswith("DOCKER_")}

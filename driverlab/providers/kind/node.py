@@ -5,11 +5,11 @@ from pathlib import Path
 
 from driverlab.errors import EnvironmentFailure
 from driverlab.providers.kind.engine import docker
-from driverlab.providers.protocol import Node
+from driverlab.providers.protocol import Machine
 from driverlab.waiting import poll
 
 
-class KindNode(Node):
+class KindNode(Machine):
     def __init__(self, name: str, folder: Path) -> None:
         super().__init__(name)
         self.switched_off = folder / f"{name}.off"

@@ -6,7 +6,7 @@ from driverlab.images.references import Reference
 from driverlab.images.serving import Shelf
 from driverlab.providers import readiness, tuning
 from driverlab.providers.hubs import PLAIN_HUB_FLAGS
-from driverlab.providers.local import controlplane, host, programs
+from driverlab.providers.local import controlplane, host, processes
 from driverlab.providers.local.addresses import ClusterAddresses
 from driverlab.providers.local.footprint import Footprint
 from driverlab.providers.local.node import LocalNode
@@ -23,7 +23,7 @@ class LocalCluster(Cluster):
     def __init__(self, record: Record, name: str) -> None:
         super().__init__(record, name)
         self.addresses = ClusterAddresses(record.spec.servers.index(name))
-        self.programs = programs.Programs(record.folder, f"The environment {record.name}")
+        self.programs = processes.Processes(record.folder, f"The environment {record.name}")
         self.memory = record.folder / "memory" / name
         self.shelf = Shelf(record.folder / "images")
 
@@ -47,7 +47,7 @@ class LocalCluster(Cluster):
             if self.name not in self.record.spec.clusters and name == "kube-controller-manager":
                 settings |= PLAIN_HUB_FLAGS
             flags = [f"--{key}={value}" for key, value in settings.items()]
-            argv = programs.in_folder(self.folder, [bundle / "bin" / name, *flags])
+            argv = processes.in_folder(self.folder, [bundle / "bin" / name, *flags])
             variables = tuning.ETCD_VARIABLES if name == "etcd" else tuning.GO_VARIABLES
             self.programs.start(f"{self.name}/{name}", argv, self.folder / f"logs/{name}.log", **variables)
 
@@ -108,7 +108,7 @@ class LocalCluster(Cluster):
         self.start(*CONTROLLERS)
 
     def logs(self) -> dict[str, str]:
-        return programs.read_logs(self.folder / "logs")
+        return processes.read_logs(self.folder / "logs")
 
     def breakdown(self) -> str | None:
         if not self.programs.answering():
@@ -117,5 +117,5 @@ class LocalCluster(Cluster):
         for name, status in self.programs.died().items():
             cluster, _, program = name.rpartition("/")
             if cluster == self.name or name in logs:
-                return programs.obituary(program, status, logs.get(name, self.folder / f"logs/{program}.log"))
+                return processes.obituary(program, status, logs.get(name, self.folder / f"logs/{program}.log"))
         return next(filter(None, (node.breakdown() for node in self.nodes())), None)

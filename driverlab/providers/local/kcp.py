@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from driverlab.providers.local import addresses, programs
+from driverlab.providers.local import addresses, processes
 from driverlab.providers.protocol import KcpHost
 from driverlab.providers.record import Record
 from driverlab.toolchain import conda, kcp
@@ -11,7 +11,7 @@ from driverlab.toolchain import conda, kcp
 class LocalKcp(KcpHost):
     def __init__(self, record: Record) -> None:
         self.folder = record.folder
-        self.programs = programs.Programs(record.folder, f"The environment {record.name}")
+        self.programs = processes.Processes(record.folder, f"The environment {record.name}")
 
     def address(self) -> str:
         return addresses.GATEWAY
@@ -25,7 +25,7 @@ class LocalKcp(KcpHost):
             *arguments,
             f"--root-directory={self.folder / 'memory/kcp-state'}",
         ]
-        self.programs.start("/kcp", programs.in_folder(files, argv), self.folder / "kcp.log")
+        self.programs.start("/kcp", processes.in_folder(files, argv), self.folder / "kcp.log")
 
     def stop(self) -> None:
         self.programs.stop("/kcp")
@@ -35,4 +35,4 @@ class LocalKcp(KcpHost):
 
     def breakdown(self) -> str | None:
         status = self.programs.died().get("/kcp") if self.programs.answering() else None
-        return None if status is None else programs.obituary("kcp", status, self.folder / "kcp.log")
+        return None if status is None else processes.obituary("kcp", status, self.folder / "kcp.log")

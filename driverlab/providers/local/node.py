@@ -12,8 +12,8 @@ from driverlab import pki
 from driverlab.errors import EnvironmentFailure
 from driverlab.files import write_atomically
 from driverlab.providers import tuning
-from driverlab.providers.local import addresses, cgroups, host, nodefiles, programs
-from driverlab.providers.protocol import SHARED_FOLDER, Node
+from driverlab.providers.local import addresses, cgroups, host, nodefiles, processes
+from driverlab.providers.protocol import SHARED_FOLDER, Machine
 from driverlab.providers.spec import NodeSpec
 from driverlab.toolchain.linking import ROOT_LINKS
 from driverlab.waiting import poll
@@ -24,12 +24,12 @@ if TYPE_CHECKING:
 LOGS = "/var/log/driverlab"
 
 
-class LocalNode(Node):
+class LocalNode(Machine):
     def __init__(self, cluster: "LocalCluster", number: int) -> None:
         super().__init__(cluster.node_name(number))
         self.cluster, self.number = cluster, number
         self.folder = cluster.folder / "nodes" / str(number)
-        self.programs = programs.Programs(self.folder, f"The node {self.name}")
+        self.programs = processes.Processes(self.folder, f"The node {self.name}")
 
     def prepare(self, spec: NodeSpec) -> None:
         environment, plan = self.cluster.record.folder, self.cluster.addresses
@@ -44,7 +44,7 @@ class LocalNode(Node):
             **addresses.link_plan(plan, self.number),
             "name": self.name,
             "labels": spec.own_labels(),
-            "ip": programs.ip_command(),
+            "ip": processes.ip_command(),
             "rootless": host.rootless(),
             "devices": host.devices(),
             "hierarchies": cgroups.layout().hierarchies,
@@ -58,13 +58,13 @@ class LocalNode(Node):
 
     def boot(self) -> None:
         self.cluster.programs.start(
-            self.name, programs.first_process("node", self.folder), self.folder / "logs/boot.log"
+            self.name, processes.first_process("node", self.folder), self.folder / "logs/boot.log"
         )
 
     def start_runtime(self) -> None:
         def booted() -> bool:
             if (status := self.cluster.programs.died().get(self.name)) is not None:
-                raise EnvironmentFailure(programs.obituary(self.name, status, self.folder / "logs/boot.log"))
+                raise EnvironmentFailure(processes.obituary(self.name, status, self.folder / "logs/boot.log"))
             return self.programs.answering()
 
         poll(booted, 30, lambda: EnvironmentFailure(f"The node {self.name} did not boot."), every=0.02)
@@ -93,12 +93,12 @@ class LocalNode(Node):
         shutil.rmtree(self.folder)
 
     def command(self, argv: Sequence[str], *, terminal: bool = False) -> list[str]:
-        variables = [f"{key}={value}" for key, value in programs.ENVIRONMENT.items()]
+        variables = [f"{key}={value}" for key, value in processes.ENVIRONMENT.items()]
         entering = self.programs.entering("mount", "uts", "ipc", "net", "pid", "cgroup")
         return [*entering, "/usr/bin/env", "-i", *variables, *(["TERM=xterm"] * terminal), *argv]
 
     def logs(self) -> dict[str, str]:
-        return programs.read_logs(self.folder / "logs")
+        return processes.read_logs(self.folder / "logs")
 
     def stop_kubelet(self) -> None:
         self.programs.stop("kubelet")
@@ -116,7 +116,7 @@ class LocalNode(Node):
 
     def breakdown(self) -> str | None:
         for name, status in self.programs.died().items() if self.programs.answering() else ():
-            return programs.obituary(f"{name} on {self.name}", status, self.folder / f"logs/{name}.log")
+            return processes.obituary(f"{name} on {self.name}", status, self.folder / f"logs/{name}.log")
         return None
 
     @property

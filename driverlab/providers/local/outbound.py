@@ -6,7 +6,7 @@ from pathlib import Path
 
 from driverlab.errors import EnvironmentFailure
 from driverlab.files import tail
-from driverlab.providers.local import host, programs
+from driverlab.providers.local import host, processes
 from driverlab.toolchain import system
 from driverlab.waiting import poll
 
@@ -27,19 +27,21 @@ def command() -> list[str]:
     """Less the process to join and the device's name, which the errand adds."""
     if cause := lack():
         raise EnvironmentFailure(f"Cannot set up outbound access: {cause}")
-    return [*programs.portable(SLIRP), "--configure", "--mtu=65520"]
+    return [*processes.portable(SLIRP), "--configure", "--mtu=65520"]
 
 
 def masquerade(folder: Path) -> None:
-    entering = programs.Programs(folder, "The environment").entering("net")
+    entering = processes.Processes(folder, "The environment").entering("net")
     poll(
         lambda: (
             TAP in subprocess.run([*entering, "cat", "/proc/self/net/route"], capture_output=True, text=True).stdout
         ),
         30,
-        lambda: EnvironmentFailure(f"slirp4netns made no route out:\n{tail(programs.read_logs(folder)['supervisor'])}"),
+        lambda: EnvironmentFailure(
+            f"slirp4netns made no route out:\n{tail(processes.read_logs(folder)['supervisor'])}"
+        ),
         every=0.02,
     )
-    done = subprocess.run([*entering, *programs.portable(system.NFT), RULES], capture_output=True, text=True)
+    done = subprocess.run([*entering, *processes.portable(system.NFT), RULES], capture_output=True, text=True)
     if done.returncode:
         raise EnvironmentFailure(f"Cannot set up outbound access: {done.stderr.strip()}")

@@ -14,7 +14,7 @@ from driverlab.images import shell
 from driverlab.progress import working
 from driverlab.providers import readiness, watchdog
 from driverlab.providers.hubs import KCP_PORT
-from driverlab.providers.local import addresses, cgroups, controlplane, footprint, host, nodefiles, outbound, programs
+from driverlab.providers.local import addresses, cgroups, controlplane, footprint, host, nodefiles, outbound, processes
 from driverlab.providers.local.cluster import CONTROLLERS, LocalCluster
 from driverlab.providers.local.kcp import LocalKcp
 from driverlab.providers.local.node import LocalNode
@@ -34,7 +34,7 @@ class LocalProvider(Provider):
         return LocalKcp(self.record)
 
     def running(self) -> bool:
-        return programs.Programs(self.record.folder, self.record.name).answering()
+        return processes.Processes(self.record.folder, self.record.name).answering()
 
     def create(self) -> None:
         spec = self.record.spec
@@ -103,7 +103,7 @@ class LocalProvider(Provider):
                 relays.append((listener.fileno(), addresses.GATEWAY, KCP_PORT))
             plan = {
                 "id_maps": host.id_maps() if host.rootless() else [],
-                "ip": programs.ip_command(),
+                "ip": processes.ip_command(),
                 "network": addresses.bridge_commands([cluster.addresses for cluster in clusters]),
                 "registry": addresses.REGISTRY,
                 "relays": relays,
@@ -112,7 +112,7 @@ class LocalProvider(Provider):
             }
             (folder / "supervisor.json").write_text(json.dumps(plan))
             process = subprocess.Popen(
-                programs.first_process("supervisor", folder),
+                processes.first_process("supervisor", folder),
                 stdin=subprocess.DEVNULL,
                 stdout=opened.enter_context(log.open("w")),
                 stderr=subprocess.STDOUT,
@@ -127,7 +127,7 @@ class LocalProvider(Provider):
 
         def started() -> bool:
             if process.returncode is not None:
-                cause = programs.obituary("The environment's first process", process.returncode, log)
+                cause = processes.obituary("The environment's first process", process.returncode, log)
                 raise EnvironmentFailure(cause, "`doctor` says what this machine lacks.")
             return self.running()
 

@@ -1,0 +1,33 @@
+import argparse
+from pathlib import Path
+
+import grpc
+
+from runtime.agents.csi_proxy.forwarding import Forwarder, ask
+from runtime.agents.csi_proxy.journal import Journal
+from runtime.common import process, serving, web
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="csi-proxy")
+    parser.add_argument("--listen", type=Path, required=True)
+    parser.add_argument("--driver", type=Path, required=True)
+    parser.add_argument("--port", type=int, required=True)
+    options = parser.parse_args()
+    ending = process.begin()
+
+    journal = Journal()
+    options.listen.unlink(missing_ok=True)
+    web.control(options.port, journal.add_rule, journal.drop_rule, journal.changes)
+    # Callers take an open socket for a driver that is up, so ours opens only once the driver's has.
+    while ask(options.driver, "/csi.v1.Identity/GetPluginInfo", b"", 5).code == grpc.StatusCode.UNAVAILABLE:
+        if ending.wait(0.05):
+            return
+    server = serving.listen(options.listen, [Forwarder(options.driver, journal)], workers=128)
+    ending.wait()
+    journal.drop_rule()
+    server.stop(grace=2).wait()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,112 @@
+import json
+import subprocess
+import textwrap
+
+import pytest
+
+from driverlab.errors import EnvironmentFailure
+from driverlab.images import archives, layers, registries, shell
+from driverlab.kube import execute
+from driverlab.providers import environments
+from driverlab.providers.local import outbound
+from driverlab.providers.spec import EnvironmentSpec
+
+pytestmark = pytest.mark.cluster
+POD = "{apiVersion: v1, kind: Pod, metadata: {name: %s}, spec: {terminationGracePeriodSeconds: 0, containers: [%s]}}"
+
+
+@pytest.fixture
+def deploy(cli, standing, tmp_path):
+    def deploy(manifest, more="", *flags, status=0, install="{manifests: [objects.yaml]}"):
+        (tmp_path / "objects.yaml").write_text(manifest)
+        (tmp_path / "component.yaml").write_text(
+            f"format: 1\nname: mine\ninstall: [{install}]\n{textwrap.dedent(more)}"
+        )
+        return cli("deploy", ".", "--name", standing.name, *flags, status=status)
+
+    yield deploy
+    cli("undeploy", ".", "--name", standing.name)
+
+
+@pytest.mark.parametrize(
+    ("manifest", "reason"),
+    [
+        (POD % ("no-image", "{name: c, image: absent.invalid/x}"), "absent.invalid/x of container c"),
+        (POD % ("crash", "{name: c, image: busybox, command: [sh, -c, 'echo last words; exit 7']}"), "last words"),
+        ("{apiVersion: a.example/v1, kind: Absent, metadata: {name: a}}", "is its CustomResourceDefinition installed?"),
+    ],
+    ids=["image", "crash", "crd"],
+)
+def test_a_component_that_cannot_become_ready_says_why(deploy, manifest, reason):
+    assert reason in deploy(manifest, status=1)
+
+
+def greeter(word):
+    return shell.busybox().extended(layers.layer_by_content("files", {"word": word.encode()}), Cmd=["sleep", "600"])
+
+
+def word_in(standing, pod):
+    api = standing.cluster().api
+    return execute(api, api.get("Pod", pod, "default"), ["cat", "/word"]).text
+
+
+def test_images_are_pulled_on_the_host_and_can_be_swapped(deploy, standing, registry):
+    registries.push(greeter("pulled"), f"{registry}/greeter:1")
+    deploy(
+        POD % ("pulled", "{name: c, image: 'absent.invalid/old'}"),
+        "",
+        f"--image=absent.invalid/old={registry}/greeter:1",
+    )
+    assert word_in(standing, "pulled") == "pulled"
+
+
+@pytest.mark.parametrize("helm", ["3", "4"])
+def test_a_chart_gets_patches_settings_and_an_archived_image(cli, standing, sample, tmp_path, helm):
+    (tmp_path / "chart/templates").mkdir(parents=True)
+    (tmp_path / "chart/Chart.yaml").write_text("{apiVersion: v2, name: mine, version: 1.0.0}")
+    (tmp_path / "chart/templates/pod.yaml").write_text(
+        POD % ("{{ .Values.name }}", "{name: c, image: a.invalid/b, imagePullPolicy: Always}")
+    )
+    layers.write_tar(tmp_path / "image.tar", archives.layout(greeter("archived")))
+    component = {
+        "install": [{"helm": {"chart": "chart", "release": "mine"}}],
+        "images": {"a.invalid/b": {"archive": "image.tar"}},
+        "patches": [
+            {
+                "target": {"kind": "Pod"},
+                "patch": [{"op": "add", "path": "/metadata/labels", "value": {"patched": "yes"}}],
+            }
+        ],
+    }
+    (tmp_path / "component.yaml").write_text(json.dumps({"format": 1, "name": "mine", **component}))
+    try:
+        cli("e2e", f"--name={standing.name}", sample("chart"), f"--helm={helm}", "--set=name=chosen", "--strict")
+    finally:
+        cli("undeploy", "mine", "--name", standing.name)
+
+
+def test_outbound_access_without_its_device_is_refused(home, monkeypatch):
+    monkeypatch.setattr(outbound, "TUN", "/dev/absent")
+    with pytest.raises(EnvironmentFailure, match="/dev/absent is not usable; run: sudo modprobe tun"):
+        environments.create(EnvironmentSpec(nodes=1, outbound=True), "open")
+    assert environments.names() == []
+
+
+@pytest.mark.skipif(bool(outbound.lack()), reason=str(outbound.lack()))
+def test_outbound_access_reaches_the_host(home, web):
+    (web[0] / "index.html").write_text("from the host")
+    # slirp4netns shows the host's loopback at this address.
+    fetch = ["wget", "-qO-", web[1].replace("127.0.0.1", "10.0.2.2")]
+    environment = environments.create(EnvironmentSpec(nodes=1, outbound=True), "open")
+    try:
+        assert environment.cluster().node("node-1").run(fetch).text == "from the host"
+    finally:
+        environment.destroy()
+
+
+def test_a_standing_environment_has_no_route_out(standing):
+    entering = standing.cluster().programs.entering("net")
+    routes = subprocess.run(
+        [*entering, "cat", "/proc/self/net/route"], capture_output=True, text=True, check=True
+    ).stdout
+    assert {line.split()[0] for line in routes.splitlines()[1:]} == {"lab0"}

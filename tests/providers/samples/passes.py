@@ -1,0 +1,2 @@
+def test_passes(lab):
+    assert lab.nodes

@@ -1,0 +1,64 @@
+import base64
+import subprocess
+import sys
+
+import pytest
+
+from tests.conftest import results_in
+
+pytestmark = pytest.mark.cluster
+PASSWORD = "correct-horse-battery"
+
+
+def test_each_verdict_with_its_evidence(perform, tmp_path):
+    results, output = perform("each_verdict", status=1)
+    assert {name: result["verdict"] for name, result in results.items()} == {
+        "passes": "passed",
+        "sees-a-passing-state": "failed",
+        "fails": "failed",
+        "cannot-tell": "inconclusive",
+        "misspells": "error",
+        "skips": "skipped",
+    }
+    assert "Did you mean phase?" in results["misspells"]["reason"]
+    assert "--nodes 9" in results["skips"]["reason"]
+    assert "patch" in results["passes"]["measurements"]
+    for part in ("Step:     Look at the files", "Expected: {}", "Seen:", "pod/teller: Started"):
+        assert part in output
+
+    evidence = tmp_path / "driverlab-report" / results["fails"]["folder"]
+    assert "told <secret" in next(evidence.glob("pods/*/teller/main.log")).read_text()
+    assert (evidence / "nodes/node-1/kubelet.log").stat().st_size
+    assert "name: teller" in (evidence / "objects.yaml").read_text()
+    everything = output + "".join(p.read_text() for p in (tmp_path / "driverlab-report").rglob("*") if p.is_file())
+    assert PASSWORD not in everything
+    assert base64.b64encode(PASSWORD.encode()).decode() not in everything
+
+
+def test_strict_makes_a_skip_a_failure(perform):
+    results, _ = perform("each_verdict", "--select", "mine/skips,mine/passes", "--strict", status=1)
+    assert results["skips"]["verdict"] == "failed"
+
+
+def test_repeat_reports_a_flaky_scenario(perform):
+    assert "mine/flaky: passed 2 of 3 runs" in perform("flaky", "--repeat", "3", status=1)[1]
+
+
+def test_plain_pytest_runs_scenarios_beside_other_tests(standing, sample, tmp_path):
+    sample("beside_other_tests")
+    argv = [sys.executable, "-m", "pytest", f"--lab-name={standing.name}"]
+    assert "2 passed" in subprocess.run(argv, cwd=tmp_path, capture_output=True, text=True).stdout
+    assert list(results_in(tmp_path)) == ["nodes"]
+
+
+def test_a_planted_defect_is_caught_and_keep_leaves_it_to_look_at(cli, home, tmp_path):
+    output = cli("e2e", "--select=share/many-consumers", "--defect=share-first-volume-only", "--keep", status=1)
+    (kept,) = (path.name for path in home.glob("environments/*/"))
+    try:
+        assert (
+            results_in(tmp_path)["many-consumers"]["failures"][0]["step"] == "Deleting the Share empties every volume"
+        )
+        assert f"down --name {kept}" in output
+        assert "components share-driver" in cli("status")
+    finally:
+        cli("down", "--name", kept)
