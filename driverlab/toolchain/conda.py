@@ -6,7 +6,7 @@ import os
 import platform
 import shutil
 import sys
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -58,18 +58,12 @@ def platform_of(system: str, architecture: str) -> str:
 def bundle(name: str, target: str | None = None) -> Path:
     """The folder, with bin/ and lib/, in which a bundle is installed for a platform: by default this machine's."""
     subdir = target or platform_of(sys.platform, host_architecture())
+    return store.entry(name, _recipe(name, subdir), partial(_fetch, name, subdir))
 
-    def build(folder: Path) -> None:
-        say(f"Fetching {name} from conda-forge ...")
-        try:
-            asyncio.run(_install(name, subdir, folder))
-        except OSError:
-            raise
-        except Exception as error:  # py-rattler's exceptions share no base of their own.
-            cause = " ".join(str(error).split())
-            raise EnvironmentFailure(f"Cannot fetch {name} from conda-forge: {cause}", REMEDY) from None
 
-    return store.entry(name, _recipe(name, subdir), build)
+def package(spec: str, target: str) -> Path:
+    """The folder of any package, given as NAME=VERSION, with all that it depends on."""
+    return store.entry(f"package-{spec.partition('=')[0]}", [spec, target], partial(_fetch, spec, target))
 
 
 def is_cached(name: str) -> bool:
@@ -111,10 +105,21 @@ def _channel() -> str:
     return os.environ.get("DRIVERLAB_CONDA_CHANNEL") or "conda-forge"
 
 
+def _fetch(name: str, subdir: str, folder: Path) -> None:
+    say(f"Fetching {name} from conda-forge ...")
+    try:
+        asyncio.run(_install(name, subdir, folder))
+    except OSError:
+        raise
+    except Exception as error:  # py-rattler's exceptions share no base of their own.
+        cause = " ".join(str(error).split())
+        raise EnvironmentFailure(f"Cannot fetch {name} from conda-forge: {cause}", REMEDY) from None
+
+
 async def _install(name: str, subdir: str, folder: Path) -> None:
     import rattler
 
-    if subdir == LOCKED_PLATFORM:
+    if subdir == LOCKED_PLATFORM and name in BUNDLES:
         records = [_record(path, sha256) for path, sha256 in _lock()[name]["sha256"].items()]
     else:
         records = await _solve(name, subdir)
@@ -136,7 +141,7 @@ async def _solve(name: str, subdir: str) -> list["RepoDataRecord"]:
 
     from driverlab.locations import cache
 
-    specs = [spec.format(platform=subdir) for spec in BUNDLES[name]]
+    specs = [spec.format(platform=subdir) for spec in BUNDLES.get(name, [name])]
     system = "__osx=14" if subdir.startswith("osx") else "__glibc=2.28 __linux=5.11"
     build = rattler.BuildString("0")
     virtual = [
@@ -151,7 +156,7 @@ async def _solve(name: str, subdir: str) -> list["RepoDataRecord"]:
         virtual_packages=virtual,
     )
     wanted = {spec.partition("=")[0] for spec in specs}
-    return [record for record in solved if record.name.normalized in wanted]
+    return [record for record in solved if record.name.normalized in wanted or name not in BUNDLES]
 
 
 def _record(path: str, sha256: str) -> "RepoDataRecord":
