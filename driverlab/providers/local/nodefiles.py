@@ -7,6 +7,8 @@ import uuid
 from pathlib import Path
 from typing import Any
 
+import tomli_w
+
 from driverlab import pki
 from driverlab.images import shell
 from driverlab.images.layers import Link
@@ -71,7 +73,7 @@ def files(
         f"{CONFIG}/ca.crt": authority.certificate,
         f"{CONFIG}/kubelet.crt": serving.certificate,
         f"{CONFIG}/kubelet.key": serving.key,
-        "/etc/containerd/config.toml": _toml(_containerd(limits)),
+        "/etc/containerd/config.toml": tomli_w.dumps(_containerd(limits)),
         "/etc/cni/net.d/10-driverlab.conflist": json.dumps(_network(addresses.node_pods(number))),
         "/etc/hostname": f"{name}\n",
         "/etc/hosts": f"127.0.0.1 localhost\n{address} {name}\n",
@@ -135,36 +137,25 @@ def _kube_proxy(addresses: ClusterAddresses) -> dict[str, Any]:
     }
 
 
-def _containerd(limits: bool) -> dict[tuple[str, ...], dict[str, Any]]:
-    cri = ("plugins", "io.containerd.grpc.v1.cri")
-    runtime = (*cri, "containerd", "runtimes", "runc")
-    return {
-        (): {"version": 2},
-        cri: {
-            "sandbox_image": shell.PAUSE,
-            "restrict_oom_score_adj": True,
-            "disable_apparmor": True,
-            "disable_cgroup": not limits,
-            "disable_hugetlb_controller": True,
+def _containerd(limits: bool) -> dict[str, Any]:
+    options = {"BinaryName": "crun" if limits else "crun-without-cgroups", "NoNewKeyring": True}
+    cri = {
+        "sandbox_image": shell.PAUSE,
+        "restrict_oom_score_adj": True,
+        "disable_apparmor": True,
+        "disable_cgroup": not limits,
+        "disable_hugetlb_controller": True,
+        "cni": {"bin_dir": "/usr/bin"},
+        "containerd": {
+            "discard_unpacked_layers": True,
+            "runtimes": {"runc": {"runtime_type": "io.containerd.runc.v2", "options": options}},
         },
-        (*cri, "cni"): {"bin_dir": "/usr/bin"},
-        (*cri, "containerd"): {"discard_unpacked_layers": True},
-        runtime: {"runtime_type": "io.containerd.runc.v2"},
-        (*runtime, "options"): {"BinaryName": "crun" if limits else "crun-without-cgroups", "NoNewKeyring": True},
-        (*cri, "registry", "mirrors", "*"): {"endpoint": [f"http://{REGISTRY[0]}:{REGISTRY[1]}"]},
+        "registry": {"mirrors": {"*": {"endpoint": [f"http://{REGISTRY[0]}:{REGISTRY[1]}"]}}},
     }
+    return {"version": 2, "plugins": {"io.containerd.grpc.v1.cri": cri}}
 
 
 def _network(subnet: str) -> dict[str, Any]:
     # Leases lie in /run, so that a reboot frees them.
     ipam = {"type": "host-local", "subnet": subnet, "routes": [{"dst": "0.0.0.0/0"}], "dataDir": "/run/cni-leases"}
     return {"cniVersion": "1.0.0", "name": "driverlab", "plugins": [{"type": "ptp", "ipam": ipam}]}
-
-
-def _toml(tables: dict[tuple[str, ...], dict[str, Any]]) -> str:
-    """JSON's strings, booleans and flat lists are TOML's too."""
-    lines = []
-    for path, values in tables.items():
-        lines += [f"[{'.'.join(map(json.dumps, path))}]"] if path else []
-        lines += [f"{key} = {json.dumps(value)}" for key, value in values.items()]
-    return "\n".join(lines) + "\n"
