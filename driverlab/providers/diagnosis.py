@@ -6,13 +6,13 @@ import sys
 from pathlib import Path
 
 from driverlab import locations
-from driverlab.providers.environments import provider_class
+from driverlab.providers.choosing import makers, provider_class
 from driverlab.providers.protocol import Finding
 from driverlab.providers.spec import EnvironmentSpec
 from driverlab.toolchain import conda, system
 
 CACHE_GIB = 2
-PROVIDERS = ("local", "kind")
+PROVIDERS = tuple(makers())
 
 
 def examine() -> dict[str, list[Finding]]:

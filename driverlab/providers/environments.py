@@ -1,6 +1,5 @@
 """Making, finding and removing environments."""
 
-import importlib
 import os
 import secrets
 import shutil
@@ -15,26 +14,17 @@ from driverlab import locations
 from driverlab.errors import DriverlabError, EnvironmentFailure, UsageError
 from driverlab.interrupts import uninterrupted
 from driverlab.progress import say, working
-from driverlab.providers import kubeconfigs
+from driverlab.providers import choosing, kubeconfigs
+from driverlab.providers.choosing import PROVIDERS as PROVIDERS
+from driverlab.providers.choosing import provider_class as provider_class
 from driverlab.providers.hubs import Hub, HubWorkspace
 from driverlab.providers.kcphub import KcpHub
-from driverlab.providers.protocol import Cluster, Provider
+from driverlab.providers.protocol import Cluster
 from driverlab.providers.record import Record, folder_of
 from driverlab.providers.spec import HUB, EnvironmentSpec, is_name
 from driverlab.toolchain import conda, kcp
 
 OWNER_LOCK = "owner.lock"
-PROVIDERS = {
-    "local": "local.provider.LocalProvider",
-    "kind": "kind.provider.KindProvider",
-    "existing": "existing.ExistingProvider",
-}
-
-
-def provider_class(name: str) -> type[Provider]:
-    module, _, attribute = PROVIDERS[name].rpartition(".")
-    found: type[Provider] = getattr(importlib.import_module(f"driverlab.providers.{module}"), attribute)
-    return found
 
 
 class Environment:
@@ -173,7 +163,7 @@ def remove(name: str) -> None:
     except EnvironmentFailure:
         # Each provider keeps its own note of what it made, so a damaged record strands nothing.
         record = Record(name=name, id="", throwaway=True, spec=EnvironmentSpec())
-        for provider in ("local", "kind"):
+        for provider in choosing.makers():
             provider_class(provider)(record).destroy()
         _remove_folder(record.folder)
     else:
@@ -194,17 +184,12 @@ def sweep() -> None:
 
 def _with_provider(spec: EnvironmentSpec) -> EnvironmentSpec:
     """The provider that was asked for; by default local, or where that cannot run, kind."""
-    obstacles: list[str] = []
-    for provider in [spec.cluster_provider] if spec.cluster_provider else ["local", "kind"]:
-        lack = next((finding for finding in provider_class(provider).examine() if finding.fatal), None)
-        if not lack:
-            if obstacles:
-                say(f"{obstacles[0]} Using {provider} instead.")
-            if spec.provider == "kcp":
-                kcp.program(conda.host_architecture())
-            return spec.model_copy(update={"workloads" if spec.provider == "kcp" else "provider": provider})
-        obstacles.append(f"The {provider} provider cannot run here: {lack.seen}. {lack.remedy}")
-    raise EnvironmentFailure("\n".join(obstacles))
+    provider, obstacles = choosing.choose(spec)
+    if obstacles:
+        say(f"{obstacles[0]} Using {provider} instead.")
+    if spec.has_kcp:
+        kcp.program(conda.host_architecture())
+    return spec.model_copy(update={"workloads" if spec.has_kcp else "provider": provider})
 
 
 @contextmanager

@@ -136,6 +136,8 @@ class ExistingCluster(Cluster):
 
 
 class ExistingProvider(Provider):
+    borrows = True
+
     @staticmethod
     def examine() -> list[Finding]:
         return []

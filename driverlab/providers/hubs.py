@@ -34,9 +34,7 @@ class HubWorkspace(Cluster):
         return str(yaml.safe_load(self.kubeconfig.read_text())["clusters"][0]["cluster"]["certificate-authority-data"])
 
     def facts(self) -> dict[str, str]:
-        if not self.hub.is_kcp:
-            return {"hub": "kubernetes"}
-        return {"hub": "kcp", "ingressIdentity": self.hub.workload_export("ingresses")["status"]["identityHash"]}
+        return self.hub.facts()
 
     def lack(self, capability: Capability) -> str | None:
         if capability in (Capability.KCP, Capability.API_RESTART) and self.hub.is_kcp:
@@ -77,6 +75,9 @@ class Hub:
     def workspace(self, path: str) -> HubWorkspace:
         assert self._server
         return HubWorkspace(self, self._server.name)
+
+    def facts(self) -> dict[str, str]:
+        return {"hub": "kubernetes"}
 
     def start(self) -> None:
         return

@@ -35,6 +35,14 @@ class KcpHub(Hub):
     def inside_url(self) -> str:
         return f"https://{self.host.address()}:{KCP_PORT}"
 
+    def facts(self) -> dict[str, str]:
+        """With the identity of each workload API, such as serviceIdentity, by which an APIExport claims that API."""
+        identities = {
+            f"{kind.lower()}Identity": self.workload_export(plural)["status"]["identityHash"]
+            for plural, (_, kind) in self.WORKLOAD_APIS.items()
+        }
+        return {"hub": "kcp", **identities}
+
     def start(self) -> None:
         address = self.host.address()
         if not (self.folder / "ca.crt").exists():

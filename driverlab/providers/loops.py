@@ -8,7 +8,7 @@ from driverlab.errors import EnvironmentFailure
 from driverlab.waiting import poll
 
 REMOVE = 0x4C81
-# A pod notes each number in the shared folder before it makes the device. Lower numbers are the host's.
+# Any pod that adds a device of its own notes its number here first. Lower numbers are the host's.
 NOTES, FIRST_NUMBER = "shared/loop-devices", 100_000
 
 

@@ -14,7 +14,7 @@ from driverlab.files import write_atomically
 from driverlab.images.image import Image
 from driverlab.kube import Client, Object, Output
 from driverlab.providers.record import Record
-from driverlab.providers.spec import NodeSpec
+from driverlab.providers.spec import EnvironmentSpec, NodeSpec
 from driverlab.toolchain.conda import host_architecture
 from driverlab.waiting import scaled
 
@@ -229,6 +229,9 @@ class KcpHost(ABC):
 
 
 class Provider(ABC):
+    borrows = False
+    """Whether its cluster is somebody else's."""
+
     def __init__(self, record: Record) -> None:
         self.record = record
 
@@ -236,6 +239,11 @@ class Provider(ABC):
     @abstractmethod
     def examine() -> list[Finding]:
         """What this machine has and lacks for this provider."""
+
+    @staticmethod
+    def most_environments(spec: EnvironmentSpec) -> int:
+        """How many of these this machine can run at once."""
+        return 1
 
     @abstractmethod
     def create(self) -> None:

@@ -82,6 +82,10 @@ class EnvironmentSpec(Model):
         return self.workloads if self.provider == "kcp" else self.provider
 
     @property
+    def has_kcp(self) -> bool:
+        return self.provider == "kcp"
+
+    @property
     def servers(self) -> list[str]:
         """Every Kubernetes API server: the clusters, then any plain hub."""
         return [*self.clusters, *[HUB] * self.plain_hub]

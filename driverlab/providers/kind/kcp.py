@@ -5,9 +5,9 @@ from pathlib import Path
 from driverlab.files import tail
 from driverlab.providers.hubs import KCP_PORT
 from driverlab.providers.kind.cluster import KindCluster
-from driverlab.providers.kind.engine import docker
 from driverlab.providers.protocol import KcpHost
 from driverlab.toolchain import kcp
+from driverlab.toolchain.docker import docker
 
 FOLDER = "/var/lib/kcp"
 

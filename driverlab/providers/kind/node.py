@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from driverlab.errors import EnvironmentFailure
-from driverlab.providers.kind.engine import docker
 from driverlab.providers.protocol import Machine
+from driverlab.toolchain.docker import docker
 from driverlab.waiting import poll
 
 

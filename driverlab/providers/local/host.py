@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from driverlab.providers import resources
 from driverlab.providers.local import cgroups
 from driverlab.providers.protocol import Finding
 
@@ -49,7 +50,7 @@ def examine() -> list[Finding]:
             return [*findings, Finding(program, f"{program} is not on PATH", f"Install {package}.", fatal=True)]
     if platform.libc_ver()[0] != "glibc":
         findings.append(Finding("C library", "Kubernetes' binaries need glibc", "Use --provider kind.", fatal=True))
-    return [*findings, _privileges(), _cgroups(), *_device_findings()]
+    return [*findings, _privileges(), *resources.measure().findings(), _cgroups(), *_device_findings()]
 
 
 def _privileges() -> Finding:

@@ -12,13 +12,14 @@ from driverlab import locations
 from driverlab.errors import EnvironmentFailure
 from driverlab.images import shell
 from driverlab.progress import working
-from driverlab.providers import readiness, watchdog
+from driverlab.providers import readiness, resources, watchdog
 from driverlab.providers.hubs import KCP_PORT
 from driverlab.providers.local import addresses, cgroups, controlplane, footprint, host, nodefiles, outbound, processes
 from driverlab.providers.local.cluster import CONTROLLERS, LocalCluster
 from driverlab.providers.local.kcp import LocalKcp
 from driverlab.providers.local.node import LocalNode
 from driverlab.providers.protocol import Finding, Provider
+from driverlab.providers.spec import EnvironmentSpec
 from driverlab.waiting import poll
 
 
@@ -26,6 +27,10 @@ class LocalProvider(Provider):
     @staticmethod
     def examine() -> list[Finding]:
         return host.examine()
+
+    @staticmethod
+    def most_environments(spec: EnvironmentSpec) -> int:
+        return resources.measure().environments(spec)
 
     def cluster(self, name: str) -> LocalCluster:
         return LocalCluster(self.record, name)
