@@ -15,7 +15,7 @@ from driverlab.components.images import Images
 from driverlab.components.installation import Installation, Piece, installed
 from driverlab.components.model import Certificate, Helm, Step
 from driverlab.errors import ComponentFailure, EnvironmentFailure, UsageError
-from driverlab.kube import ApiError, Object, containers, describe, namespace_of, pod_spec
+from driverlab.kube import ApiError, Object, describe, namespace_of
 from driverlab.progress import working
 from driverlab.providers import readiness
 from driverlab.providers.environments import Environment
@@ -141,14 +141,14 @@ class Installer:
         return Adapter(patches, self.component.settings, self.proxying, dict(self.images.offers), namespace, kubectl)
 
     def _check_proxied(self, steps: list[Rendered]) -> None:
-        specs = [pod_spec(obj) or {} for step in steps for obj in step.objects]
-        proxied = any(c["name"] == proxying.CONTAINER for spec in specs for c in containers(spec))
-        if self.proxying and not proxied and not any(step.step.run for step in steps):
-            plugin = self.proxying.csi.node_plugin
-            raise UsageError(
-                f"{self.component.path}: no workload in {plugin.namespace} makes pods with {plugin.selector}.",
-                "Check csi.nodePlugin.",
-            )
+        placed = [
+            (obj, each.step.helm.namespace if each.step.helm else each.step.namespace)
+            for each in steps
+            for obj in each.objects
+        ]
+        if self.proxying and not any(each.step.run for each in steps):
+            for problem in self.proxying.unmatched(placed):
+                raise UsageError(f"{self.component.path}: {problem}")
 
     def _install(self, rendered: Rendered, record: Installation) -> list[Piece]:
         step, made = rendered.step, []

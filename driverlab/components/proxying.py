@@ -7,18 +7,21 @@ the real one, so the kubelet and every sidecar reach it without knowing.
 import copy
 import posixpath
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from driverlab import locations
 from driverlab.components.model import Csi, ImageSource, Plugin
 from driverlab.errors import UsageError
-from driverlab.kube import Object, describe, namespace_of, pod_spec
+from driverlab.kube import Object, describe, namespace_of, pod_spec, selector
 
 AGENT_IMAGE = "driverlab.invalid/agent:latest"
 CONTAINER = "driverlab-proxy"
 # Two ports, as both kinds of pod may use one node's network.
 PORTS = {"node": 29707, "controller": 29708}
+KEYS = {"node": "nodePlugin", "controller": "controller"}
 BEHIND = "behind"
+ROOT = {"runAsUser": 0, "runAsNonRoot": False}
 # The agents, and the library modules that they import.
 PARTS = ("__init__.py", "agents", *(f"common/{name}.py" for name in ("__init__", "process", "serving", "web")))
 
@@ -34,6 +37,16 @@ def selects(selector: str, labels: dict[str, str]) -> bool:
     return all(
         labels.get(key.strip()) == value.strip() if equals else key.strip() in labels for key, equals, value in pairs
     )
+
+
+def pod_labels(obj: Object) -> dict[str, str]:
+    return (obj["spec"].get("template", obj).get("metadata") or {}).get("labels") or {}
+
+
+def runs(plugin: Plugin, obj: Object, namespace: str | None) -> bool:
+    """Whether a workload makes this plugin's pods."""
+    here = (namespace_of(obj) or namespace or "default") == plugin.namespace
+    return here and selects(plugin.selector, pod_labels(obj))
 
 
 def socket_of(container: Object) -> str | None:
@@ -53,15 +66,34 @@ class Proxying:
     def __call__(self, obj: Object, namespace: str | None) -> Object:
         if not pod_spec(obj):
             return obj
-        labels = obj["spec"].get("template", obj).get("metadata", {}).get("labels") or {}
-        for role, plugin in (("node", self.csi.node_plugin), ("controller", self.csi.controller)):
-            if (
-                plugin
-                and (namespace_of(obj) or namespace or "default") == plugin.namespace
-                and selects(plugin.selector, labels)
-            ):
-                return self._patched(copy.deepcopy(obj), plugin, PORTS[role])
+        roles = {role: plugin for role, plugin in self.plugins().items() if runs(plugin, obj, namespace)}
+        if len({plugin.container for plugin in roles.values()}) > 1:
+            raise UsageError(
+                f"csi.nodePlugin and csi.controller name different containers of {describe(obj)}.",
+                "A pod gets one proxy. Narrow a selector, or leave out csi.controller.",
+            )
+        for role, plugin in roles.items():
+            return self._patched(copy.deepcopy(obj), plugin, PORTS[role])
         return obj
+
+    def plugins(self) -> dict[str, Plugin]:
+        roles = {"node": self.csi.node_plugin, "controller": self.csi.controller}
+        return {role: plugin for role, plugin in roles.items() if plugin}
+
+    def unmatched(self, placed: Sequence[tuple[Object, str | None]]) -> list[str]:
+        """A sentence for each role that none of these objects, each with its default namespace, has."""
+        workloads = [(obj, namespace) for obj, namespace in placed if pod_spec(obj)]
+        choices = "; ".join(
+            f"{obj['kind']} {namespace_of(obj) or namespace or 'default'}/{obj['metadata'].get('name')}"
+            f" ({selector(pod_labels(obj)) or 'no labels'})"
+            for obj, namespace in workloads
+        )
+        return [
+            f"csi.{KEYS[role]}: no workload in {plugin.namespace} makes pods with {plugin.selector}."
+            f" The workloads: {choices or 'none'}."
+            for role, plugin in self.plugins().items()
+            if not any(runs(plugin, obj, namespace) for obj, namespace in workloads)
+        ]
 
     def _patched(self, obj: Object, plugin: Plugin, port: int) -> Object:
         spec = pod_spec(obj) or {}
@@ -93,7 +125,26 @@ class Proxying:
         driver["volumeMounts"] = [m for m in driver["volumeMounts"] if m["mountPath"].rstrip("/") != folder]
         driver["volumeMounts"].append({"name": CONTAINER, "mountPath": folder, **propagation})
         listen = posixpath.normpath(posixpath.join("/front", inside, name))
-        privileged = bool((driver.get("securityContext") or {}).get("privileged"))
+        behind_mount = {"name": CONTAINER, "mountPath": "/behind"}
+        own = driver.get("securityContext") or {}
+        effective = (spec.get("securityContext") or {}) | own
+        if own.get("privileged"):
+            security = {"privileged": True, **ROOT}
+        elif effective.get("runAsUser") and "hostPath" not in real:
+            # As the driver's user it can reach the socket, and passes whatever policy admits the driver.
+            security = own
+        else:
+            security = ROOT
+        if "hostPath" in real and (effective.get("runAsUser") or effective.get("runAsNonRoot")):
+            # The kubelet makes the folder for root alone.
+            opener = {
+                "name": f"{CONTAINER}-folder",
+                "image": AGENT_IMAGE,
+                "command": ["python", "-c", "import os; os.chmod('/behind', 0o777)"],
+                "securityContext": security,
+                "volumeMounts": [behind_mount],
+            }
+            spec["initContainers"] = [*(spec.get("initContainers") or []), opener]
         proxy = {
             "name": CONTAINER,
             "image": AGENT_IMAGE,
@@ -107,11 +158,8 @@ class Proxying:
             ],
             "env": [{"name": "CONTROL_TOKEN", "value": self.token}],
             "ports": [{"name": "driverlab", "containerPort": port}],
-            "securityContext": {"privileged": True, "runAsUser": 0, "runAsNonRoot": False} if privileged else {},
-            "volumeMounts": [
-                {"name": mount["name"], "mountPath": "/front"},
-                {"name": CONTAINER, "mountPath": "/behind"},
-            ],
+            "securityContext": security,
+            "volumeMounts": [{"name": mount["name"], "mountPath": "/front"}, behind_mount],
         }
         spec["containers"].append(proxy)
         return obj

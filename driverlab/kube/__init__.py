@@ -3,6 +3,7 @@
 from driverlab.kube.client import Client, Resource
 from driverlab.kube.failures import ApiError, KubeError, Unreachable, unless_absent
 from driverlab.kube.objects import (
+    Labels,
     Object,
     condition,
     containers,
@@ -11,6 +12,7 @@ from driverlab.kube.objects import (
     namespace_of,
     pod_spec,
     quantity,
+    selector,
     statuses,
 )
 from driverlab.kube.running import Output, execute
@@ -21,6 +23,7 @@ __all__ = [
     "Change",
     "Client",
     "KubeError",
+    "Labels",
     "Object",
     "Output",
     "Resource",
@@ -34,6 +37,7 @@ __all__ = [
     "namespace_of",
     "pod_spec",
     "quantity",
+    "selector",
     "statuses",
     "unless_absent",
 ]

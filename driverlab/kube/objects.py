@@ -1,10 +1,12 @@
 """Reading what all Kubernetes objects have in common."""
 
 import math
+from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
 
 Object = dict[str, Any]
+Labels = str | Mapping[str, str] | None
 
 
 def name_of(obj: Object) -> str:
@@ -17,6 +19,13 @@ def namespace_of(obj: Object) -> str | None:
 
 def describe(obj: Object) -> str:
     return f"{obj['kind']} {'/'.join(filter(None, [namespace_of(obj), obj['metadata'].get('name')]))}"
+
+
+def selector(labels: Labels) -> str | None:
+    """A label selector as the API takes it. Of a mapping, each label must have its value."""
+    if labels is None or isinstance(labels, str):
+        return labels
+    return ",".join(f"{key}={value}" for key, value in labels.items()) or None
 
 
 def condition(obj: Object, name: str) -> bool:

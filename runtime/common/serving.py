@@ -1,7 +1,7 @@
 """Serving gRPC on a Unix socket, from a class whose methods are named as the service's."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -54,10 +54,10 @@ def serve(path: Path, services: Mapping[ServiceDescriptor, object]) -> grpc.Serv
     return listen(path, handlers)
 
 
-def listen(path: Path, handlers: list[Any], workers: int = 32) -> grpc.Server:
+def listen(path: Path, handlers: list[Any], workers: int = 32, options: Sequence[tuple[str, int]] = ()) -> grpc.Server:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.unlink(missing_ok=True)
-    server = grpc.server(ThreadPoolExecutor(workers), handlers)
+    server = grpc.server(ThreadPoolExecutor(workers), handlers, options=options)
     server.add_insecure_port(f"unix://{path}")
     server.start()
     return server

@@ -132,6 +132,9 @@ def control(port: int, *operations: Callable[..., Any]) -> ThreadingHTTPServer:
             return Reply(403, b"wrong token")
         if name not in by_name:
             return Reply(404, b"no such operation")
-        return Reply.json(by_name[name](**json.loads(request.query.get("arguments") or request.body or "{}")))
+        try:
+            return Reply.json(by_name[name](**json.loads(request.query.get("arguments") or request.body or "{}")))
+        except ValueError as error:
+            return Reply(400, str(error).encode())
 
     return serve(port, answer)

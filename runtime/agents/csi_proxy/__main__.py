@@ -3,9 +3,11 @@ from pathlib import Path
 
 import grpc
 
-from runtime.agents.csi_proxy.forwarding import Forwarder, ask
+from runtime.agents.csi_proxy.asking import ask
+from runtime.agents.csi_proxy.forwarding import Forwarder
 from runtime.agents.csi_proxy.journal import Journal
-from runtime.common import process, serving, web
+from runtime.agents.csi_proxy.sending import Sender
+from runtime.common import process, web
 
 
 def main() -> None:
@@ -18,12 +20,14 @@ def main() -> None:
 
     journal = Journal()
     options.listen.unlink(missing_ok=True)
-    web.control(options.port, journal.add_rule, journal.drop_rule, journal.changes)
+    sender = Sender(options.driver, journal)
+    operations = (journal.add_rule, journal.drop_rule, journal.changes, journal.proceed, journal.secrets)
+    web.control(options.port, *operations, sender.send, sender.resend)
     # Callers take an open socket for a driver that is up, so ours opens only once the driver's has.
     while ask(options.driver, "/csi.v1.Identity/GetPluginInfo", b"", 5).code == grpc.StatusCode.UNAVAILABLE:
         if ending.wait(0.05):
             return
-    server = serving.listen(options.listen, [Forwarder(options.driver, journal)], workers=128)
+    server = Forwarder(options.driver, journal).listen(options.listen)
     ending.wait()
     journal.drop_rule()
     server.stop(grace=2).wait()

@@ -1,67 +1,100 @@
-"""Passing calls on as bytes, so that the driver gets every field, known to us or not."""
+"""Passing calls on to the driver, each under the rule that takes it."""
 
 import time
-from dataclasses import dataclass
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import grpc
 
-from runtime.agents.csi_proxy.decoding import decode
+from runtime.agents.csi_proxy.asking import UNLIMITED, Answer, ask, relay, remaining
+from runtime.agents.csi_proxy.decoding import METHODS, PATHS
 from runtime.agents.csi_proxy.journal import Call, Journal, Rule
+from runtime.common import serving
 
-LONGEST_CALL = 3600
-OPTIONS = [("grpc.default_authority", "localhost"), ("grpc.use_local_subchannel_pool", 1)]
-
-
-@dataclass(frozen=True)
-class Answer:
-    code: grpc.StatusCode
-    message: str = ""
-    data: bytes = b""
-
-
-def ask(driver: Path, path: str, data: bytes, seconds: float) -> Answer:
-    # A new channel for each call: an old one would back off after the driver was down.
-    with grpc.insecure_channel(f"unix://{driver}", OPTIONS) as channel:
-        send: grpc.UnaryUnaryMultiCallable[bytes, bytes] = channel.unary_unary(path)
-        try:
-            return Answer(grpc.StatusCode.OK, data=send(data, timeout=seconds))
-        except grpc.RpcError as error:
-            return Answer(error.code(), error.details() or "")
+# Each held call and each open stream keeps a thread.
+WORKERS = 1024
 
 
 class Forwarder(grpc.GenericRpcHandler):
     def __init__(self, driver: Path, journal: Journal) -> None:
         self.driver, self.journal = driver, journal
 
-    def service(self, details: grpc.HandlerCallDetails) -> "grpc.RpcMethodHandler[Any, Any]":
-        return grpc.unary_unary_rpc_method_handler(partial(self._carry, details.method))
+    def listen(self, socket: Path) -> grpc.Server:
+        server = serving.listen(socket, [self], WORKERS, UNLIMITED)
+        # Each sidecar may run as a user of its own.
+        socket.chmod(0o777)
+        return server
 
-    def _carry(self, path: str, data: bytes, context: grpc.ServicerContext) -> bytes:
-        method = path.rpartition("/")[2]
-        call, rule = self.journal.begin(method, decode(method, data))
-        action, answers = rule and rule.action, []
-        seconds = min(context.time_remaining() or LONGEST_CALL, LONGEST_CALL)
-        if rule and action == "hold-before":
-            self._hold(call, rule)
-        for _ in range({"fail": 0, "repeat": 2}.get(action or "", 1)):
-            answer = ask(self.driver, path, data, seconds)
-            reply = decode(method, answer.data, reply=True)
-            answers.append({"code": answer.code.name, "message": answer.message, "reply": reply})
-            self.journal.update(call, answers=list(answers))
-        if rule and action == "hold-after":
-            self._hold(call, rule)
-        if rule and rule.code:
-            what = "failed this call" if action == "fail" else "lost the reply"
-            answer = Answer(grpc.StatusCode[rule.code], f"driverlab {what}")
-        self.journal.update(call, ended=time.time(), code=answer.code.name, message=answer.message)
-        if answer.code != grpc.StatusCode.OK:
-            context.abort(answer.code, answer.message)
+    def service(self, details: grpc.HandlerCallDetails) -> "grpc.RpcMethodHandler[Any, Any]":
+        path, method = details.method, details.method.rpartition("/")[2]
+        if PATHS.get(method) != path:
+            # On the wire, every kind of call is a stream in both directions.
+            return grpc.stream_stream_rpc_method_handler(partial(self._carry_stream, path, path, b""))
+        if METHODS[method].server_streaming:
+            return grpc.unary_stream_rpc_method_handler(
+                lambda data, caller: self._carry_stream(method, path, data, iter([data]), caller)
+            )
+        return grpc.unary_unary_rpc_method_handler(partial(self._carry, method))
+
+    def _carry(self, method: str, data: bytes, caller: grpc.ServicerContext) -> bytes:
+        call, rule = self._begin(method, data, caller)
+        answer, pause = None, None
+        for _ in range(_deliveries(rule)):
+            if not caller.is_active():
+                break
+            answer = ask(self.driver, PATHS[method], data, remaining(caller), caller)
+            pause = pause or self.journal.pausing(call)
+            self.journal.answered(call, answer.record(method), pause)
+        answer = self._end(call, rule, answer, caller)
+        if answer.headers and caller.is_active():
+            caller.send_initial_metadata(answer.headers)
+        _close(caller, answer)
         return answer.data
 
-    def _hold(self, call: Call, rule: Rule) -> None:
-        self.journal.update(call, held=time.time())
-        rule.released.wait(LONGEST_CALL)
-        self.journal.update(call, released=time.time())
+    def _carry_stream(
+        self, method: str, path: str, data: bytes, requests: Iterator[bytes], caller: grpc.ServicerContext
+    ) -> Iterator[bytes]:
+        call, rule = self._begin(method, data, caller)
+        answer = None
+        try:
+            if _deliveries(rule) and caller.is_active():
+                answer = yield from relay(self.driver, path, requests, caller)
+                self.journal.answered(call, answer.record(method), self.journal.pausing(call))
+        finally:
+            # gRPC drops a generator whose caller has gone.
+            answer = self._end(call, rule, answer, caller)
+        _close(caller, answer)
+
+    def _begin(self, method: str, data: bytes, caller: grpc.ServicerContext) -> tuple[Call, Rule | None]:
+        call, rule = self.journal.begin(method, data)
+        if not caller.add_callback(partial(self.journal.abandon, call)):
+            self.journal.abandon(call)
+        if rule and rule.action == "hold-before":
+            self.journal.hold(call, rule)
+        return call, rule
+
+    def _end(self, call: Call, rule: Rule | None, answer: Answer | None, caller: grpc.ServicerContext) -> Answer:
+        """What the caller gets."""
+        if rule and rule.action == "hold-after":
+            self.journal.hold(call, rule)
+        if not caller.is_active():
+            self.journal.abandon(call)
+            code = grpc.StatusCode.DEADLINE_EXCEEDED if remaining(caller) == 0 else grpc.StatusCode.CANCELLED
+            answer = Answer(code, "the caller has gone")
+        elif answer is None or (rule and rule.code):
+            what = "lost the reply" if answer else "failed this call"
+            answer = Answer(grpc.StatusCode[(rule and rule.code) or "UNAVAILABLE"], f"driverlab {what}")
+        self.journal.update(call, ended=time.time(), code=answer.code.name, message=answer.message)
+        return answer
+
+
+def _deliveries(rule: Rule | None) -> int:
+    return {"fail": 0, "repeat": 2}.get(rule.action, 1) if rule else 1
+
+
+def _close(caller: grpc.ServicerContext, answer: Answer) -> None:
+    caller.set_trailing_metadata(answer.trailers)
+    if answer.code != grpc.StatusCode.OK:
+        caller.abort(answer.code, answer.message)

@@ -1,36 +1,70 @@
 import json
+import socket
+import stat
+import subprocess
+import sys
 import tempfile
+import threading
+import urllib.error
+import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import grpc
 import pytest
 
-from driverlab.components.model import Csi
-from driverlab.components.proxying import Proxying, socket_of
 from driverlab.csi import messages
 from driverlab.waiting import poll
-from runtime.agents.csi_proxy.forwarding import Forwarder, ask
+from runtime.agents.csi_proxy.asking import OPTIONS, UNLIMITED, ask
+from runtime.agents.csi_proxy.forwarding import Forwarder
 from runtime.agents.csi_proxy.journal import Journal
+from runtime.agents.csi_proxy.masking import TOKENS
+from runtime.agents.csi_proxy.sending import Sender
 from runtime.common import serving
+from tests.conftest import ROOT
 
-REQUEST = messages.NodePublishVolumeRequest(volume_id="v", secrets={"key": "hunter2"}).SerializeToString()
+PUBLISH = "/csi.v1.Node/NodePublishVolume"
+UNKNOWN_FIELD = b"\xf8\x07\x01"
+REQUEST = (
+    messages.NodePublishVolumeRequest(
+        volume_id="v1",
+        target_path="/t",
+        secrets={"key": "hunter2"},
+        volume_context={TOKENS: json.dumps({"vault": {"token": "eyJ.abc"}})},
+        volume_capability={"mount": {"mount_flags": ["ro", "uid=4321,password=tiger"]}},
+    ).SerializeToString()
+    + UNKNOWN_FIELD
+)
 
 
-class Rig:
+class Rig(grpc.GenericRpcHandler):
+    """A driver that takes any call and leaves it to `behave`, with the proxy before it."""
+
     def __init__(self, folder):
-        self.seen, self.journal, self.front = [], Journal(), folder / "front"
+        self.seen, self.journal, self.front, self.driver = [], Journal(), folder / "front", folder / "driver"
+        self.behave = lambda context: [b""]
+        self.sender = Sender(self.driver, self.journal)
         self.servers = [
-            serving.serve(folder / "driver", {serving.SERVICES["Node"]: self}),
-            serving.listen(self.front, [Forwarder(folder / "driver", self.journal)]),
+            serving.listen(self.driver, [self], options=UNLIMITED),
+            Forwarder(self.driver, self.journal).listen(self.front),
         ]
+        self.channel = grpc.insecure_channel(f"unix://{self.front}", OPTIONS)
 
-    def NodePublishVolume(self, request):
-        self.seen.append(request.secrets["key"])
-        return messages.NodePublishVolumeResponse()
+    def service(self, details):
+        def answer(requests, context):
+            self.seen += requests
+            yield from self.behave(context)
 
-    def publish(self):
-        return ask(self.front, "/csi.v1.Node/NodePublishVolume", REQUEST, 30).code
+        return grpc.stream_stream_rpc_method_handler(answer)
+
+    def rule(self, action, name="r", **more):
+        self.journal.add_rule(name=name, methods=["NodePublishVolume"], action=action, **more)
+
+    def publish(self, **options):
+        return self.channel.unary_unary(PUBLISH).future(REQUEST, **options)
+
+    def call(self, having=lambda call: "ended" in call):
+        return poll(lambda: next(filter(having, self.journal.changes()["calls"]), None), 30, AssertionError, 0.01)
 
 
 @pytest.fixture
@@ -38,6 +72,8 @@ def rig():
     with tempfile.TemporaryDirectory() as folder:
         rig = Rig(Path(folder))
         yield rig
+        rig.journal.drop_rule()
+        rig.channel.close()
         for server in rig.servers:
             server.stop(None).wait()
 
@@ -45,48 +81,208 @@ def rig():
 @pytest.mark.parametrize(
     ("action", "code", "seen"), [("fail", "ABORTED", 0), ("lose", "ABORTED", 1), ("repeat", "OK", 2)]
 )
-def test_a_rule_spoils_one_call_and_no_secret_is_recorded(rig, action, code, seen):
-    rig.journal.add_rule(name="r", methods=["NodePublishVolume"], action=action, code=None if code == "OK" else code)
-    assert (rig.publish().name, rig.seen) == (code, ["hunter2"] * seen)
-    assert (rig.publish(), len(rig.seen)) == (grpc.StatusCode.OK, seen + 1)
-    assert "hunter2" not in json.dumps(rig.journal.changes())
+def test_a_rule_spoils_one_call(rig, action, code, seen):
+    rig.rule(action, code=None if code == "OK" else code)
+    assert (rig.publish().code().name, rig.seen) == (code, [REQUEST] * seen)
+    assert (rig.publish().code().name, len(rig.seen)) == ("OK", seen + 1)
+
+
+@pytest.mark.parametrize(
+    ("matching", "code"), [(["v9", "v1"], "ABORTED"), (["v9"], "OK"), ([], "OK"), ("v1", "ABORTED")]
+)
+def test_a_rule_matches_any_of_its_texts(rig, matching, code):
+    rig.rule("fail", code="ABORTED", matching=matching)
+    assert rig.publish().code().name == code
+
+
+def test_secrets_are_listed_and_not_recorded(rig):
+    rig.publish().result()
+    assert {(each["kind"], each["name"], each["value"]) for each in rig.journal.secrets()} == {
+        ("secret", "key", "hunter2"),
+        ("token", "vault", "eyJ.abc"),
+        ("mount-flag", "password", "tiger"),
+    }
+    request = rig.call()["request"]
+    assert request["volumeCapability"]["mount"]["mountFlags"] == ["ro", "uid=<secret>"]
+    assert (request["secrets"], request["volumeContext"]) == ({"key": "<secret>"}, {TOKENS: "<secret>"})
 
 
 @pytest.mark.parametrize(("action", "seen"), [("hold-before", 0), ("hold-after", 1)])
 def test_a_held_call_waits_for_its_release(rig, action, seen):
-    rig.journal.add_rule(name="r", methods=["NodePublishVolume"], action=action)
+    rig.rule(action)
+    answer = rig.publish()
+    rig.call(lambda call: "held" in call)
+    assert (answer.done(), len(rig.seen)) == (False, seen)
+    rig.journal.drop_rule("r")
+    assert (answer.code().name, len(rig.seen)) == ("OK", 1)
+    assert "abandoned" not in rig.call()
+
+
+def test_a_held_call_whose_caller_has_gone_is_never_delivered(rig):
+    rig.rule("hold-before")
+    answer = rig.publish()
+    rig.call(lambda call: "held" in call)
+    answer.cancel()
+    call = rig.call()
+    assert (call["code"], "abandoned" in call, "answers" in call, rig.seen) == ("CANCELLED", True, False, [])
+
+
+def test_a_pause_follows_each_answer_and_leaves_the_fault_to_other_rules(rig):
+    rig.rule("pause-after", "look", times=None)
+    rig.rule("repeat")
+    answer = rig.publish()
+    for count in (1, 2):
+        call = rig.call(lambda call, count=count: call.get("paused") == count)
+        assert (len(rig.seen), answer.done(), call["rule"], call["fault"]) == (count, False, "r", "repeat")
+        assert not rig.journal.proceed(call["id"], paused=count - 1)
+        assert rig.journal.proceed(call["id"])
+    assert answer.code().name == "OK"
+    assert "paused" not in rig.call()
+    later = rig.publish()
+    assert rig.call(lambda call: "paused" in call)["fault"] is None
+    rig.journal.drop_rule("look")
+    assert later.code().name == "OK"
+
+
+def test_a_pause_ends_by_itself(rig):
+    rig.rule("pause-after", seconds=0.01)
+    assert rig.publish().code().name == "OK"
+    assert not rig.journal.proceed(rig.call()["id"])
+
+
+def test_changes_waits_for_one(rig):
+    cursor = rig.journal.changes()
     with ThreadPoolExecutor() as pool:
-        answer = pool.submit(rig.publish)
-        poll(lambda: any("held" in call for call in rig.journal.changes()["calls"]), 30, AssertionError, every=0.01)
-        assert (answer.done(), len(rig.seen)) == (False, seen)
-        rig.journal.drop_rule("r")
-        assert (answer.result(), len(rig.seen)) == (grpc.StatusCode.OK, 1)
+        waiting = pool.submit(rig.journal.changes, cursor["life"], cursor["since"], wait=60)
+        rig.publish().result()
+        assert [call["method"] for call in waiting.result()["calls"]] == ["NodePublishVolume"]
 
 
-@pytest.mark.parametrize(
-    "container",
-    [
-        {"args": ["--endpoint=$(E)"], "env": [{"name": "E", "value": "unix:///csi/csi.sock"}]},
-        {"args": ["--endpoint", "unix:/csi/csi.sock"]},
-        {"command": ["driver", "--csi-address=/csi/csi.sock"]},
-    ],
-)
-def test_the_socket_is_found(container):
-    assert socket_of(container) == "/csi/csi.sock"
+def test_metadata_and_large_messages_pass_both_ways(rig):
+    def behave(context):
+        context.send_initial_metadata([("echo", dict(context.invocation_metadata())["trace"])])
+        context.set_trailing_metadata([("last-bin", b"\xff")])
+        return [rig.seen[0]]
+
+    rig.behave = behave
+    large = messages.NodePublishVolumeRequest(volume_id="x" * (5 << 20)).SerializeToString()
+    reply, call = rig.channel.unary_unary(PUBLISH).with_call(large, metadata=[("trace", "7")])
+    assert reply == large
+    assert (dict(call.initial_metadata()), dict(call.trailing_metadata())) == ({"echo": "7"}, {"last-bin": b"\xff"})
 
 
-def test_only_the_drivers_container_moves_behind_the_proxy():
-    mounts = [{"name": "kubelet", "mountPath": "/k"}]
-    containers = [
-        {"name": n, "args": ["unix:///k/plugins/x/csi.sock"], "volumeMounts": mounts} for n in ("driver", "sidecar")
-    ]
-    spec = {"containers": containers, "volumes": [{"name": "kubelet", "hostPath": {"path": "/var/lib/kubelet"}}]}
-    csi = Csi(driver="x", node_plugin={"namespace": "default", "selector": "app=x", "container": "driver"})
-    patched = Proxying(csi, "token")(
-        {"kind": "Pod", "metadata": {"name": "p", "labels": {"app": "x"}}, "spec": spec}, None
-    )
-    driver, sidecar, proxy = patched["spec"]["containers"]
-    assert [mount["mountPath"] for mount in driver["volumeMounts"]] == ["/k", "/k/plugins/x"]
-    assert sidecar == containers[1]
-    assert "--listen=/front/plugins/x/csi.sock" in proxy["command"]
-    assert patched["spec"]["volumes"][1]["hostPath"]["path"] == "/var/lib/kubelet/plugins/x/behind"
+def test_a_long_error_keeps_its_code_text_and_details(rig):
+    def behave(context):
+        context.set_trailing_metadata([("grpc-status-details-bin", b"more")])
+        context.abort(grpc.StatusCode.INTERNAL, "é" * 20_000)
+
+    rig.behave = behave
+    call = rig.publish()
+    assert (call.code().name, call.details()) == ("INTERNAL", "é" * 20_000)
+    assert dict(call.trailing_metadata()) == {"grpc-status-details-bin": b"more"}
+    (answer,) = rig.call()["answers"]
+    assert answer["details"]
+    assert rig.call()["began"] <= answer["began"] <= answer["ended"] <= rig.call()["ended"]
+
+
+@pytest.mark.parametrize("path", ["/csi.v1.SnapshotMetadata/GetMetadataDelta", "/other.Service/NodePublishVolume"])
+def test_a_stream_passes_message_by_message(rig, path):
+    first_arrived = threading.Event()
+
+    def behave(context):
+        yield b"1"
+        assert first_arrived.wait(30)
+        yield b"2"
+        context.abort(grpc.StatusCode.OUT_OF_RANGE, "no more")
+
+    rig.behave = behave
+    stream = rig.channel.unary_stream(path)(b"")
+    assert next(stream) == b"1"
+    first_arrived.set()
+    assert next(stream) == b"2"
+    with pytest.raises(grpc.RpcError, match="no more"):
+        next(stream)
+    assert rig.call()["code"] == "OUT_OF_RANGE"
+
+
+def test_the_driver_sees_the_callers_deadline_or_none(rig):
+    left = []
+    rig.behave = lambda context: left.append(context.time_remaining()) or [b""]
+    rig.publish(timeout=7000).result()
+    rig.publish().result()
+    assert left[0] == pytest.approx(7000, rel=0.05)
+    assert left[1] > 1e9
+
+
+@pytest.mark.parametrize("path", [PUBLISH, "/csi.v1.SnapshotMetadata/GetMetadataDelta"])
+def test_the_driver_sees_a_cancellation(rig, path):
+    working, cancelled = threading.Event(), threading.Event()
+
+    def behave(context):
+        context.add_callback(cancelled.set)
+        working.set()
+        cancelled.wait(60)
+        return []
+
+    rig.behave = behave
+    call = rig.channel.unary_stream(path)(b"")
+    assert working.wait(30)
+    call.cancel()
+    assert cancelled.wait(30)
+    assert rig.call()["code"] == "CANCELLED"
+
+
+def test_any_user_may_connect(rig):
+    assert rig.front.stat().st_mode & stat.S_IWOTH
+
+
+def test_send_passes_every_rule_and_is_recorded_on_request(rig):
+    rig.rule("fail", code="ABORTED")
+    assert rig.sender.send("NodePublishVolume", {"volumeId": "a"})["code"] == "OK"
+    assert rig.journal.changes()["calls"] == []
+    rig.behave = lambda context: [messages.NodeGetInfoResponse(node_id="n").SerializeToString()]
+    assert rig.sender.send("NodeGetInfo", {}, record=True)["reply"] == {"nodeId": "n"}
+    assert (rig.call()["method"], rig.call()["sent"]) == ("NodeGetInfo", True)
+
+
+def test_resend_keeps_the_secrets_and_takes_changes(rig):
+    rig.publish().result()
+    call_id = rig.call()["id"]
+    rig.sender.resend(call_id)
+    rig.sender.resend(call_id, {"readonly": True, "volumeContext": None, "secrets": {"more": "x"}})
+    rig.sender.resend(call_id, method="NodeUnpublishVolume")
+    _, same, changed, other = rig.seen
+    assert same == REQUEST
+    request = messages.NodePublishVolumeRequest.FromString(changed)
+    assert (request.readonly, request.volume_context, request.secrets) == (True, {}, {"key": "hunter2", "more": "x"})
+    assert other == messages.NodeUnpublishVolumeRequest(volume_id="v1", target_path="/t").SerializeToString()
+
+
+def test_the_program_takes_orders_while_a_call_is_held(rig):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+
+    def order(operation, **arguments):
+        url = f"http://127.0.0.1:{port}/{operation}"
+        request = urllib.request.Request(url, json.dumps(arguments).encode(), {"X-Control-Token": "t"})
+        with urllib.request.urlopen(request) as reply:
+            return json.load(reply)
+
+    front = rig.front.with_name("program")
+    argv = [sys.executable, "-m", "runtime.agents.csi_proxy", f"--listen={front}", f"--driver={rig.driver}"]
+    with subprocess.Popen([*argv, f"--port={port}"], cwd=ROOT, env={"CONTROL_TOKEN": "t"}) as program:
+        try:
+            poll(front.exists, 60, AssertionError)
+            order("add_rule", name="r", methods=["NodePublishVolume"], action="pause-after", seconds=600)
+            with ThreadPoolExecutor() as pool:
+                answer = pool.submit(ask, front, PUBLISH, REQUEST, 60)
+                (call,) = poll(lambda: [c for c in order("changes")["calls"] if "paused" in c], 30, AssertionError)
+                assert order("resend", call_id=call["id"])["code"] == "OK"
+                assert len(order("secrets")) == 3
+                with pytest.raises(urllib.error.HTTPError) as refusal:
+                    order("send", method="Probe", request={"nosuch": 1})
+                assert (refusal.value.code, b"nosuch" in refusal.value.read()) == (400, True)
+                assert order("proceed", call_id=call["id"])
+                assert answer.result().code.name == "OK"
+        finally:
+            program.terminate()
