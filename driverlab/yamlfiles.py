@@ -1,40 +1,38 @@
-"""The one reader of users' YAML. A mistake gets its file, line and key."""
+"""The one reader and writer of YAML, which takes it as kubectl and Helm do. A mistake gets its file, line and key."""
 
-import codecs
+import json
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
 import pydantic
 import yaml
 from pydantic.alias_generators import to_camel
+from pydantic_core import ErrorDetails
 
 from driverlab.errors import UsageError, suggestion
+from driverlab.yamldialect import Dumper, Loader, OwnFormatLoader, as_written
 
 MAX_BYTES = 8 << 20
 MAX_VALUES = 1_000_000
 MAX_DEPTH = 100
-MERGE = "tag:yaml.org,2002:merge"
+MOST_MISTAKES = 20
+WANTS_TEXT = ("string_type", "path_type", "model_type")
+MESSAGES = {"missing": "this key is required", "model_type": "this must be a mapping of keys"}
+SURROGATE_PAIR = re.compile(r"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w", re.IGNORECASE)
 M = TypeVar("M", bound=pydantic.BaseModel)
 
 
-class _WrittenFloat(float):
-    """A number that remembers its spelling, since the version 1.30 is not 1.3."""
-
-    spelling: str
-
-
-def _as_written(value: object) -> object:
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, _WrittenFloat):
-        return value.spelling
-    return str(value) if isinstance(value, int) else value
+def _text(value: object, info: pydantic.ValidationInfo) -> object:
+    # A file's scalar is left to be refused, so that `read_model` puts its spelling in its place.
+    from_file = "known keys" in (info.context or {})
+    return json.dumps(value) if isinstance(value, bool | int) and not from_file else value
 
 
-Text = Annotated[str, pydantic.BeforeValidator(_as_written, str | float | bool)]
+Text = Annotated[str, pydantic.BeforeValidator(_text, str | float | bool)]
 """A string that may be written without quotes even where it looks like a number or a boolean."""
 FormatOne = Annotated[Literal[1], pydantic.BeforeValidator(lambda value: 1 if value == "1" else value)]
 """A file's format version, with or without quotes."""
@@ -61,38 +59,23 @@ class Model(pydantic.BaseModel):
 
     @pydantic.model_validator(mode="before")
     @classmethod
-    def _known_keys(cls, data: Any) -> Any:
+    def _known_keys(cls, data: Any, info: pydantic.ValidationInfo) -> Any:
         if not isinstance(data, dict):
             return data
         keys = [field.alias or name for name, field in cls.model_fields.items()]
-        for key in data:
-            if key not in keys and key not in cls.model_fields:
-                raise _UnknownKey(str(key), keys)
+        unknown = data.keys() - {*keys, *cls.model_fields}
+        (info.context or {}).get("known keys", {}).update(dict.fromkeys(unknown, keys))
         # A key with nothing after it, such as one whose items are all commented out, is an absent key.
-        return {key: value for key, value in data.items() if value is not None}
+        return {key: value for key, value in data.items() if value is not None or key in unknown}
 
 
-class _UnknownKey(ValueError):
-    def __init__(self, key: str, known: list[str]) -> None:
-        super().__init__(f"unknown key. {suggestion(key, known)}")
-        self.key = key
+def dump(value: Any) -> str:
+    """YAML in which kubectl, Helm and kustomize find each string as it is here."""
+    return dump_all([value])
 
 
-class _Loader(yaml.SafeLoader):
-    pass
-
-
-def _float(loader: _Loader, node: yaml.ScalarNode) -> float:
-    number = _WrittenFloat(loader.construct_yaml_float(node))
-    number.spelling = node.value
-    return number
-
-
-_Loader.add_constructor("tag:yaml.org,2002:float", _float)
-# Kubernetes reads dates and a lone "=" as plain strings.
-for _tag in ("timestamp", "value"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda loader, node: node.value)
-yaml.SafeDumper.add_representer(_WrittenFloat, yaml.SafeDumper.represent_float)
+def dump_all(values: Iterable[Any]) -> str:
+    return yaml.dump_all(values, Dumper=Dumper, sort_keys=False, allow_unicode=True, width=1 << 30)
 
 
 def read_text(path: Path) -> str:
@@ -104,48 +87,55 @@ def read_text(path: Path) -> str:
     if len(raw) > MAX_BYTES:
         raise UsageError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MiB.", "Split it into several files.")
     try:
-        return raw.decode("utf-16" if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = raw.count(b"\n", 0, error.start) + 1
+        return raw.decode(yaml.reader.Reader(raw).encoding).removeprefix("\ufeff")
+    except yaml.reader.ReaderError as error:
+        line = raw.count(b"\n", 0, error.position) + 1
         raise UsageError(f"{path}:{line}: this is not UTF-8 text.", "Save the file as UTF-8.") from None
 
 
-def documents(text: str, source: object) -> list[tuple[Any, yaml.Node]]:
+def documents(text: str, source: object, dialect: type[Loader] = Loader) -> list[tuple[Any, yaml.Node]]:
     """Each document that is not empty, with the node that knows its lines."""
     found = []
     with _explained(text, source):
-        loader = _Loader(text)
+        loader = dialect(_pairs_joined(text))
         while loader.check_node():
             node = loader.get_node()
             assert node is not None
             _measure(node, source, {}, 0)
             if (data := loader.construct_document(node)) is not None:
-                found.append((data, node))
+                # Through JSON, as kubectl takes it: no two places then share what an alias stood for.
+                found.append((json.loads(json.dumps(data)), node))
     return found
 
 
 def read_model(path: Path, model: type[M]) -> M:
-    found = documents(read_text(path), path)
+    """One of our own formats. All of the file's mistakes are told at once."""
+    text = read_text(path)
+    found = documents(text, path, OwnFormatLoader)
     if len(found) != 1:
         raise UsageError(f"{path} holds {len(found)} YAML documents.", "It must hold exactly one.")
-    data, node = found[0]
-    try:
-        return model.model_validate(data, context={"folder": path.resolve().parent})
-    except pydantic.ValidationError as error:
-        first = error.errors()[0]
-        cause = first.get("ctx", {}).get("error")
-        keys = [*first["loc"], *([cause.key] if isinstance(cause, _UnknownKey) else [])]
-        message = {"missing": "this key is required", "model_type": "this must be a mapping of keys"}.get(first["type"])
-        where = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in keys).lstrip(".")
-        raise UsageError(
-            f"{path}:{_line(node, keys)}: {where + ': ' if where else ''}{message or cause or first['msg']}"
-        ) from None
+    data, written = found[0][0], _written(text, path)
+    context: dict[str, Any] = {"folder": path.resolve().parent, "known keys": {}}
+    while True:
+        try:
+            return model.model_validate(data, context=context)
+        except pydantic.ValidationError as failure:
+            errors = failure.errors()
+        respelt = [_respell(data, written, error["loc"]) for error in errors if error["type"] in WANTS_TEXT]
+        if not any(respelt):
+            mistakes = sorted((_line(written, e["loc"]), _mistake(e, context["known keys"])) for e in errors)
+            raise UsageError("\n".join(f"{path}:{line}: {words}" for line, words in mistakes[:MOST_MISTAKES]))
 
 
-def substitute(data: Any, variables: dict[str, str], source: object) -> Any:
-    """Fill in each ${NAME} after parsing, so that a value stays text. $${NAME} is a literal ${NAME}."""
+def substitute(data: Any, variables: Mapping[str, str], source: object = None) -> Any:
+    """Fill in each ${NAME} after parsing, so that a value stays text. $${NAME} is a literal ${NAME}.
+
+    A name that is not set is a mistake in `source`. Without one it stays: manifests often hold shell scripts.
+    """
 
     def value(match: re.Match[str]) -> str:
+        if match[2] not in variables and source is None:
+            return match[0]
         if match[1]:
             return match[0][1:]
         if match[2] not in variables:
@@ -166,15 +156,29 @@ def _explained(text: str, source: object) -> Iterator[None]:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         where = f"{source}:{mark.line + 1 if mark else 1}"
-        remedy = "Indent with spaces, not tabs." if "'\\t'" in str(error.problem) else "Mend the YAML there."
+        if "nesting depth" in str(error.problem):
+            raise UsageError(f"{where}: this nests deeper than the limit of {MAX_DEPTH} levels.") from None
+        remedy = "Indent with spaces, not tabs." if mark and _is_tabbed(text, mark.line) else "Mend the YAML there."
         raise UsageError(f"{where}: broken YAML: {error.problem}.", remedy) from None
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
         raise UsageError(f"{source}:{line}: broken YAML: {error.reason}.", "Save the file as UTF-8 text.") from None
     except RecursionError:
         raise UsageError(f"{source} nests deeper than the limit of {MAX_DEPTH} levels.") from None
-    except ValueError as error:
+    except (ValueError, TypeError, LookupError) as error:
         raise UsageError(f"{source}: broken YAML: {error}.", "Put the value in quotes.") from None
+
+
+def _is_tabbed(text: str, line: int) -> bool:
+    return any(re.match(r" *\t", each) for each in text.splitlines()[line : line + 1])
+
+
+def _pairs_joined(text: str) -> str:
+    """JSON escapes some characters as two halves, and YAML has no such thing."""
+    with suppress(ValueError):
+        if SURROGATE_PAIR.search(text) and json.loads(text):
+            return SURROGATE_PAIR.sub(lambda m: m[0] if len(m[0]) == 2 else json.loads(f'"{m[0]}"'), text)
+    return text
 
 
 def _measure(node: yaml.Node, source: object, sizes: dict[int, int], depth: int) -> int:
@@ -187,12 +191,6 @@ def _measure(node: yaml.Node, source: object, sizes: dict[int, int], depth: int)
     children: list[yaml.Node] = node.value if isinstance(node, yaml.SequenceNode) else []
     if isinstance(node, yaml.MappingNode):
         children = [part for pair in node.value for part in pair]
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode) and key.tag != MERGE:
-                if key.value in seen:
-                    raise UsageError(f"{source}:{key.start_mark.line + 1}: {key.value}: this key is given twice.")
-                seen.add(key.value)
     size = 1 + sum(_measure(child, source, sizes, depth + 1) for child in children)
     if size > MAX_VALUES:
         raise UsageError(f"{where}: with its aliases expanded, this exceeds the limit of {MAX_VALUES:,} values.")
@@ -200,14 +198,45 @@ def _measure(node: yaml.Node, source: object, sizes: dict[int, int], depth: int)
     return size
 
 
-def _line(node: yaml.Node, keys: Sequence[int | str]) -> int:
-    line = node.start_mark.line
+def _written(text: str, path: Path) -> Any:
+    from ruamel.yaml.constructor import DuplicateKeyError
+    from ruamel.yaml.error import MarkedYAMLError
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return as_written(text)
+    except MarkedYAMLError as error:
+        mark = error.problem_mark
+        key = text[mark.index :].partition(":")[0]
+        problem = f"{key}: this key is given twice" if isinstance(error, DuplicateKeyError) else error.problem
+        raise UsageError(f"{path}:{mark.line + 1}: {problem}.") from None
+
+
+def _route(tree: Any, keys: Sequence[int | str]) -> Iterator[tuple[Any, Any]]:
+    """Each collection on the way to an error, with the key taken. Pydantic's own additions are passed over."""
     for key in keys:
-        if isinstance(node, yaml.MappingNode):
-            for name, value in node.value:
-                if name.value == str(key):
-                    line, node = name.start_mark.line, value
-        elif isinstance(node, yaml.SequenceNode) and isinstance(key, int) and key < len(node.value):
-            node = node.value[key]
-            line = node.start_mark.line
-    return line + 1
+        if key in (tree if isinstance(tree, dict) else range(len(tree)) if isinstance(tree, list) else ()):
+            yield tree, key
+            tree = tree[key]
+
+
+def _respell(data: Any, written: Any, keys: Sequence[int | str]) -> bool:
+    """Where text is wanted, 1.30, 0755 and no are as they were written."""
+    for (values, key), (spellings, _) in list(zip(_route(data, keys), _route(written, keys), strict=False))[-1:]:
+        if isinstance(values[key], bool | int | float):
+            values[key] = str(spellings[key])
+            return True
+    return False
+
+
+def _line(written: Any, keys: Sequence[int | str]) -> int:
+    lines = [tree.lc.data[key][0] for tree, key in _route(written, keys) if key in (tree.lc.data or ())]
+    return int(lines[-1]) + 1 if lines else 1
+
+
+def _mistake(error: ErrorDetails, known_keys: dict[object, list[str]]) -> str:
+    where = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in error["loc"]).lstrip(".")
+    message = MESSAGES.get(error["type"]) or error.get("ctx", {}).get("error") or error["msg"]
+    if error["type"] == "extra_forbidden":
+        message = f"unknown key. {suggestion(str(error['loc'][-1]), known_keys.get(error['loc'][-1], []))}"
+    return f"{where}: {message}" if where else str(message)

@@ -1,7 +1,9 @@
 import codecs
+import json
+import subprocess
+import sys
 
 import pytest
-import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -9,7 +11,8 @@ from driverlab.components import rendering
 from driverlab.components.model import ComponentFile
 from driverlab.errors import UsageError
 from driverlab.providers.spec import EnvironmentSpec
-from driverlab.yamlfiles import documents, read_model, substitute
+from driverlab.toolchain import conda
+from driverlab.yamlfiles import documents, dump, read_model, substitute
 
 ENVIRONMENT = """\
 format: 1
@@ -99,7 +102,7 @@ DATA = st.recursive(
 
 @given(DATA, st.sampled_from(["\n", "\r\n"]))
 def test_whatever_yaml_writes_is_read_back(data, newline):
-    assert documents(yaml.safe_dump(data).replace("\n", newline), "x")[0][0] == data
+    assert documents(dump(data).replace("\n", newline), "x")[0][0] == data
 
 
 @given(st.text("ab:-[]{}&*!|>'\"#%@ \n\t0.1<?", max_size=25))
@@ -123,3 +126,56 @@ def test_manifests_keep_dates_as_text_and_unpack_lists():
     assert rendering.parse(text, "f")[0]["data"] == {"day": "2024-01-02"}
     with pytest.raises(UsageError, match="f:2: this is not a Kubernetes object"):
         rendering.parse("---\nkind: Pod\n", "f")
+
+
+LOOKALIKES = "012345678901 08 1234e56 1e3 0o644 0755 0x1F 0b11 1_000 +1 .5 1. 1.30 12:30 8080:22 y N on Off no True"
+SCALARS = [*LOOKALIKES.split(), "2024-01-02", "1e999", "0x", "_1", "=", "nO", "1.2.3", "-0o7", "~"]
+
+
+def through_kubectl(text):
+    argv = [conda.kubectl(EnvironmentSpec().k8s), "annotate", "--local", "--filename=-", "a=b", "--output=json"]
+    head = "apiVersion: a.example/v1\nkind: A\nmetadata: {name: a}\n"
+    return json.loads(subprocess.run(argv, input=(head + text).encode(), stdout=subprocess.PIPE, env={}).stdout)["spec"]
+
+
+def test_scalars_and_keys_are_read_as_kubectl_reads_them():
+    text = "spec:\n  9000: a\n  on: b\n  twice: 1\n  twice: 2\n  list:\n" + "".join(f"  - {s}\n" for s in SCALARS)
+    assert documents(text, "f")[0][0]["spec"] == through_kubectl(text)
+
+
+def test_kubectl_reads_each_string_as_it_was_dumped():
+    strings = [*SCALARS, "", " a ", "a\n b\n", "é\x85\u2028😀", "<<", "null"]
+    spec = {"list": strings, "keys": {each: 1 for each in strings if each != "<<"}}
+    assert through_kubectl(dump({"spec": spec})) == spec
+
+
+def test_json_keeps_its_strings():
+    data = {"a": ["😀", "\\ud83d\\ude00", "a/b"], "n": 1e30}
+    assert documents(json.dumps(data, indent="\t"), "f")[0][0] == data
+
+
+def test_text_stays_as_written_and_helm_values_keep_their_types(read, tmp_path):
+    words = LOOKALIKES.split()
+    file = read(
+        f"format: 1\nname: n\nsettings: &both {{mode: 0644, no: no}}\ninstall:\n- run: [{', '.join(words)}]\n"
+        "- helm: {chart: ., release: y, values: {<<: *both}}\n",
+        ComponentFile,
+    )
+    assert (file.name, file.settings, file.install[0].run) == ("n", {"mode": "0644", "no": "no"}, words)
+    assert file.install[1].helm.values == {"mode": 0o644, "no": False}
+
+
+def test_all_mistakes_are_told_at_once(read):
+    with pytest.raises(UsageError) as refusal:
+        read("format: 1\nname: X\nimage: {}\ninstall:\n- {manifests: [absent]}\n", ComponentFile)
+    assert [line.split(":")[1] for line in str(refusal.value).splitlines()] == ["2", "3", "5"]
+
+
+def test_without_a_source_unknown_variables_stay():
+    assert substitute("${X} $${X} ${Y} $${Y}", {"X": "1"}) == "1 ${X} ${Y} $${Y}"
+
+
+def test_importing_changes_nothing_in_pyyaml():
+    tables = "repr([vars(each) for each in (*yaml.SafeDumper.__mro__, *yaml.SafeLoader.__mro__)])"
+    program = f"import yaml; before = {tables}; import driverlab.yamlfiles; assert before == {tables}"
+    subprocess.run([sys.executable, "-c", program], check=True)

@@ -3,20 +3,19 @@
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from driverlab.components import commands, rendering
 from driverlab.components.images import Images
 from driverlab.components.model import Helm
 from driverlab.errors import ComponentFailure, UsageError
 from driverlab.kube import Object
+from driverlab.yamlfiles import dump
 
 
 def arguments(step: Helm, values: dict[str, Any], scratch: Path) -> list[str]:
     """What `helm install`, `upgrade` and `template` take."""
     path = scratch / f"{step.release}-values.yaml"
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(yaml.safe_dump(values))
+    path.write_text(dump(values))
     files = [f"--values={file}" for file in (*step.values_files, path)]
     return [step.release, str(step.chart), f"--namespace={step.namespace}", *files]
 

@@ -33,7 +33,7 @@ class Manifest(Model):
 
 
 def _manifest(value: Any) -> Any:
-    return {"url" if "://" in value else "path": value} if isinstance(value, str) else value
+    return value if isinstance(value, dict | Manifest) else {"url" if "://" in str(value) else "path": value}
 
 
 class Helm(Model):

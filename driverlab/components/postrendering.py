@@ -7,11 +7,10 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-import yaml
-
 from driverlab.components import rendering
 from driverlab.files import write_atomically
 from driverlab.kube import Object
+from driverlab.yamlfiles import dump, dump_all
 
 NAME = "driverlab-post-render"
 Adapter = Callable[[list[Object]], list[Object]]
@@ -26,7 +25,7 @@ def arrange(adapter: Adapter, folder: Path, environment: dict[str, str]) -> tupl
     plugin = {"apiVersion": "v1", "type": "postrenderer/v1", "name": NAME, "version": "1.0.0", "runtime": "subprocess"}
     write_atomically(
         folder / NAME / "plugin.yaml",
-        yaml.safe_dump({**plugin, "runtimeConfig": {"platformCommand": [{"command": NAME}]}}),
+        dump({**plugin, "runtimeConfig": {"platformCommand": [{"command": NAME}]}}),
     )
     path = os.pathsep.join([str(folder / NAME), environment["PATH"]])
     return [f"--post-renderer={NAME}"], {**environment, "PATH": path, "HELM_PLUGINS": str(folder)}
@@ -34,4 +33,5 @@ def arrange(adapter: Adapter, folder: Path, environment: dict[str, str]) -> tupl
 
 if __name__ == "__main__":
     adapt: Adapter = pickle.loads(Path(sys.argv[1]).read_bytes())
-    yaml.safe_dump_all(adapt(rendering.parse(sys.stdin.read(), "the chart")), sys.stdout)
+    objects = rendering.parse(sys.stdin.buffer.read().decode(errors="replace"), "the chart")
+    sys.stdout.buffer.write(dump_all(adapt(objects)).encode())

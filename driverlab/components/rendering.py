@@ -1,12 +1,9 @@
 """Turning manifests and kustomizations into objects. The user's files are only read."""
 
-import re
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
-
-import yaml
 
 from driverlab.components import commands
 from driverlab.components.model import Manifest, Patch
@@ -14,7 +11,7 @@ from driverlab.errors import ComponentFailure, UsageError
 from driverlab.kube import Object
 from driverlab.toolchain import store
 from driverlab.toolchain.downloading import download
-from driverlab.yamlfiles import documents, read_text
+from driverlab.yamlfiles import documents, dump, dump_all, read_text, substitute
 
 SUFFIXES = (".yaml", ".yml", ".json")
 
@@ -69,9 +66,9 @@ def patched(objects: list[Object], patches: Sequence[Patch], kubectl: Path) -> l
     if not patches or not objects:
         return objects
     with tempfile.TemporaryDirectory() as scratch:
-        Path(scratch, "objects.yaml").write_text(yaml.safe_dump_all(objects))
+        Path(scratch, "objects.yaml").write_text(dump_all(objects))
         kustomization = {"resources": ["objects.yaml"], "patches": [_targeted(patch) for patch in patches]}
-        Path(scratch, "kustomization.yaml").write_text(yaml.safe_dump(kustomization))
+        Path(scratch, "kustomization.yaml").write_text(dump(kustomization))
         return kustomized(Path(scratch), kubectl)
 
 
@@ -84,13 +81,9 @@ def _targeted(patch: Patch) -> Object:
         if not (isinstance(body, dict) and body.get("kind") and body.get("metadata", {}).get("name")):
             raise UsageError("A patch does not say what it applies to.", "Give it a target, or a kind and a name.")
         target = {"kind": body["kind"], "name": body["metadata"]["name"]}
-    return {"patch": yaml.safe_dump(body), "target": target}
+    return {"patch": dump(body), "target": target}
 
 
 def with_settings(data: Any, settings: Mapping[str, str]) -> Any:
     """Fill in each ${NAME} that is a setting. Others stay: manifests often hold shell scripts."""
-    if isinstance(data, dict):
-        return {with_settings(key, settings): with_settings(value, settings) for key, value in data.items()}
-    if isinstance(data, list):
-        return [with_settings(item, settings) for item in data]
-    return re.sub(r"\$\{(\w+)\}", lambda m: settings.get(m[1], m[0]), data) if isinstance(data, str) else data
+    return substitute(data, settings)

@@ -4,18 +4,22 @@ import copy
 import json
 import os
 import re
+import time
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import quote, urlencode, urlsplit
 
-from driverlab.kube.failures import ApiError, Unreachable, unless_absent
-from driverlab.kube.objects import Object, name_of, namespace_of
+from driverlab.kube.failures import ApiError, KubeError, Unreachable, unless_absent
+from driverlab.kube.objects import Labels, Object, name_of, namespace_of, selector
 
 if TYPE_CHECKING:
     from urllib3 import BaseHTTPResponse
 
 Query = dict[str, Any]
+PAGE = 500
+BUSY = 429
 
 
 @dataclass(frozen=True)
@@ -85,23 +89,29 @@ class Client:
         timeout: float | None = None,
         stream: bool = False,
     ) -> "BaseHTTPResponse":
-        """One request, whatever its status."""
+        """One request, whatever its status. A busy server is asked again when it says, for as long as the timeout."""
         import urllib3
 
         encoded = urlencode({key: value for key, value in (query or {}).items() if value is not None}, doseq=True)
+        url, deadline = self.server + path + (f"?{encoded}" if encoded else ""), time.monotonic() + self.timeout
         try:
-            response: BaseHTTPResponse = self._pool.request(
-                method,
-                self.server + path + (f"?{encoded}" if encoded else ""),
-                body=body,
-                headers={**self.credentials(), **(headers or {})},
-                timeout=urllib3.Timeout(connect=min(5, self.timeout), read=timeout or self.timeout),
-                retries=False,
-                preload_content=not stream,
-            )
+            while True:
+                response: BaseHTTPResponse = self._pool.request(
+                    method,
+                    url,
+                    body=body,
+                    headers={**self.credentials(), **(headers or {})},
+                    timeout=urllib3.Timeout(connect=min(5, self.timeout), read=timeout or self.timeout),
+                    retries=False,
+                    preload_content=not stream,
+                )
+                pause = _pause_asked(path, response)
+                if pause is None or time.monotonic() + pause > deadline:
+                    return response
+                response.drain_conn()
+                time.sleep(pause)
         except urllib3.exceptions.HTTPError as error:
             raise Unreachable(f"{method} {path}: no answer from {self.server}: {error}") from None
-        return response
 
     def request(
         self, method: str, path: str, body: Any = None, *, query: Query | None = None, media: str = "application/json"
@@ -116,13 +126,19 @@ class Client:
             version, _, bare = kind.rpartition("/")
             self._discover(version or "v1")
             if not version and bare not in self._resources:
-                for group in self.request("GET", "/apis")["groups"]:
-                    self._discover(group["preferredVersion"]["groupVersion"])
-                    if bare in self._resources:
-                        break
+                self._search(bare)
             if kind not in self._resources:
                 raise ApiError(404, f"the server has no kind {kind}; is its CustomResourceDefinition installed?")
         return self._resources[kind]
+
+    def api_versions(self) -> list[str]:
+        """Each group version that the server has, and each with its kinds, as Helm's capabilities list them."""
+        groups = self.request("GET", "/apis")["groups"]
+        found = []
+        for version in ["v1", *(each["groupVersion"] for group in groups for each in group["versions"])]:
+            with suppress(KubeError):
+                found += [version, *(f"{version}/{resource.kind}" for resource in self._discover(version))]
+        return sorted(found)
 
     def path(self, kind: str, name: str | None = None, namespace: str | None = None) -> str:
         resource = self.resource(kind)
@@ -139,14 +155,23 @@ class Client:
     def snapshot(self, kind: str, namespace: str | None = None, query: Query | None = None) -> tuple[list[Object], str]:
         """The objects, and the resource version at which they were listed."""
         resource = self.resource(kind)
-        reply = self.request("GET", self.path(kind, namespace=namespace), query=query)
-        items = [{"apiVersion": resource.api_version, "kind": resource.kind, **item} for item in reply["items"] or []]
-        return items, reply["metadata"]["resourceVersion"]
+        path = self.path(kind, namespace=namespace)
+        pages = [self.request("GET", path, query={**(query or {}), "limit": PAGE})]
+        try:
+            while following := pages[-1]["metadata"].get("continue"):
+                pages.append(self.request("GET", path, query={**(query or {}), "limit": PAGE, "continue": following}))
+        except ApiError as error:
+            if error.status != 410:
+                raise
+            # The first page's version has expired. One whole list is still consistent.
+            pages = [self.request("GET", path, query=query)]
+        typed = {"apiVersion": resource.api_version, "kind": resource.kind}
+        return [typed | item for page in pages for item in page["items"] or []], pages[0]["metadata"]["resourceVersion"]
 
     def select(
-        self, kind: str, namespace: str | None = None, *, labels: str | None = None, fields: str | None = None
+        self, kind: str, namespace: str | None = None, *, labels: Labels = None, fields: str | None = None
     ) -> list[Object]:
-        return self.snapshot(kind, namespace, {"labelSelector": labels, "fieldSelector": fields})[0]
+        return self.snapshot(kind, namespace, {"labelSelector": selector(labels), "fieldSelector": fields})[0]
 
     def create(self, obj: Object, *, dry_run: bool = False) -> Object:
         query = {"fieldValidation": "Strict", "dryRun": "All" if dry_run else None}
@@ -193,30 +218,54 @@ class Client:
     def _path_of(self, obj: Object) -> str:
         return self.path(kind_of(obj), name_of(obj), namespace_of(obj))
 
-    def _discover(self, version: str) -> None:
+    def _search(self, kind: str) -> None:
+        """Look for a bare kind in every group. One that does not answer matters only if no other has the kind."""
+        failure = None
+        for group in self.request("GET", "/apis")["groups"]:
+            try:
+                self._discover(group["preferredVersion"]["groupVersion"])
+            except KubeError as error:
+                failure = error
+            if kind in self._resources:
+                return
+        if failure:
+            raise failure
+
+    def _discover(self, version: str) -> list[Resource]:
         try:
             listed = self.request("GET", Resource(version, "", "", False).base)["resources"]
         except ApiError as error:
             # 503 is an aggregated API that is down; the other groups still count.
             if error.status not in (404, 503) or version == "v1":
                 raise
-            return
-        for entry in listed:
-            if "/" not in entry["name"]:
-                resource = Resource(version, entry["kind"], entry["name"], entry["namespaced"])
-                self._resources[f"{version}/{resource.kind}"] = resource
-                self._resources.setdefault(resource.kind, resource)
+            return []
+        found = [Resource(version, e["kind"], e["name"], e["namespaced"]) for e in listed if "/" not in e["name"]]
+        for resource in found:
+            self._resources[f"{version}/{resource.kind}"] = resource
+            self._resources.setdefault(resource.kind, resource)
+        return found
 
 
 def kind_of(obj: Object) -> str:
     return f"{obj['apiVersion']}/{obj['kind']}"
 
 
+def _pause_asked(path: str, response: "BaseHTTPResponse") -> float | None:
+    import urllib3
+
+    # Through a proxy the status is the pod's own, and for an eviction it is a budget's refusal.
+    if response.status != BUSY or "/proxy/" in f"{path}/" or path.endswith("/eviction"):
+        return None
+    asked = urllib3.Retry().get_retry_after(response)
+    return 1 if asked is None else max(asked, 0.05)
+
+
 def checked(response: "BaseHTTPResponse") -> "BaseHTTPResponse":
     if response.status < 400:
         return response
     try:
-        message = json.loads(response.data)["message"]
+        status = json.loads(response.data)
+        message, reason = status["message"], status.get("reason", "")
     except (ValueError, KeyError, TypeError):
-        message = response.data.decode(errors="replace").strip()[:500]
-    raise ApiError(response.status, message)
+        message, reason = response.data.decode(errors="replace").strip()[:500], ""
+    raise ApiError(response.status, message, reason)

@@ -11,9 +11,11 @@ class KubeError(Exception):
 class ApiError(KubeError):
     """The server answered, with a refusal."""
 
-    def __init__(self, status: int, message: str) -> None:
+    def __init__(self, status: int, message: str, reason: str = "") -> None:
         super().__init__(message)
         self.status = status
+        self.reason = reason
+        """The server's own word for it, such as Invalid or InternalError."""
 
 
 class Unreachable(KubeError):

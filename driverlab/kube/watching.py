@@ -3,7 +3,6 @@
 import json
 import logging
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,13 +10,14 @@ from typing import TYPE_CHECKING, Literal, Self
 
 from driverlab.kube.client import Client, checked
 from driverlab.kube.failures import ApiError, KubeError, Unreachable
-from driverlab.kube.objects import Object
+from driverlab.kube.objects import Labels, Object, selector
 
 if TYPE_CHECKING:
     from urllib3 import BaseHTTPResponse
 
 STREAM_SECONDS = 120
 RETRY_SECONDS = 0.25
+LONGEST_RETRY_SECONDS = 4
 log = logging.getLogger(__name__)
 
 
@@ -39,15 +39,17 @@ class Watch:
         on_change: Callable[[Change], None],
         *,
         namespace: str | None = None,
-        labels: str | None = None,
+        labels: Labels = None,
         fields: str | None = None,
     ) -> None:
         self.objects: dict[str, Object] = {}
         self.changed = threading.Condition()
         self.listed = threading.Event()
         self.failure: KubeError | None = None
+        self.callback_error: Exception | None = None
+        """The first exception that `on_change` raised. The watch goes on regardless."""
         self._client, self._kind, self._namespace = client, kind, namespace
-        self._query = {"labelSelector": labels, "fieldSelector": fields}
+        self._query = {"labelSelector": selector(labels), "fieldSelector": fields}
         self._on_change = on_change
         self._version: str | None = None
         self._stopped = threading.Event()
@@ -82,26 +84,37 @@ class Watch:
                 raise Unreachable(f"the watch of {self._kind} is behind: {self.failure or 'no change arrives'}")
 
     def _run(self) -> None:
+        refusals = 0
         while not self._stopped.is_set():
             try:
                 if self._version is None:
                     self._list()
                 for event in self._stream():
                     self._take(event["type"], event["object"])
+                refusals = 0
             except KubeError as error:
+                # A server that is down is not loaded by being asked, and its return should be seen at once.
+                refusals = refusals + 1 if isinstance(error, ApiError) and error.status in (401, 429) else 0
                 if str(error) != str(self.failure) and not self._stopped.is_set():
                     log.info("cannot watch %s: %s", self._kind, error)
                 self.failure = error
                 if isinstance(error, ApiError) and error.status in (404, 410):
                     self._version = None
-            time.sleep(RETRY_SECONDS)
+            self._stopped.wait(min(RETRY_SECONDS * 2 ** min(refusals, 10), LONGEST_RETRY_SECONDS))
+
+    def _report(self, change: Change) -> None:
+        try:
+            self._on_change(change)
+        except Exception as error:
+            log.info("a callback of the watch of %s failed", self._kind, exc_info=True)
+            self.callback_error = self.callback_error or error
 
     def _list(self) -> None:
         items, version = self._client.snapshot(self._kind, self._namespace, self._query)
         with self.changed:
             self.objects = {item["metadata"]["uid"]: item for item in items}
             self._version, self.failure = version, None
-            self._on_change(Change("GAP" if self.listed.is_set() else "LISTED"))
+            self._report(Change("GAP" if self.listed.is_set() else "LISTED"))
             self.listed.set()
             self.changed.notify_all()
 
@@ -121,7 +134,7 @@ class Watch:
             for chunk in response.stream(None):
                 *lines, pending = (pending + chunk).split(b"\n")
                 yield from map(json.loads, lines)
-        except (urllib3.exceptions.HTTPError, OSError) as error:
+        except (urllib3.exceptions.HTTPError, OSError, ValueError) as error:
             raise Unreachable(f"the watch of {self._kind} broke: {error}") from None
         finally:
             self._response = None
@@ -137,7 +150,7 @@ class Watch:
                     self.objects.pop(obj["metadata"]["uid"], None)
                 else:
                     self.objects[obj["metadata"]["uid"]] = obj
-                self._on_change(Change(change, obj))
+                self._report(Change(change, obj))
             self.changed.notify_all()
 
 
