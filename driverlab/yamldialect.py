@@ -68,7 +68,7 @@ class Loader(Composer, CParser, SafeConstructor, BaseResolver):
         return value if isinstance(value, str) else json.dumps(value)
 
 
-CONSTRUCTORS: dict[str, Any] = {
+CONSTRUCTORS: dict[str | None, Any] = {
     PLAIN: lambda _, node: plain_value(node.value),
     f"{TAG}binary": lambda loader, node: loader.construct_yaml_binary(node).decode(errors="replace"),
     f"{TAG}merge": Loader.construct_scalar,
