@@ -31,7 +31,16 @@ class Capability(StrEnum):
     """Stop a kubelet, reboot a node, cut it off."""
     NODE_JOIN = "node-join"
     API_RESTART = "api-restart"
+    NODE_DISK = "node-disk"
+    """Each node has a disk of its own, which can be filled."""
+    POWER_CUT = "power-cut"
+    """A node can lose what it had not synced."""
+    SPARE_DISK = "spare-disk"
+    """Each node has a blank block device."""
     LOOP = "loop"
+    EXT4 = "ext4"
+    XFS = "xfs"
+    BTRFS = "btrfs"
     FUSE = "fuse"
     OUTBOUND = "outbound"
     """Pods can reach the networks that the host can."""
@@ -40,6 +49,12 @@ class Capability(StrEnum):
     KCP = "kcp"
     EXCLUSIVE = "exclusive"
     """The cluster is the scenario's alone, to change as it likes."""
+
+
+DISK_CAPABILITIES = (
+    *[Capability.NODE_DISK, Capability.POWER_CUT, Capability.SPARE_DISK],
+    *[Capability.EXT4, Capability.XFS, Capability.BTRFS],
+)
 
 
 @dataclass(frozen=True)
@@ -85,10 +100,24 @@ class Machine(ABC):
 
     @abstractmethod
     def power_off(self) -> None:
-        """Without warning. The disk stays; processes, mounts and tmpfs go."""
+        """Processes, mounts, tmpfs and loop devices go. The disk keeps all that was written."""
 
     @abstractmethod
     def power_on(self) -> None: ...
+
+    def cut_power(self) -> None:
+        """As `power_off`, but what was not synced is lost."""
+        raise Unsupported("cut a node's power")
+
+    def fill_disk(self) -> None:
+        raise Unsupported("fill a node's disk")
+
+    def free_disk(self) -> None:
+        raise Unsupported("fill a node's disk")
+
+    def spare_disks(self) -> list[str]:
+        """The path of each on the node."""
+        return []
 
     def run(self, argv: Sequence[str], *, stdin: bytes = b"", timeout: float = 30) -> Output:
         try:
@@ -137,7 +166,7 @@ class Cluster(ABC):
 
     def facts(self) -> dict[str, str]:
         """Settings that only the cluster knows, for a component that declares them."""
-        return {}
+        return {"kubeletRoot": self.record.spec.kubelet_root} if self.record.spec.moves_kubelet_root else {}
 
     def takes_images(self) -> bool:
         return True

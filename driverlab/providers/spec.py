@@ -11,6 +11,8 @@ from driverlab.yamlfiles import FormatOne, Located, Model, Text
 
 MAIN, HUB = "main", "hub"
 MAX_NODES = 100
+KUBELET_ROOT = "/var/lib/kubelet"
+SIZE_UNITS = {"Mi": 1 << 20, "Gi": 1 << 30, "Ti": 1 << 40, "M": 10**6, "G": 10**9, "T": 10**12}
 NAME_RULE = "up to 40 lower-case letters, digits and inner hyphens"
 
 
@@ -27,6 +29,24 @@ def _checked_name(text: str) -> str:
 Name = Annotated[Text, pydantic.AfterValidator(_checked_name)]
 
 
+def bytes_of(size: str) -> int:
+    """In whole mebibytes."""
+    written = re.fullmatch(rf"(\d+(?:\.\d+)?)({'|'.join(SIZE_UNITS)})", size)
+    count = int(float(written[1]) * SIZE_UNITS[written[2]]) if written else 0
+    if not 64 << 20 <= count <= 1 << 40:
+        raise ValueError(f"{size!r} is not a size from 64Mi to 1Ti, such as 512Mi or 20Gi")
+    return count >> 20 << 20
+
+
+def _checked_size(size: str) -> str:
+    bytes_of(size)
+    return size
+
+
+Size = Annotated[Text, pydantic.AfterValidator(_checked_size)]
+Sizes = Annotated[list[Size], pydantic.Field(max_length=16)]
+
+
 class Taint(Model):
     key: Text
     value: Text = ""
@@ -36,6 +56,9 @@ class Taint(Model):
 class NodeSpec(Model):
     labels: dict[Text, Text] = {}
     taints: list[Taint] = []
+    disk: Size | None = None
+    spare_disks: Sizes | None = None
+    """These two stand in for the environment's."""
 
     def own_labels(self) -> dict[str, str]:
         """The labels that a kubelet may give itself. The others are added once its node exists."""
@@ -71,6 +94,10 @@ class EnvironmentSpec(Model):
     nodes: list[NodeSpec] = [NodeSpec(), NodeSpec()]
     clusters: Annotated[list[Name], pydantic.Field(min_length=1, max_length=16)] = [MAIN]
     components: list[Annotated[ListedComponent, pydantic.BeforeValidator(_listed)]] = []
+    disk: Size = "20Gi"
+    """The size of each node's disk. It takes only the room that is written."""
+    spare_disks: Sizes = []
+    kubelet_root: Text = KUBELET_ROOT
     outbound: bool = False
     node_image: str | None = None
     kubeconfig: Located | None = None
@@ -89,6 +116,16 @@ class EnvironmentSpec(Model):
     def servers(self) -> list[str]:
         """Every Kubernetes API server: the clusters, then any plain hub."""
         return [*self.clusters, *[HUB] * self.plain_hub]
+
+    @property
+    def moves_kubelet_root(self) -> bool:
+        return self.kubelet_root != KUBELET_ROOT
+
+    def disk_of(self, node: NodeSpec) -> int:
+        return bytes_of(node.disk or self.disk)
+
+    def spare_disks_of(self, node: NodeSpec) -> list[int]:
+        return [bytes_of(size) for size in (self.spare_disks if node.spare_disks is None else node.spare_disks)]
 
     def nodes_of(self, server: str) -> list[NodeSpec]:
         return self.nodes if server in self.clusters else []
@@ -113,6 +150,16 @@ class EnvironmentSpec(Model):
             if listed.cluster and listed.cluster not in self.clusters:
                 raise ValueError(f"{listed.name} is for the cluster {listed.cluster}, which is not under clusters")
         return self
+
+    @pydantic.field_validator("kubelet_root")
+    @classmethod
+    def _lasting_folder(cls, root: str) -> str:
+        parts = root.rstrip("/").split("/")
+        if parts[0] or len(parts) < 2 or {"", ".", ".."} & set(parts[1:]):
+            raise ValueError(f"{root!r} is not a plain absolute path, such as /var/lib/k0s/kubelet")
+        if parts[1] in ("dev", "proc", "run", "sys", "tmp", "usr", "bin", "sbin", "lib", "lib64"):
+            raise ValueError(f"{root} is not on a node's disk; choose a folder under /var or /opt")
+        return "/".join(parts)
 
     @pydantic.field_validator("k8s")
     @classmethod

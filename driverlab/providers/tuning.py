@@ -24,6 +24,8 @@ def kubelet() -> dict[str, Any]:
         # Kubernetes' default, which the line above would otherwise shorten too.
         "nodeStatusReportFrequency": "5m",
         "nodeLeaseDurationSeconds": _wait(8, 40),
+        # How soon a volume that is over its limit is noticed.
+        "volumeStatsAggPeriod": f"{_wait(5, 60)}s",
         "maxPods": 240,
         "registryPullQPS": 0,
         "serializeImagePulls": False,

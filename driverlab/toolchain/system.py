@@ -32,7 +32,7 @@ CONTAINERD = Tool(
     },
 )
 BUSYBOX = Tool("busybox", ("busybox",))
-MOUNT = Tool("mount", ("mount", "umount"))
+MOUNT = Tool("mount", ("mount", "umount", "losetup"))
 IP = Tool("iproute2", ("ip",))
 NFT = Tool("nftables", ("nft",))
 TOOLS = (CONTAINERD, BUSYBOX, MOUNT, IP, NFT)

@@ -13,10 +13,10 @@ from driverlab.images import archives, layers
 from driverlab.images.image import Image
 from driverlab.images.references import Reference
 from driverlab.progress import working
-from driverlab.providers import readiness
+from driverlab.providers import filesystems, readiness
 from driverlab.providers.kind import engine
 from driverlab.providers.kind.node import KindNode
-from driverlab.providers.protocol import Capability, Cluster, Offer
+from driverlab.providers.protocol import DISK_CAPABILITIES, Capability, Cluster, Offer
 from driverlab.providers.spec import NodeSpec
 from driverlab.toolchain import conda
 
@@ -60,6 +60,10 @@ class KindCluster(Cluster):
     def lack(self, capability: Capability) -> str | None:
         if capability == Capability.LOOP and not (sys.platform == "linux" and os.access("/dev/loop-control", os.W_OK)):
             return "driverlab could not remove the engine's loop devices afterwards; run it as root on Linux"
+        if capability in filesystems.KINDS:
+            return self.lack(Capability.LOOP) or filesystems.lack(capability)
+        if capability in DISK_CAPABILITIES:
+            return "kind's nodes share the engine's disk; use --provider local, as root"
         return None
 
     def offer(self, name: str, image: Image) -> Offer:

@@ -8,7 +8,7 @@ import sys
 
 import yaml
 
-from driverlab.errors import EnvironmentFailure
+from driverlab.errors import EnvironmentFailure, UsageError
 from driverlab.files import tail, write_atomically
 from driverlab.progress import working
 from driverlab.providers import kubeconfigs, loops, readiness, watchdog
@@ -35,6 +35,8 @@ class KindProvider(Provider):
 
     def create(self) -> None:
         spec = self.record.spec
+        if spec.moves_kubelet_root or any(spec.spare_disks_of(node) for node in spec.nodes):
+            raise UsageError("kind's nodes take neither kubeletRoot nor spareDisks.", "Use --provider local.")
         (self.record.folder / "shared").mkdir()
         watchdog.start(self.record.folder)
         for cluster in map(self.cluster, spec.servers):

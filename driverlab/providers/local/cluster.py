@@ -4,13 +4,13 @@ from driverlab.errors import EnvironmentFailure, UsageError
 from driverlab.images.image import Image
 from driverlab.images.references import Reference
 from driverlab.images.serving import Shelf
-from driverlab.providers import readiness, tuning
+from driverlab.providers import filesystems, readiness, tuning
 from driverlab.providers.hubs import PLAIN_HUB_FLAGS
 from driverlab.providers.local import controlplane, host, processes
 from driverlab.providers.local.addresses import ClusterAddresses
 from driverlab.providers.local.footprint import Footprint
 from driverlab.providers.local.node import LocalNode
-from driverlab.providers.protocol import Capability, Cluster, Offer
+from driverlab.providers.protocol import DISK_CAPABILITIES, Capability, Cluster, Offer
 from driverlab.providers.record import Record
 from driverlab.providers.spec import MAIN, NodeSpec
 from driverlab.toolchain import conda
@@ -54,10 +54,23 @@ class LocalCluster(Cluster):
     def lack(self, capability: Capability) -> str | None:
         if capability == Capability.LOOP and "loop-control" not in host.devices():
             return "loop devices need root; run driverlab as root"
+        if capability in DISK_CAPABILITIES:
+            return self._disk_lack(capability)
         if capability == Capability.FUSE and "fuse" not in host.devices():
             return f"/dev/fuse is not usable; run: {host.fuse_remedy()}"
         if capability == Capability.OUTBOUND and not self.record.spec.outbound:
             return "the environment is cut off from the network; allow it with --outbound"
+        return None
+
+    def _disk_lack(self, capability: Capability) -> str | None:
+        if lack := host.why_no_disks():
+            return lack
+        if capability in filesystems.KINDS:
+            return filesystems.lack(capability)
+        if not all(node.has_disks() for node in self.nodes()):
+            return "this environment's nodes were made without disks; make it again"
+        if capability == Capability.SPARE_DISK and not all(node.spare_disks() for node in self.nodes()):
+            return "not every node has a spare disk; add `spareDisks: [1Gi]` to the --environment file"
         return None
 
     def offer(self, name: str, image: Image) -> Offer:

@@ -11,7 +11,7 @@ import pydantic
 from driverlab.errors import EnvironmentFailure
 from driverlab.files import write_atomically
 from driverlab.providers import loops
-from driverlab.providers.local import cgroups
+from driverlab.providers.local import cgroups, storage
 from driverlab.waiting import poll
 
 
@@ -58,4 +58,5 @@ def erase(folder: Path) -> None:
     poll(ended, 60, lambda: EnvironmentFailure(f"The processes of {folder.name} do not end."), every=0.05)
     for cgroup in owned:
         cgroups.remove(cgroup)
+    storage.release(folder.glob(f"clusters/*/nodes/*/{storage.FOLDER}"), folder / "shared")
     loops.remove_noted(folder)

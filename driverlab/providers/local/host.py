@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from driverlab.providers import resources
+from driverlab.providers import filesystems, resources
 from driverlab.providers.local import cgroups
 from driverlab.providers.protocol import Finding
 
@@ -33,6 +33,15 @@ def devices() -> list[str]:
     return [name for name in wanted if os.access(f"/dev/{name}", os.R_OK | os.W_OK)]
 
 
+def why_no_disks() -> str | None:
+    """Why nodes get a tmpfs in place of disks, with the remedy."""
+    if rootless():
+        return "disks and loop devices need root; run driverlab as root"
+    if "loop-control" not in devices():
+        return "this machine has no loop devices; run: sudo modprobe loop"
+    return filesystems.lack("ext4")
+
+
 def device_remedy(path: str, module: str) -> str:
     return f"sudo chmod a+rw {path}" if os.path.exists(path) else f"sudo modprobe {module}"
 
@@ -50,7 +59,7 @@ def examine() -> list[Finding]:
             return [*findings, Finding(program, f"{program} is not on PATH", f"Install {package}.", fatal=True)]
     if platform.libc_ver()[0] != "glibc":
         findings.append(Finding("C library", "Kubernetes' binaries need glibc", "Use --provider kind.", fatal=True))
-    return [*findings, _privileges(), *resources.measure().findings(), _cgroups(), *_device_findings()]
+    return [*findings, _privileges(), *resources.measure().findings(), _cgroups(), _disks(), *_device_findings()]
 
 
 def _privileges() -> Finding:
@@ -83,6 +92,14 @@ def _cgroups() -> Finding:
     layout = cgroups.layout()
     version = "v1" if layout.hierarchies else "v2"
     return Finding("cgroups", f"{version}; pods' resource limits are {'' if layout.limits else 'not '}enforced")
+
+
+def _disks() -> Finding:
+    if lack := why_no_disks():
+        cause, _, remedy = lack.partition("; ")
+        return Finding("nodes' disks", f"in memory, with no power cuts: {cause}", f"{remedy[0].upper()}{remedy[1:]}")
+    kinds = [kind for kind in filesystems.KINDS if not filesystems.lack(kind)]
+    return Finding("nodes' disks", f"sparse files; the kernel has {', '.join(kinds)}")
 
 
 def _device_findings() -> list[Finding]:

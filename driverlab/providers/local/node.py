@@ -6,13 +6,13 @@ import signal
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from driverlab import pki
 from driverlab.errors import EnvironmentFailure
 from driverlab.files import write_atomically
-from driverlab.providers import tuning
-from driverlab.providers.local import addresses, cgroups, host, nodefiles, processes
+from driverlab.providers import loops, tuning
+from driverlab.providers.local import addresses, cgroups, host, nodefiles, processes, storage
 from driverlab.providers.protocol import SHARED_FOLDER, Machine
 from driverlab.providers.spec import NodeSpec
 from driverlab.toolchain.linking import ROOT_LINKS
@@ -35,12 +35,24 @@ class LocalNode(Machine):
         environment, plan = self.cluster.record.folder, self.cluster.addresses
         footprint = self.cluster.footprint()
         authority = pki.KeyPair.load(self.cluster.folder, "ca")
-        files = nodefiles.files(self.name, self.number, spec, plan, authority, limits=footprint.limits)
+        wanted = self.cluster.record.spec
+        files = nodefiles.files(
+            self.name, self.number, spec, plan, authority, limits=footprint.limits, environment=wanted
+        )
         for path, content in files.items():
             secret = path.endswith((".key", ".kubeconfig"))
             write_atomically(self.folder / f"files{path}", content, 0o600 if secret else 0o644)
         (self.folder / "logs").mkdir()
+        size, spares = wanted.disk_of(spec), wanted.spare_disks_of(spec)
+        if lack := host.why_no_disks():
+            disks: dict[str, object] = {"memory_disk": size}
+            if spares:
+                raise EnvironmentFailure(f"Cannot give {self.name} spare disks: {lack}.")
+        else:
+            storage.make_disks(self.folder / storage.FOLDER, size, spares)
+            disks = {"disks": str(self.folder / storage.FOLDER), "spares": spares, "shared": SHARED_FOLDER}
         boot = {
+            **disks,
             **addresses.link_plan(plan, self.number),
             "name": self.name,
             "labels": spec.own_labels(),
@@ -87,9 +99,33 @@ class LocalNode(Machine):
         self.cluster.programs.stop(self.name, signal.SIGTERM)
         for parent in self.cluster.footprint().cgroups:
             cgroups.remove(Path(parent, self.name))
+        # Only now is its disk unmounted, and fit to be mounted again.
+        storage.release(self.folder.glob(storage.FOLDER))
+        loops.remove_noted(self.cluster.record.folder, self.name)
+
+    def cut_power(self) -> None:
+        try:
+            self.programs.ask("cut_power")
+        finally:
+            self.power_off()
+
+    def fill_disk(self) -> None:
+        self.programs.ask("fill_disk")
+
+    def free_disk(self) -> None:
+        if self.programs.answering():
+            self.programs.ask("free_disk")
+
+    def spare_disks(self) -> list[str]:
+        count = len(self._boot_plan().get("spares", []))
+        return [f"/dev/disk/by-id/driverlab-{self.name}-{position + 1}" for position in range(count)]
+
+    def has_disks(self) -> bool:
+        return (self.folder / storage.FOLDER).exists()
 
     def erase(self) -> None:
-        subprocess.run([*self.cluster.programs.entering("mount"), "rm", "-rf", self._disk], check=True)
+        script = 'umount "$0"; rmdir "$0"' if self._boot_plan().get("memory_disk") else 'rm -rf "$0"'
+        subprocess.run([*self.cluster.programs.entering("mount"), "sh", "-c", script, self._disk], check=True)
         shutil.rmtree(self.folder)
 
     def command(self, argv: Sequence[str], *, terminal: bool = False) -> list[str]:
@@ -123,12 +159,15 @@ class LocalNode(Machine):
     def _disk(self) -> Path:
         return self.cluster.memory / self.name
 
+    def _boot_plan(self) -> dict[str, Any]:
+        return dict(json.loads((self.folder / "boot.json").read_text()))
+
     def _fail_if_broken(self) -> bool:
         if breakdown := self.breakdown():
             raise EnvironmentFailure(breakdown)
         return False
 
     def _start(self, program: str) -> None:
-        labels = json.loads((self.folder / "boot.json").read_text())["labels"]
-        argv = nodefiles.commands(self.name, self.cluster.addresses.node(self.number), labels)[program]
+        address, root = self.cluster.addresses.node(self.number), self.cluster.record.spec.kubelet_root
+        argv = nodefiles.commands(self.name, address, self._boot_plan()["labels"], root)[program]
         self.programs.start(program, argv, f"{LOGS}/{program}.log", **tuning.GO_VARIABLES)

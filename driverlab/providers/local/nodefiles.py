@@ -13,9 +13,9 @@ from driverlab import pki
 from driverlab.images import shell
 from driverlab.images.layers import Link
 from driverlab.providers import tuning
-from driverlab.providers.local import controlplane
+from driverlab.providers.local import controlplane, outbound
 from driverlab.providers.local.addresses import REGISTRY, ClusterAddresses
-from driverlab.providers.spec import NodeSpec
+from driverlab.providers.spec import KUBELET_ROOT, EnvironmentSpec, NodeSpec
 from driverlab.toolchain import conda, store, system
 from driverlab.toolchain.linking import copy_with_libraries
 
@@ -58,8 +58,9 @@ def files(
     authority: pki.KeyPair,
     *,
     limits: bool,
+    environment: EnvironmentSpec | None = None,
 ) -> dict[str, str | bytes]:
-    address = addresses.node(number)
+    address, environment = addresses.node(number), environment or EnvironmentSpec()
     serving = pki.issue(name, signer=authority, hosts=[name, address])
     documents = {
         "kubelet.kubeconfig": controlplane.client_config(authority, addresses, f"system:node:{name}", ["system:nodes"]),
@@ -79,18 +80,18 @@ def files(
         "/etc/hosts": f"127.0.0.1 localhost\n{address} {name}\n",
         "/etc/machine-id": f"{uuid.uuid4().hex}\n",
         "/etc/os-release": 'PRETTY_NAME="driverlab node"\n',
-        # Nothing answers here, so the pull of an unknown image fails at once.
-        "/etc/resolv.conf": "nameserver 127.0.0.1\n",
-        "/var/lib/kubelet/.keep": "",
+        # Nothing answers on loopback, so there the pull of an unknown image fails at once.
+        "/etc/resolv.conf": f"nameserver {outbound.RESOLVER if environment.outbound else '127.0.0.1'}\n",
+        f"{environment.kubelet_root}/.keep": "",
     }
 
 
-def commands(name: str, address: str, labels: dict[str, str]) -> dict[str, list[str]]:
+def commands(name: str, address: str, labels: dict[str, str], root: str = KUBELET_ROOT) -> dict[str, list[str]]:
     return {
         "containerd": ["/usr/bin/containerd"],
         "kubelet": [
             *["/usr/bin/kubelet", f"--config={CONFIG}/kubelet.json", f"--kubeconfig={CONFIG}/kubelet.kubeconfig"],
-            *[f"--hostname-override={name}", f"--node-ip={address}"],
+            *[f"--hostname-override={name}", f"--node-ip={address}", f"--root-dir={root}"],
             *(f"--node-labels={key}={value}" for key, value in labels.items()),
         ],
         "kube-proxy": ["/usr/bin/kube-proxy", f"--config={CONFIG}/kube-proxy.json"],
@@ -114,8 +115,7 @@ def _kubelet(spec: NodeSpec, addresses: ClusterAddresses, limits: bool) -> dict[
         "failSwapOn": False,
         "makeIPTablesUtilChains": False,
         "oomScoreAdj": 0,
-        # The node's disk is a tmpfs that it shares with the others.
-        "localStorageCapacityIsolation": False,
+        # A full disk is for the driver to meet, so it evicts nobody.
         "evictionHard": {"memory.available": "1Mi", "nodefs.available": "0%", "imagefs.available": "0%"},
         "imageGCHighThresholdPercent": 100,
         **tuning.kubelet(),

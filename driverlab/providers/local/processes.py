@@ -28,6 +28,9 @@ class Processes:
     def stop(self, name: str, number: int = signal.SIGKILL) -> None:
         self._call("stop", name=name, number=number)
 
+    def ask(self, operation: str) -> None:
+        self._call(operation)
+
     def died(self) -> dict[str, int]:
         return dict(self._call("died"))
 

@@ -35,6 +35,11 @@ def mount(source: str | Path, target: str | Path, kind: str = "", flags: int = 0
     _check(_libc.mount(*arguments), f"mount {kind or source} on {target}")
 
 
+def unmount(target: str | Path) -> None:
+    """What is open there stays usable."""
+    _check(_libc.umount2(os.fsencode(target), _DETACH), f"unmount {target}")
+
+
 def mount_new(target: str, kind: str, options: str = "", flags: int = 0) -> None:
     os.makedirs(target, exist_ok=True)
     mount(kind, target, kind, flags, options)
@@ -52,7 +57,7 @@ def mount_cgroups(target: str, hierarchies: list[str]) -> None:
 
 def pivot_to_current_folder() -> None:
     _check(_libc.syscall(_PIVOT_ROOT[platform.machine()], b".", b"."), "pivot_root")
-    _check(_libc.umount2(b".", _DETACH), "unmount the old root")
+    unmount(".")
     os.chdir("/")
 
 

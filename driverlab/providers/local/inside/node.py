@@ -10,7 +10,10 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from driverlab.providers.local.inside import control, kernel
+from driverlab.providers.local.inside import control, kernel, mounted, power
+from driverlab.providers.local.inside.claims import Claims
+from driverlab.providers.local.inside.disks import Disks
+from driverlab.providers.local.inside.hotplug import Hotplug
 from driverlab.providers.local.inside.kernel import (
     BIND,
     NODEV,
@@ -42,6 +45,30 @@ KUBELET_SYSCTLS = {
     "kernel/keys/root_maxkeys": 1_000_000,
     "kernel/keys/root_maxbytes": 25_000_000,
 }
+# What a distribution has, and drivers therefore mount without asking for it to be made.
+FOLDERS = (
+    *["etc/udev/rules.d", "etc/modprobe.d", "etc/selinux", "etc/ssl/certs", "etc/systemd/system"],
+    *["usr/lib/udev/rules.d", "usr/lib/modules", "usr/libexec", "usr/local/bin", "usr/share", "usr/src"],
+    *["run/udev/data", "run/mount", "run/lock", "dev/disk/by-id", "dev/mapper"],
+    *["home", "media", "mnt", "opt", "root", "srv", "var/log", "var/tmp"],
+)
+
+
+class Node(control.Programs):
+    """What the host can ask of a node that has disks, beyond running programs."""
+
+    def __init__(self, disks: Disks, shared: Path) -> None:
+        super().__init__()
+        self._disks, self._shared = disks, shared
+
+    def cut_power(self) -> None:
+        power.cut(self._disks, self._shared)
+
+    def fill_disk(self) -> None:
+        self._disks.fill()
+
+    def free_disk(self) -> None:
+        self._disks.free()
 
 
 def main(folder: Path) -> None:
@@ -49,6 +76,9 @@ def main(folder: Path) -> None:
     for cgroup in plan["cgroups"]:
         Path(cgroup, "cgroup.procs").write_text("0")
     _join_network(plan)
+    if plan.get("memory_disk") and not os.path.ismount(plan["disk"]):
+        # In the environment's mount namespace, where it outlasts a reboot.
+        mount_new(plan["disk"], "tmpfs", f"mode=0755,size={plan['memory_disk']}")
     kernel.unshare(kernel.NEW_MOUNT | kernel.NEW_UTS | kernel.NEW_IPC | kernel.NEW_CGROUP)
     kernel.run_as_first_process(lambda: _boot(folder, plan))
 
@@ -74,6 +104,9 @@ def _boot(folder: Path, plan: dict[str, Any]) -> None:
     listener = control.bind(folder / "control.sock")
     socket.sethostname(plan["name"])
     disk = Path(plan["disk"])
+    foreign = {device for device, _ in mounted.mounts_of(Path("/proc/self"))}
+    foreign |= {os.stat(source).st_dev for source in (plan["system"], *plan["binds"].values())}
+    disks = _plug_disks(Path(plan["disks"]), disk, plan["spares"]) if plan.get("disks") else None
     for part in ("root", "system", "changes", "work"):
         (disk / part).mkdir(parents=True, exist_ok=True)
     # Relative paths from here on: overlay options cannot hold every character that a path can.
@@ -88,17 +121,39 @@ def _boot(folder: Path, plan: dict[str, Any]) -> None:
             os.symlink(target, name)
     for target, source in plan["binds"].items():
         _bind(source, target)
+    if disks:
+        disks.mount_images(Path("var/lib/containerd"))
     mount_new("run", "tmpfs", "mode=0755")
     mount_new("tmp", "tmpfs", "mode=1777")
     _mount_devices(plan)
     _mount_proc()
+    for name in FOLDERS:
+        os.makedirs(name, exist_ok=True)
     # In two steps: were sysfs read-only itself, no container in a user namespace could mount its own.
     mount_new("sys", "sysfs", flags=NOSUID | NODEV | NOEXEC)
     mount("", "sys", flags=BIND | REMOUNT | READ_ONLY | NOSUID | NODEV | NOEXEC)
     kernel.mount_cgroups("sys/fs/cgroup", plan["hierarchies"])
     kernel.pivot_to_current_folder()
     mount("", "/", flags=RECURSIVE | kernel.SHARED)
-    control.Programs().serve(listener)
+    if not disks:
+        control.Programs().serve(listener)
+    Hotplug(disks, Path(plan["shared"]), foreign).start()
+    for position, number in enumerate(disks.spares, 1):
+        os.symlink(f"../../loop{number}", f"/dev/disk/by-id/driverlab-{plan['name']}-{position}")
+    Node(disks, Path(plan["shared"])).serve(listener)
+
+
+def _plug_disks(folder: Path, disk: Path, spares: list[int]) -> Disks:
+    # The notes stay within reach through a descriptor, from which no path leads to the rest of the host.
+    disk.mkdir(parents=True, exist_ok=True)
+    mount(folder, disk, flags=BIND)
+    notes = Path(f"/proc/self/fd/{os.open(disk, os.O_RDONLY)}")
+    kernel.unmount(disk)
+    disks = Disks(folder, Claims(notes))
+    for position, size in enumerate(spares, 1):
+        disks.plug_spare(position, size, disk)
+    disks.mount_system(disk)
+    return disks
 
 
 def _bind(source: str, target: str) -> None:

@@ -1,0 +1,98 @@
+"""A node's disks while it runs: each is a loop device that the kernel detaches when the node has gone."""
+
+import errno
+import os
+import random
+from pathlib import Path
+
+from driverlab.providers.local.inside import kernel, loopdevices
+from driverlab.providers.local.inside.claims import Claims
+
+SYSTEM, IMAGES = "system.img", "images.img"
+# Without barriers, since what a disk has been given outlasts the node in the host's memory. Without the early
+# write of a renamed file, by which ext4 alone covers for a missing fsync.
+OPTIONS = "nobarrier,noauto_da_alloc,noinit_itable"
+BLOCK = 4096
+# Low enough for a kernel that sets aside minor numbers for partitions.
+NUMBERS = range(loopdevices.FIRST_PRIVATE, 130_000)
+
+
+def spare_image(position: int) -> str:
+    return f"spare-{position}.img"
+
+
+class Disks:
+    def __init__(self, folder: Path, claims: Claims) -> None:
+        self.folder, self.claims = folder, claims
+        self.numbers: list[int] = []
+        """All the devices."""
+        self.spares: list[int] = []
+        self.cut: dict[int, int] = {}
+        """The devices whose filesystems a power cut stops, each with a descriptor of its top folder."""
+        self._ballast: int | None = None
+
+    def mount_system(self, target: Path) -> None:
+        self._mount_for_cutting(SYSTEM, target)
+
+    def mount_images(self, target: Path) -> None:
+        """Apart from the system disk, since each container's end syncs the whole filesystem that holds its root."""
+        self._mount(IMAGES, target)
+
+    def plug_spare(self, position: int, size: int, scratch: Path) -> None:
+        """A spare disk is the one file of a hidden filesystem. Stopping that cuts its power, whatever is on it."""
+        self._mount_for_cutting(spare_image(position), scratch)
+        with (scratch / "disk").open("ab") as file:
+            file.truncate(size)
+        # The descriptor is never closed.
+        self.spares.append(self._attach(scratch / "disk", loopdevices.SCAN_PARTITIONS)[0])
+        kernel.unmount(scratch)
+
+    def fill(self) -> None:
+        """With a file that has no name, and whose blocks take no room on the host."""
+        if self._ballast is None:
+            self._ballast = os.open("/", os.O_TMPFILE | os.O_RDWR)
+        free = os.statvfs("/")
+        step = max(free.f_bfree * free.f_frsize, BLOCK)
+        while step >= BLOCK:
+            try:
+                os.posix_fallocate(self._ballast, os.fstat(self._ballast).st_size, step)
+            except OSError as error:
+                if error.errno != errno.ENOSPC:
+                    raise
+                step = step // 2 // BLOCK * BLOCK
+
+    def free(self) -> None:
+        if self._ballast is not None:
+            os.close(self._ballast)
+            self._ballast = None
+
+    def _mount_for_cutting(self, image: str, target: Path) -> None:
+        number = self._mount(image, target)
+        self.cut[number] = os.open(target, os.O_RDONLY)
+
+    def _mount(self, image: str, target: Path) -> int:
+        number, descriptor = self._attach(self.folder / image)
+        target.mkdir(parents=True, exist_ok=True)
+        kernel.mount(f"/dev/loop{number}", target, "ext4", options=OPTIONS)
+        os.close(descriptor)
+        return number
+
+    def _attach(self, file: Path, flags: int = 0) -> tuple[int, int]:
+        while True:
+            number = random.choice(NUMBERS)
+            if number in loopdevices.numbers():
+                continue
+            # Noted before it is made, so that it is found whenever we are killed.
+            self.claims.note_added(number)
+            try:
+                loopdevices.add(number)
+                descriptor = loopdevices.attach(number, file, loopdevices.AUTOCLEAR | flags)
+            except OSError as error:
+                if error.errno not in (errno.EEXIST, errno.EBUSY):
+                    raise
+                # Somebody else was quicker.
+                continue
+            self.numbers.append(number)
+            if attached := loopdevices.attachment(number):
+                self.claims.claim(attached)
+            return number, descriptor
