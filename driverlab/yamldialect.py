@@ -89,9 +89,9 @@ class Dumper(yaml.SafeDumper):
         return True
 
     def represent_text(self, text: str) -> yaml.ScalarNode:
-        # The last three are line breaks to some readers.
-        quoted = not isinstance(plain_value(text), str) or re.search("[\x85\u2028\u2029]", text)
-        return self.represent_scalar(f"{TAG}str", str(text), '"' if quoted else None)
+        style = None if isinstance(plain_value(text), str) else "'"
+        # These are line breaks to some readers, so they are escaped.
+        return self.represent_scalar(f"{TAG}str", str(text), '"' if re.search("[\x85\u2028\u2029]", text) else style)
 
 
 Dumper.add_representer(str, Dumper.represent_text)

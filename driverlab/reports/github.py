@@ -5,13 +5,14 @@ import os
 import re
 import sys
 
+from driverlab.reports.abridging import abridged
 from driverlab.reports.results import Results
 
 
 def announce(results: Results) -> None:
     if os.environ.get("GITHUB_ACTIONS") != "true":
         return
-    for result in results.scenarios:
+    for result in map(abridged, results.scenarios):
         if result.verdict not in ("passed", "skipped"):
             title = _escaped(f"{result.id}: {result.verdict}").replace(":", "%3A").replace(",", "%2C")
             print(f"\n::error title={title}::{_escaped(result.details())}", file=sys.stderr)
@@ -25,7 +26,7 @@ def announce(results: Results) -> None:
             "| Scenario | Verdict | Seconds | Reason |",
             "|---|---|---|---|",
         ]
-        with open(path, "a", encoding="utf-8") as summary:
+        with open(path, "a", encoding="utf-8", errors="backslashreplace") as summary:
             summary.write("\n".join([*head, *rows, "", ""]))
 
 

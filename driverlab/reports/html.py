@@ -10,10 +10,13 @@ from typing import Any
 
 import jinja2
 
+from driverlab.reports.abridging import abridged, fitted
 from driverlab.reports.results import VERDICTS, Result, Results, flaky
 
 ASSETS = Path(__file__).with_name("page")
 MOST_LOG_LINES = 4000
+# Characters of one scenario's timeline. Its whole history lies beside the page.
+ROOM_FOR_FAILURE, ROOM_FOR_PASS = 3_000_000, 250_000
 # A pod's log has the kubelet's time stamps; Kubernetes' own programs write klog's, in UTC on our nodes.
 STAMPED = re.compile(r"(\d{4}-\d\d-\d\dT\S+) (.*)")
 KLOG = re.compile(r"\b[IWEF](\d\d)(\d\d) (\d\d:\d\d:\d\d\.\d+) +\d+ (.*)")
@@ -25,13 +28,13 @@ def render(results: Results, folder: Path) -> bytes:
     template = jinja2.Environment(autoescape=True).from_string((ASSETS / "report.html").read_text(encoding="utf-8"))
     page = template.render(
         results=results,
-        scenarios=[(result, _timeline(result, folder)) for result in ordered],
+        scenarios=[(abridged(result), _timeline(result, folder)) for result in ordered],
         flaky=flaky(results.scenarios),
         style=(ASSETS / "report.css").read_text(encoding="utf-8"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
-    return page.encode(errors="replace")
+    return page.encode(errors="backslashreplace")
 
 
 def _timeline(result: Result, folder: Path) -> str | None:
@@ -43,7 +46,7 @@ def _timeline(result: Result, folder: Path) -> str | None:
         return None
     history["failures"] = [failure.time for failure in result.failures]
     history["logs"] = _log_lines(evidence, history["began"], history["seconds"])
-    return json.dumps(history, separators=(",", ":")).replace("<", "\\u003c")
+    return fitted(history, ROOM_FOR_PASS if result.verdict in ("passed", "skipped") else ROOM_FOR_FAILURE)
 
 
 def _log_lines(evidence: Path, began: float, seconds: float) -> list[tuple[float, str, str]]:

@@ -3,6 +3,7 @@
 import re
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from driverlab.reports.abridging import abridged
 from driverlab.reports.results import Results
 
 TAGS = {"failed": "failure", "inconclusive": "failure", "error": "error", "skipped": "skipped"}
@@ -13,7 +14,7 @@ def render(results: Results) -> bytes:
     suite = SubElement(
         root, "testsuite", name="driverlab", tests=str(len(results.scenarios)), time=str(results.seconds)
     )
-    for result in results.scenarios:
+    for result in map(abridged, results.scenarios):
         folder, _, name = result.id.rpartition("/")
         name += f" (run {result.run})" * (result.run > 1)
         case = SubElement(suite, "testcase", classname=_legal(folder), name=_legal(name), time=str(result.seconds))

@@ -2,11 +2,14 @@
 
 import difflib
 import json
+from itertools import zip_longest
 from typing import Any
 
-import yaml
+from driverlab.yamlfiles import dump
 
 LONGEST, MOST_LINES = 2000, 30
+# Beyond these, writing YAML and comparing lines take seconds.
+LARGEST_BLOCK, MOST_COMPARED = 100_000, 1000
 
 
 def show(value: Any) -> str:
@@ -22,6 +25,10 @@ def diff(expected: Any, seen: Any) -> str | None:
     before, after = ([line[:200] for line in _block(value).splitlines()] if value else [] for value in (expected, seen))
     if isinstance(expected, str) and max(len(before), len(after)) < 2:
         return None
+    if max(len(before), len(after)) > MOST_COMPARED:
+        unequal = (at for at, (old, new) in enumerate(zip_longest(before, after)) if old != new)
+        start = max(next(unequal, 0) - 2, 0)
+        before, after = before[start : start + MOST_COMPARED], after[start : start + MOST_COMPARED]
     return (
         "\n".join(list(difflib.unified_diff(before, after, "expected", "seen", lineterm="", n=2))[: 2 * MOST_LINES])
         or None
@@ -29,4 +36,7 @@ def diff(expected: Any, seen: Any) -> str | None:
 
 
 def _block(value: Any) -> str:
-    return value if isinstance(value, str) else yaml.safe_dump(value, allow_unicode=True, width=10**6).rstrip()
+    if isinstance(value, str):
+        return value
+    text = json.dumps(value, ensure_ascii=False, indent=1, sort_keys=True)
+    return text if len(text) > LARGEST_BLOCK else dump(json.loads(text)).rstrip()

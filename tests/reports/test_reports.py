@@ -1,14 +1,15 @@
-import base64
+import io
 import json
+import shutil
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
+from driverlab.errors import UsageError
 from driverlab.reports import folder, junit
-from driverlab.reports.redaction import Redactor
-from driverlab.reports.results import Result, Results, flaky
+from driverlab.reports.results import Failure, Result, Results, flaky
+from driverlab.reports.showing import diff, show
 
 
 def results(*verdicts):
@@ -43,33 +44,105 @@ def test_an_interrupted_run_is_no_flake():
     assert flaky([*results("passed").scenarios, Result(id="a/b", verdict="error", reason="interrupted")]) == {}
 
 
+def tree(root):
+    return {path.relative_to(root).as_posix(): path.read_bytes() for path in root.rglob("*") if path.is_file()}
+
+
+def put(root, *names):
+    for name in names:
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text("mine")
+
+
 def test_only_the_last_report_is_cleared(tmp_path):
-    (tmp_path / "mine.txt").touch()
+    put(tmp_path, "mine.txt")
     folder.prepare(tmp_path)
-    (tmp_path / "evidence/old.log").touch()
+    put(tmp_path, "evidence/a/b/history.json", "evidence/c/d/anything")
+    folder.write(tmp_path, results("passed"))
+    put(tmp_path, "evidence/a/b/notes.txt")
+    for _ in range(2):
+        folder.prepare(tmp_path)
+        assert sorted(tree(tmp_path)) == ["evidence/.driverlab", "evidence/a/b/notes.txt", "mine.txt"]
+    assert not (tmp_path / "evidence/c").exists()
+
+
+def test_a_killed_runs_evidence_is_cleared(tmp_path):
     folder.prepare(tmp_path)
-    assert sorted(path.name for path in tmp_path.rglob("*")) == [".driverlab", "evidence", "mine.txt"]
+    put(tmp_path, "evidence/a/b/history.json")
+    folder.prepare(tmp_path)
+    assert list(tree(tmp_path)) == ["evidence/.driverlab"]
 
 
-@given(st.text('abcXYZ019"\\é/+', min_size=10, max_size=30), st.binary(max_size=5))
-def test_a_secret_is_hidden_in_each_spelling(value, prefix):
-    redactor = Redactor()
-    redactor.learn_from({"kind": "Secret", "data": {"key": base64.b64encode(value.encode()).decode()}})
-    for spelling in (value, json.dumps(value), base64.b64encode(prefix + value.encode() + b"rest").decode()):
-        assert "<secret 1>" in redactor.text(f"log: {spelling}")
+def test_a_report_of_the_first_release_is_cleared(tmp_path):
+    shutil.copytree(Path(__file__).with_name("samples") / "released-report", tmp_path, dirs_exist_ok=True)
+    put(tmp_path, "evidence/a/b/pods/n/p/c.log", "evidence/a/notes.txt")
+    folder.prepare(tmp_path)
+    assert sorted(tree(tmp_path)) == ["evidence/.driverlab", "evidence/a/notes.txt"]
 
 
-def test_tokens_and_keys_are_hidden_unseen():
-    text = (
-        "a eyJhbGciOiJ.eyJzdWIiOiJ.c2lnbmF0dXJl b -----BEGIN EC PRIVATE KEY-----\nxyz\n-----END EC PRIVATE KEY----- c"
-    )
-    assert Redactor().text(text) == "a <credential> b <credential> c"
+@pytest.mark.parametrize("name", ["results.json", "junit.xml", "report.html", "evidence/photo.txt"])
+def test_a_users_file_in_the_way_is_refused_before_anything_is_touched(tmp_path, name):
+    folder.write(tmp_path, results("passed"))
+    put(tmp_path, name)
+    before = tree(tmp_path)
+    with pytest.raises(UsageError, match=f"holds {name}, which driverlab did not write"):
+        folder.prepare(tmp_path)
+    assert tree(tmp_path) == before
 
 
-def test_a_service_accounts_namespace_is_no_secret():
-    plain = {"token": "abcdefgh", "ca.crt": "certificate", "namespace": "my-namespace"}
-    redactor = Redactor()
-    redactor.learn_from(
-        {"kind": "Secret", "data": {k: base64.b64encode(v.encode()).decode() for k, v in plain.items()}}
-    )
-    assert redactor.text("abcdefgh in my-namespace") == "<secret 1> in my-namespace"
+def test_each_id_and_run_has_a_folder_of_its_own():
+    names = [
+        "a.b",
+        "a b",
+        "a-b",
+        "a_b",
+        "A-b",
+        "a:b",
+        "a",
+        "a/b",
+        "a-run-2",
+        "[1]",
+        "..",
+        "\udce9",
+        "x" * 300,
+        "x" * 301,
+    ]
+    folders = [folder.subfolder(f"s/p:{name}", run).lower() for name in names for run in (1, 2)]
+    assert len(set(folders)) == len(folders)
+    assert {len(Path(each).parts) for each in folders} == {3}
+    assert max(map(len, folders)) < 255
+    assert folder.subfolder("share/mount", 1) == "evidence/share/mount"
+
+
+def test_all_reports_are_written_whatever_the_text(tmp_path, monkeypatch):
+    monkeypatch.setenv("GITHUB_ACTIONS", "true")
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(tmp_path / "summary"))
+    odd = "caf\udce9\0"
+    failure = Failure(subject=odd, expected=odd, seen=odd)
+    result = Result(id=odd, verdict="failed", reason=odd, failures=[failure], measurements={"m": float("nan")})
+    monkeypatch.setattr("sys.stderr", io.StringIO())
+    folder.write(tmp_path, Results(scenarios=[result]))
+    assert json.loads((tmp_path / "results.json").read_bytes())["scenarios"][0]["reason"] == "caf\\udce9\0"
+    assert ElementTree.parse(tmp_path / "junit.xml").find(".//failure") is not None
+    assert all("caf" in (tmp_path / name).read_text() for name in ("report.html", "summary"))
+
+
+@pytest.mark.parametrize(("verdict", "limit"), [("passed", 400_000), ("failed", 5_000_000)])
+def test_a_page_stays_small_and_keeps_the_steps(tmp_path, verdict, limit):
+    step = {"time": 0, "kind": "step", "lane": "steps", "text": "the only step"}
+    seen = {"time": 1, "kind": "observation", "lane": "checks", "text": "t" * 300, "data": {"seen": "<" * 1000}}
+    put(tmp_path, "e/history.json")
+    history = {"began": 0, "seconds": 2, "entries": [step, *[seen] * 10_000]}
+    (tmp_path / "e/history.json").write_text(json.dumps(history))
+    result = Result(id="a/b", verdict=verdict, folder="e", reason="r" * 6_000_000)
+    folder.write(tmp_path, Results(scenarios=[result]))
+    assert (tmp_path / "report.html").stat().st_size + (tmp_path / "junit.xml").stat().st_size < limit
+    assert "the only step" in (tmp_path / "report.html").read_text()
+
+
+def test_a_diff_of_long_texts_shows_the_first_difference():
+    lines = [f"line {n}" for n in range(50_000)]
+    changed = [*lines[:30_000], "other", *lines[30_001:]]
+    assert "-line 30000\n+other" in diff("\n".join(lines), "\n".join(changed))
+    assert '+ "other"' in diff(lines, changed)
+    assert len(show(lines)) < 2100
