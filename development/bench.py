@@ -21,7 +21,7 @@ from driverlab.providers.local.provider import LocalProvider
 from driverlab.providers.spec import EnvironmentSpec
 from driverlab.reports import html
 from driverlab.reports.results import Results
-from driverlab.scenario import judging
+from driverlab.scenario.checks import observations
 from driverlab.scenario.history import History
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -105,7 +105,9 @@ def history(count: int, *, memory: bool) -> float:
     for number in range(count):
         recorded.record("object", f"pod/{number % 100}", "modified", changes=[("status.phase", "Pending", "Running")])
     recorded.export()
-    judging.judge_always([judging.Observation(number, number) for number in range(count)], lambda value: value >= 0)
+    observations.judge_always(
+        [observations.Observation(number, number) for number in range(count)], lambda value: value >= 0
+    )
     seconds, peak = time.monotonic() - began, tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return peak / 2**20 if memory else seconds

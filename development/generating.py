@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from driverlab.components import scaffold
-from driverlab.scenario.listing import rows
-from driverlab.scenario.options import Options
+from driverlab.runner.index import rows
+from driverlab.runner.options import Options
 
 ROOT = Path(__file__).resolve().parent.parent
 HEAD = """# Scenario catalogue

@@ -11,9 +11,9 @@ from driverlab.errors import UsageError
 from driverlab.files import tail
 from driverlab.progress import say
 from driverlab.reports.results import Results
-from driverlab.scenario import running, selecting
-from driverlab.scenario.declaring import Declaration
-from driverlab.scenario.options import Options
+from driverlab.runner import launch, selection
+from driverlab.runner.options import Options
+from driverlab.scenario.declaration import Declaration
 
 REPORTS = Path("driverlab-report/mutants")
 # A run under a defect mostly waits for a deadline, so several fit on two cores.
@@ -23,10 +23,10 @@ Verdicts = Mapping[str, Mapping[str, str]]
 
 
 def main(select: str | None, only: str | None, *, full: bool) -> int:
-    every = {each.id: each for each in running.collect(Options()).values()}
-    contract = {each.id.partition(":")[0]: each for each in running.collect(Options(check="share-driver")).values()}
+    every = {each.id: each for each in launch.collect(Options()).values()}
+    contract = {each.id.partition(":")[0]: each for each in launch.collect(Options(check="share-driver")).values()}
     every |= contract
-    declared = {identifier: every[identifier] for identifier in selecting.select(list(every), select)}
+    declared = {identifier: every[identifier] for identifier in selection.select(list(every), select)}
     plan = {}
     for name in [only] if only else defects.names():
         defect = defects.load(name)

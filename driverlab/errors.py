@@ -1,8 +1,21 @@
-"""Errors that reach the user as a cause and a remedy, each with its exit status."""
+"""Errors that reach the user as a cause and a remedy, each with its exit status and its owner."""
+
+from enum import StrEnum
+
+
+class Owner(StrEnum):
+    """Whose fault something is. It is fixed where the exception is raised."""
+
+    COMPONENT = "component"
+    USER = "user"
+    """The user's input or scenario."""
+    HARNESS = "harness"
+    """driverlab itself, or the environment."""
 
 
 class DriverlabError(Exception):
     exit_status = 3
+    owner = Owner.HARNESS
 
     def __init__(self, cause: str, remedy: str = "") -> None:
         super().__init__(f"{cause}\n{remedy}" if remedy else cause)
@@ -14,6 +27,7 @@ class UsageError(DriverlabError):
     """Bad usage or input."""
 
     exit_status = 2
+    owner = Owner.USER
 
 
 class EnvironmentFailure(DriverlabError):
@@ -26,6 +40,7 @@ class ComponentFailure(DriverlabError):
     """A component could not be installed or removed, or did not become ready."""
 
     exit_status = 1
+    owner = Owner.COMPONENT
 
 
 class ImageFailure(ComponentFailure):

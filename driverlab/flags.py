@@ -1,41 +1,77 @@
 """What each flag means, said once for the tasks and for the pytest plugin."""
 
+from dataclasses import dataclass, field, fields
+from typing import Any
+
 from driverlab.errors import UsageError
 
+
+def flag(help: str, default: Any = None, *, again: bool = False) -> Any:
+    """With `again`, it is part of the command that runs a scenario again."""
+    return field(default=default, metadata={"help": help, "again": again})
+
+
+@dataclass(frozen=True)
+class RunFlags:
+    """The flags of a run. Each is --NAME to a task, and --lab-NAME to pytest."""
+
+    name: str | None = flag("The environment's name.")
+    environment: str | None = flag("A YAML file that describes the environment. Flags override it.", again=True)
+    provider: str | None = flag(
+        "local, kind, existing or kcp. Default: local, or kind where that cannot run.", again=True
+    )
+    workloads: str | None = flag("For kcp: what makes its workload clusters, local or kind.", again=True)
+    k8s: str | None = flag("The Kubernetes minor version: 1.34 (the default), 1.33 or 1.32.", again=True)
+    node_image: str | None = flag("For kind: a node image in place of the official one.", again=True)
+    kubeconfig: str | None = flag("For existing: the cluster's kubeconfig file.", again=True)
+    context: str | None = flag("For existing: the kubeconfig's context (default: its current one).", again=True)
+    registry: str | None = flag(
+        "For existing: where built images are pushed, such as registry.example.com/team.", again=True
+    )
+    outbound: bool = flag("For local: let pods reach the networks that this machine can.", False, again=True)
+    nodes: int | None = flag("The number of nodes (default 2).", again=True)
+    helm: str | None = flag("Helm's major version: 4 (the default) or 3.", again=True)
+    select: str | None = flag("Comma-separated ids, folders or globs, such as share or */driver-restart.")
+    path: str | None = flag("A folder of your own scenarios, in place of the bundled ones.", again=True)
+    defect: str | None = flag("Plant a defect: a bundled one's name, or the path of a defect file.", again=True)
+    use: tuple[str, ...] = flag(
+        "A component.yaml that stands in for the bundled component of the same name. Repeatable.", (), again=True
+    )
+    set: tuple[str, ...] = flag(
+        "KEY=VALUE: a component's setting, or else a value of its Helm chart. Repeatable.", (), again=True
+    )
+    image: tuple[str, ...] = flag("OLD=NEW: use another image. Repeatable.", (), again=True)
+    check: str | None = flag("The component that the contract scenarios check.")
+    upgrade_from: str | None = flag(
+        "The component.yaml of an older version, to upgrade from under mounted volumes.", again=True
+    )
+    shard: str | None = flag("I/N: run the I-th of N parts of the scenarios.")
+    only_scenarios: bool = flag("Leave out the tests that are not scenarios.", False)
+    report_dir: str = flag("Where the reports go (default driverlab-report).", "driverlab-report")
+    repeat: int = flag("Run each scenario this many times.", 1)
+    keep: bool = flag("Leave the environment up if a scenario fails.", False)
+    strict: bool = flag("Count a skip as a failure.", False)
+    timeout: int = flag("Seconds after which a scenario is ended as an error (default 900).", 900, again=True)
+    failed: bool = flag("Run only the scenarios that did not pass in the report that --report-dir holds.", False)
+
+    def __post_init__(self) -> None:
+        """A command line gives numbers as text."""
+        if self.nodes is not None and not str(self.nodes).isdecimal():
+            raise UsageError(f"--nodes {self.nodes}: give a number of nodes.")
+        for name in ("nodes", "repeat", "timeout"):
+            if (given := getattr(self, name)) is not None:
+                object.__setattr__(self, name, whole_number(f"--{name}", given))
+
+
 HELP = {
-    "name": "The environment's name.",
-    "nodes": "The number of nodes (default 2).",
-    "environment": "A YAML file that describes the environment. Flags override it.",
-    "provider": "local, kind, existing or kcp. Default: local, or kind where that cannot run.",
-    "workloads": "For kcp: what makes its workload clusters, local or kind.",
+    **{declared.name: declared.metadata["help"] for declared in fields(RunFlags)},
     "workspace": "A workspace's path, such as root:demo. It is created if need be.",
     "resources": "Comma-separated resources to sync beyond the default ones: services, ingresses.",
-    "k8s": "The Kubernetes minor version: 1.34 (the default), 1.33 or 1.32.",
-    "node_image": "For kind: a node image in place of the official one.",
-    "kubeconfig": "For existing: the cluster's kubeconfig file.",
-    "context": "For existing: the kubeconfig's context (default: its current one).",
-    "registry": "For existing: where built images are pushed, such as registry.example.com/team.",
-    "outbound": "For local: let pods reach the networks that this machine can.",
-    "helm": "Helm's major version: 4 (the default) or 3.",
-    "select": "Comma-separated ids, folders or globs, such as share or */driver-restart.",
-    "path": "A folder of your own scenarios, in place of the bundled ones.",
-    "defect": "Plant one defect from fixtures/defects/.",
-    "use": "A component.yaml that stands in for the bundled component of the same name. Repeatable.",
-    "set": "KEY=VALUE: a component's setting, or else a value of its Helm chart. Repeatable.",
-    "image": "OLD=NEW: use another image. Repeatable.",
-    "check": "The component that the contract scenarios check.",
-    "upgrade_from": "The component.yaml of an older version, to upgrade from under mounted volumes.",
-    "shard": "I/N: run the I-th of N parts of the scenarios.",
     "workers": "How many scenarios run at once, each worker in an environment of its own (default: by cores).",
-    "only_scenarios": "Leave out the tests that are not scenarios.",
     "step": "Pause before each step.",
     "until": "Stop after this step: its number, or the start of its title.",
     "node": "A node's name.",
     "folder": "Where to write (default: here).",
-    "report_dir": "Where the reports go (default driverlab-report).",
-    "repeat": "Run each scenario this many times.",
-    "keep": "Leave the environment up if a scenario fails.",
-    "strict": "Count a skip as a failure.",
     "namespace": "The Service's namespace.",
     "service": "The Service's name.",
     "output": "The folder to write to. It is created if need be.",
@@ -45,8 +81,12 @@ HELP = {
     "component": "A bundled component's name, or the path of a component.yaml or of its folder.",
     "cluster": "Which of the environment's clusters (default: the first).",
 }
-REPEATABLE = ("use", "set", "image")
-DEFAULTS = {"report_dir": "driverlab-report", "repeat": "1", "keep": False, "strict": False, "outbound": False}
+REPEATABLE = tuple(declared.name for declared in fields(RunFlags) if declared.default == ())
+DEFAULTS = {
+    declared.name: declared.default if isinstance(declared.default, bool) else str(declared.default)
+    for declared in fields(RunFlags)
+    if declared.default not in (None, ())
+}
 
 ENVIRONMENT = (
     "environment",
@@ -62,7 +102,8 @@ ENVIRONMENT = (
     "registry",
 )
 VARIANT = ("defect", "use", "set", "image")
-RUN = ("name", *ENVIRONMENT, *VARIANT, "select", "report_dir", "repeat", "keep", "strict", "shard", "workers")
+CHOICE = ("select", "failed", "shard")
+RUN = ("name", *ENVIRONMENT, *VARIANT, *CHOICE, "report_dir", "repeat", "keep", "strict", "timeout", "workers")
 
 
 def whole_number(flag: str, text: str) -> int:

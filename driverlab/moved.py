@@ -14,10 +14,49 @@ MODULES = {
     "components.programs": ["components.commands"],
     "components.starting": ["components.scaffold"],
     "providers.local.programs": ["providers.local.processes"],
+    "scenario.agents": ["scenario.faults.agents"],
+    "scenario.calls": ["scenario.csi.proxies", "scenario.csi.calls", "scenario.csi.call_faults"],
+    "scenario.clearing": ["runner.cleanup"],
+    "scenario.containers": ["scenario.faults.signals"],
+    "scenario.declaring": ["scenario.declaration"],
+    "scenario.evidence": ["runner.evidence"],
+    "scenario.fields": ["scenario.checks.fieldpaths"],
+    "scenario.handles": ["scenario.cluster.handles"],
+    "scenario.helm": ["scenario.cluster.helm"],
+    "scenario.holds": ["scenario.faults.file_hold"],
+    "scenario.judging": ["scenario.checks.observations"],
+    "scenario.listing": ["runner.index"],
+    "scenario.listings": ["scenario.cluster.tar_files"],
+    "scenario.matchers": ["scenario.checks.matchers"],
+    "scenario.mirrors": ["scenario.checks.watches"],
+    "scenario.narrating": ["runner.narrator"],
+    "scenario.nodes": ["scenario.cluster.nodes", "scenario.cluster.mounts"],
+    "scenario.options": ["runner.options"],
+    "scenario.outline": ["runner.outline"],
+    "scenario.performance": ["runner.scenario_run"],
+    "scenario.place": ["scenario.cluster.place", "scenario.context", "scenario.scope"],
+    "scenario.plugin": ["runner.plugin", "runner.session"],
+    "scenario.pods": ["scenario.cluster.pods"],
+    "scenario.probes": ["scenario.checks.probes"],
+    "scenario.recording": ["scenario.history.recorder"],
+    "scenario.running": ["runner.launch", "runner.collection", "runner.progress"],
+    "scenario.selecting": ["runner.selection", "scenario.csi.checked"],
+    "scenario.story": ["scenario.checks.checker", "scenario.checks.rules"],
+    "scenario.traps": ["scenario.faults.mount_trap"],
+    "scenario.venue": ["runner.environment_cache"],
+    "scenario.verdicts": ["runner.verdicts"],
+    "scenario.workspaces": ["scenario.cluster.workspaces"],
 }
 RENAMED = {
     "Deployment": "Installer",
+    "Listing": "Collection",
+    "Performance": "ScenarioRun",
     "Programs": "Processes",
+    "Run": "RunSession",
+    "Setting": "ScenarioContext",
+    "Story": "Checker",
+    "Venue": "EnvironmentCache",
+    "Wanted": "ComponentRequest",
 }
 
 
@@ -41,7 +80,8 @@ class ReleasedPaths:
                         return getattr(home, spelling)
             raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}")
 
-        vars(module)["__getattr__"] = look_up
+        # pytest finds a plugin's hooks and fixtures by listing its names.
+        vars(module).update(__getattr__=look_up, __dir__=lambda: dir(homes[0]))
 
 
 def install() -> None:

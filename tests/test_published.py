@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from development import generating
 from driverlab.providers.spec import EnvironmentSpec
-from driverlab.scenario.selecting import shard
+from driverlab.runner.selection import shard
 from driverlab.toolchain import conda
 from driverlab.yamlfiles import read_model
 from tests.conftest import ROOT
@@ -59,12 +59,4 @@ def test_scenarios_that_need_one_kind_of_environment_run_together():
 
 
 def test_importing_driverlab_does_not_need_linux():
-    program = """
-import subprocess, sys
-from driverlab.scenario import running
-from driverlab.providers import environments
-sys.platform = "darwin"
-assert environments.provider_class("local").examine()[0].remedy == "Use --provider kind."
-environments.provider_class("kind")
-"""
-    subprocess.run([sys.executable, "-c", program], check=True)
+    subprocess.run([sys.executable, ROOT / "tests/samples/as_on_macos.py"], check=True)

@@ -2,42 +2,68 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import Literal
+from textwrap import indent
+from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
 Verdict = Literal["passed", "failed", "inconclusive", "skipped", "error"]
 VERDICTS: tuple[Verdict, ...] = ("failed", "error", "inconclusive", "passed", "skipped")
 
 
 class Failure(BaseModel):
-    """One check that did not pass."""
+    """One check that did not pass, or one rule that was broken."""
 
     verdict: Literal["failed", "inconclusive"] = "failed"
     step: str | None = None
     stricter: bool = False
     """The check asks for more than the document promises."""
     rule: str | None = None
+    """The rule's text, with its source."""
+    rule_id: str | None = None
+    cause: str | None = None
+    """What the component did wrong, in its author's terms. It names no id, so that one cause reads the same."""
+    after: str | None = None
+    """What had been done to the component."""
+    symptom: str | None = None
     calls: list[str] = []
     """The last CSI calls before it."""
+    log: list[str] = []
     subject: str
     expected: str
     seen: str
     diff: str | None = None
     time: float = 0
+    plan: str | None = None
+    """A saved plan that leads to it, relative to the report."""
+    accepted_because: str | None = None
+    """The reason that `knownFailures` gives."""
+
+    def headline(self) -> str:
+        text = self.cause or f"{self.subject}: expected {self.expected}; saw {self.seen}"
+        if self.step and not self.cause:
+            text = f"{self.step}: {text}"
+        return " ".join((f"{self.rule_id}: {text}" if self.rule_id else text).split())[:600]
+
+    def rows(self) -> list[tuple[str, str]]:
+        """Its labelled parts, in the order in which a person reads them."""
+        step = self.step and self.step + (" (stricter than the document)" if self.stricter else "")
+        if self.cause:
+            parts = {"Rule": self.rule, "Step": step, "After": self.after, "So": self.symptom, "Seen": self.seen}
+        else:
+            rule = f"{self.rule_id}: {self.rule}" if self.rule_id else self.rule
+            parts = {"Step": step, "Rule": rule, "Check": self.subject, "Expected": self.expected, "Seen": self.seen}
+        parts |= {"Diff": self.diff, "Calls": "\n".join(self.calls), "Log": "\n".join(self.log)}
+        parts["Known"] = self.accepted_because
+        return [(label, text) for label, text in parts.items() if text]
 
     def text(self) -> str:
-        step = [f"Step:     {self.step}" + " (stricter than the document)" * self.stricter] if self.step else []
-        parts = {
-            "Rule": self.rule,
-            "Check": self.subject,
-            "Expected": self.expected,
-            "Seen": self.seen,
-            "Diff": self.diff,
-        }
-        parts["Calls"] = "\n".join(self.calls)
-        lines = [f"{label + ':':<9} {text}".replace("\n", "\n" + " " * 10) for label, text in parts.items() if text]
-        return "\n".join(step + lines)
+        rows = "\n".join(f"{label + ':':<9} {text}".replace("\n", "\n" + " " * 10) for label, text in self.rows())
+        return f"{self.rule_id}   {self.cause}\n{indent(rows, '  ')}" if self.cause else rows
+
+    def identity(self) -> tuple[str | None, str]:
+        """The same for one cause, whichever scenario meets it."""
+        return self.rule_id, self.cause or self.text()
 
 
 class Result(BaseModel):
@@ -51,6 +77,10 @@ class Result(BaseModel):
     promise: str = ""
     run: int = 1
     failures: list[Failure] = []
+    warnings: list[Failure] = []
+    """Broken rules that do not fail a scenario."""
+    accepted: list[Failure] = []
+    """Failures that `knownFailures` lists."""
     events: list[str] = []
     """The Kubernetes events that bear on a failure."""
     notes: list[str] = []
@@ -59,10 +89,23 @@ class Result(BaseModel):
     command: str | None = None
     """Runs this scenario again."""
     bad_input: bool = False
+    interrupted: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrated(cls, data: Any) -> Any:
+        """Older files have no key `interrupted`, and give that word as the reason."""
+        return {"interrupted": data.get("reason") == "interrupted", **data} if isinstance(data, dict) else data
+
+    @property
+    def is_bad(self) -> bool:
+        return self.verdict not in ("passed", "skipped")
 
     def details(self) -> str:
         parts = [f"Promise:  {self.promise}"] if self.promise and self.failures else []
-        parts += [failure.text() for failure in self.failures] or [self.reason or ""]
+        if self.verdict == "error" or not self.failures:
+            parts.append(self.reason or "")
+        parts += [failure.text() for failure in self.failures]
         if self.events:
             parts.append("\n  ".join(["Events:", *self.events]))
         return "\n".join(parts)
@@ -86,6 +129,14 @@ class Results(BaseModel):
         shown = ("passed", "failed", *(verdict for verdict in ("inconclusive", "error", "skipped") if counts[verdict]))
         return ", ".join(f"{counts[verdict]} {verdict}" for verdict in shown)  # type: ignore[index]
 
+    def findings(self) -> list[tuple[Failure, list[Result]]]:
+        """Each distinct cause of a failure, with the scenarios that met it."""
+        found: dict[tuple[str | None, str], tuple[Failure, list[Result]]] = {}
+        for result in self.scenarios:
+            for identity, failure in {each.identity(): each for each in result.failures if each.cause}.items():
+                found.setdefault(identity, (failure, []))[1].append(result)
+        return list(found.values())
+
     def exit_status(self) -> int:
         verdicts = {result.verdict for result in self.scenarios}
         if verdicts & {"failed", "inconclusive"}:
@@ -99,6 +150,6 @@ def flaky(results: Sequence[Result]) -> dict[str, str]:
     """The scenarios that both passed and did not, with how often."""
     runs = defaultdict(list)
     for result in results:
-        if result.verdict != "skipped" and result.reason != "interrupted":
+        if result.verdict != "skipped" and not result.interrupted:
             runs[result.id].append(result.verdict == "passed")
     return {id: f"passed {sum(passes)} of {len(passes)} runs" for id, passes in runs.items() if len(set(passes)) > 1}

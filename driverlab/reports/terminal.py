@@ -1,6 +1,7 @@
 """A run as the terminal shows it."""
 
 import re
+from collections.abc import Hashable
 from pathlib import Path
 from typing import TextIO
 
@@ -17,7 +18,7 @@ class Terminal:
     def __init__(self, stream: TextIO, folder: Path) -> None:
         self.console = Console(file=stream, markup=False, highlight=False, emoji=False, soft_wrap=True)
         self.folder = folder
-        self._told: dict[str, str] = {}
+        self._told: dict[Hashable, str] = {}
         self._status: Status | None = None
 
     def running(self, text: str | None) -> None:
@@ -35,14 +36,14 @@ class Terminal:
             extras = [result.reason or ""]
         self._row(result, f"[{done:>{len(str(total))}}/{total}] ", ", ".join(extras))
         for note in result.notes:
-            self._say(note, indent=4)
-        if result.verdict not in ("passed", "skipped") and result.details() in self._told:
-            self._say(f"As for {self._told[result.details()]}.", indent=4)
-        elif result.verdict not in ("passed", "skipped"):
-            self._told[result.details()] = result.id
-            self._say(result.details(), indent=4)
-            self._say(f"Evidence: {self.folder / result.folder}" if result.folder else "", indent=4)
-            self._say(f"Again:    {result.command}" if result.command else "", indent=4)
+            if self._is_new(note, result) or result.is_bad:
+                self._say(note, indent=4)
+        for label, failures in (("Warning", result.warnings), ("Accepted", result.accepted)):
+            for failure in failures:
+                if self._is_new((label, failure.identity()), result):
+                    self._say(f"{label}:\n{failure.text()}", indent=4)
+        if result.is_bad:
+            self._explain(result)
 
     def summary(self, results: Results) -> None:
         self.running(None)
@@ -52,10 +53,31 @@ class Terminal:
                 self._row(result, "", (result.reason or "").partition("\n")[0][:100])
         for identifier, rate in flaky(results.scenarios).items():
             self.console.print(f"flaky        {identifier}: {rate}", style="red")
+        warnings = {each.identity(): each for result in results.scenarios for each in result.warnings}
+        for warning in warnings.values():
+            self._say(f"warning      {warning.headline()}")
+        for failure, met_by in results.findings():
+            self._say(f"finding      {failure.headline()} (in {len(met_by)} of the scenarios)")
         if results.interrupted:
             self._say("The run was interrupted.")
         self._say(f"Report: {self.folder} ({results.seconds:.0f} s)")
         self.console.print(results.tally(), style="bold")
+
+    def _explain(self, result: Result) -> None:
+        """One cause is told once, however many scenarios meet it."""
+        causes = tuple(failure.identity() for failure in result.failures if failure.cause)
+        key = frozenset(causes) if causes and len(causes) == len(result.failures) else result.details()
+        if not self._is_new(key, result):
+            self._say(f"As for {self._told[key]}.", indent=4)
+            return
+        self._say(result.details(), indent=4)
+        self._say(f"Evidence: {self.folder / result.folder}" if result.folder else "", indent=4)
+        self._say(f"Again:    {result.command}" if result.command else "", indent=4)
+
+    def _is_new(self, key: Hashable, result: Result) -> bool:
+        new = key not in self._told
+        self._told.setdefault(key, result.id)
+        return new
 
     def _row(self, result: Result, prefix: str, extra: str) -> None:
         rest = plain(f" {result.id:<32} {result.seconds:5.1f} s  {extra}").rstrip()

@@ -4,15 +4,7 @@ from driverlab.components.catalogue import CHECKED
 from driverlab.components.model import CsiVolume
 from driverlab.kube import ApiError, Object, Output
 from driverlab.pki import KeyPair, service_certificate
-from driverlab.scenario.calls import CallFault
-from driverlab.scenario.declaring import component, scenario
-from driverlab.scenario.deployed import Deployed
-from driverlab.scenario.faults import Fault
-from driverlab.scenario.handles import Handle
-from driverlab.scenario.helm import HelmRun, Release
-from driverlab.scenario.holds import FileHold
-from driverlab.scenario.lab import Lab
-from driverlab.scenario.matchers import (
+from driverlab.scenario.checks.matchers import (
     Matcher,
     at_least,
     contains,
@@ -25,18 +17,32 @@ from driverlab.scenario.matchers import (
     satisfies,
     some,
 )
-from driverlab.scenario.nodes import Node
-from driverlab.scenario.place import Place
-from driverlab.scenario.pods import Pod
-from driverlab.scenario.probes import CannotObserve, Probe, sampled
-from driverlab.scenario.selecting import checked_volumes
-from driverlab.scenario.workspaces import Workspace
+from driverlab.scenario.checks.probes import CannotObserve, Probe, sampled
+from driverlab.scenario.checks.rules import Rule, Severity
+from driverlab.scenario.cluster.handles import Handle
+from driverlab.scenario.cluster.helm import HelmRun, Release
+from driverlab.scenario.cluster.nodes import Node
+from driverlab.scenario.cluster.place import Place
+from driverlab.scenario.cluster.pods import Pod
+from driverlab.scenario.cluster.workloads import Workloads
+from driverlab.scenario.cluster.workspaces import Workspace
+from driverlab.scenario.csi.call_faults import CallFault
+from driverlab.scenario.csi.calls import Call
+from driverlab.scenario.csi.checked import checked, checked_volumes
+from driverlab.scenario.csi.driver import CsiDriver
+from driverlab.scenario.declaration import component, scenario
+from driverlab.scenario.deployed import Deployed
+from driverlab.scenario.faults import Fault
+from driverlab.scenario.faults.file_hold import FileHold
+from driverlab.scenario.lab import Lab
 
 __all__ = [
     "CHECKED",
     "ApiError",
+    "Call",
     "CallFault",
     "CannotObserve",
+    "CsiDriver",
     "CsiVolume",
     "Deployed",
     "Fault",
@@ -53,8 +59,12 @@ __all__ = [
     "Pod",
     "Probe",
     "Release",
+    "Rule",
+    "Severity",
+    "Workloads",
     "Workspace",
     "at_least",
+    "checked",
     "checked_volumes",
     "component",
     "contains",

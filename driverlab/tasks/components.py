@@ -14,7 +14,7 @@ def deploy(
     """Deploy a component into an environment, and wait until it is ready."""
     from driverlab.components.installer import Installer
     from driverlab.providers import environments
-    from driverlab.scenario.options import Options
+    from driverlab.runner.options import Options
 
     options = Options(**flags)
     options.validate()
@@ -47,7 +47,7 @@ def sync(workspace: str, name: str = "default", cluster: str | None = None, reso
     """Give a workspace the workload APIs, and run a syncer for it in a cluster."""
     from driverlab.components import syncing
     from driverlab.providers import environments
-    from driverlab.scenario.options import Options
+    from driverlab.runner.options import Options
 
     plurals, environment = syncing.plurals(resources.split(",")), environments.load(name)
     target = environment.cluster(cluster)

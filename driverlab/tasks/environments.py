@@ -13,7 +13,7 @@ def up(name: str = "default", **flags: Any) -> None:
     """Make an environment that stays up until `down`."""
     from driverlab.components.installer import furnish
     from driverlab.providers import environments
-    from driverlab.scenario.options import Options
+    from driverlab.runner.options import Options
 
     options = Options(**flags)
     options.validate()

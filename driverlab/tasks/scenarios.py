@@ -14,21 +14,21 @@ from driverlab.tasks.defining import task
 @task(*RUN, "path")
 def e2e(**flags: Any) -> None:
     """Make a cluster, deploy the components, run the scenarios, report, and tear down."""
-    from driverlab.scenario import running
-    from driverlab.scenario.options import Options
+    from driverlab.runner import launch
+    from driverlab.runner.options import Options
 
     workers = flags.pop("workers", None)
-    running.finish(running.perform(Options(**flags), workers))
+    launch.finish(launch.perform(Options(**flags), workers))
 
 
 @task(*RUN, "upgrade_from")
 def check(component: str, **flags: Any) -> None:
     """Hold a CSI driver to the generic contract: retries, restarts, crashes and leaks."""
-    from driverlab.scenario import running
-    from driverlab.scenario.options import Options
+    from driverlab.runner import launch
+    from driverlab.runner.options import Options
 
     workers = flags.pop("workers", None)
-    running.finish(running.perform(Options(check=component, **flags), workers))
+    launch.finish(launch.perform(Options(check=component, **flags), workers))
 
 
 @task(*ENVIRONMENT, *VARIANT, "name", "path", "report_dir")
@@ -38,12 +38,13 @@ def repro(id: str, step: bool = False, until: str | None = None, **flags: Any) -
 
     from driverlab import locations
     from driverlab.providers import environments
-    from driverlab.scenario import plugin, running
-    from driverlab.scenario.narrating import Narrator
-    from driverlab.scenario.options import Options
+    from driverlab.runner import launch
+    from driverlab.runner.narrator import Narrator
+    from driverlab.runner.options import Options
+    from driverlab.runner.session import RunSession
 
     options = Options(select=id, **flags)
-    found = list(running.collect(options).values())
+    found = list(launch.collect(options).values())
     if len(found) != 1:
         raise UsageError(f"{id} stands for {len(found)} scenarios.", f"Give one, such as {found[0].id}.")
     name = options.name or ("repro-clusters" if found[0].clusters else "repro")
@@ -57,16 +58,16 @@ def repro(id: str, step: bool = False, until: str | None = None, **flags: Any) -
             f"  $ {shlex.join([locations.command(), 'deploy', each.name, *words])}\n" * each.deploy, end="", flush=True
         )
 
-    def prepare(run: plugin.Run) -> None:
+    def prepare(run: RunSession) -> None:
         run.listeners, run.leave_standing = [narrator], True
 
-    results = running.perform(replace(options, name=name), prepare=prepare)
+    results = launch.perform(replace(options, name=name), prepare=prepare)
     if environments.exists(name):
         say(f"The environment is left standing, with the scenario's objects.\n{environments.load(name).directions()}")
     if until and not narrator.reached and not results.exit_status():
         raise UsageError(f"--until {until}: the scenario has no such step, so it ran to its end.")
     if not (narrator.reached and results.scenarios and results.scenarios[0].verdict == "skipped"):
-        running.finish(results)
+        launch.finish(results)
 
 
 @task("select", "path")
@@ -74,8 +75,8 @@ def scenarios(json: bool = False, **flags: Any) -> None:
     """List the scenarios, with what each needs and the promise that it checks."""
     from json import dumps
 
-    from driverlab.scenario.listing import rows
-    from driverlab.scenario.options import Options
+    from driverlab.runner.index import rows
+    from driverlab.runner.options import Options
 
     if json:
         print(dumps(rows(Options(**flags)), indent=1))
@@ -86,4 +87,19 @@ def scenarios(json: bool = False, **flags: Any) -> None:
             print(f"{'':<32}   {row['promise']}")
 
 
-TASKS = [e2e, check, repro, scenarios]
+@task()
+def rules(json: bool = False) -> None:
+    """List every rule that `check` knows: its id, severity, text and source."""
+    from dataclasses import asdict
+    from json import dumps
+
+    from driverlab.contracts import all_rules
+
+    if json:
+        print(dumps([asdict(rule) for rule in all_rules()], indent=1))
+        return
+    for rule in all_rules():
+        print(f"{rule.id:<28} {rule.severity:<8} {rule.text}  ({rule.source})")
+
+
+TASKS = [e2e, check, repro, scenarios, rules]

@@ -3,12 +3,8 @@
 import base64
 from collections import Counter
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from driverlab.scenario import CannotObserve, Probe, equals, one_of
-
-if TYPE_CHECKING:
-    from .vocabulary import Life, Subject
 
 SPEC, PRACTICE = "the CSI specification", "good practice"
 PODS = "/var/lib/kubelet/pods/"
@@ -16,11 +12,11 @@ PODS = "/var/lib/kubelet/pods/"
 RUNTIME = ("/run/containerd/", "/var/lib/containerd/", "/run/netns", "/var/run/netns")
 
 
-def mount_points(subject: "Subject") -> Probe[list[str]]:
+def mount_points(subject) -> Probe[list[str]]:
     return subject.node.mounts().map(lambda mounts: [m["path"] for m in mounts if not m["path"].startswith(RUNTIME)])
 
 
-def check(subject: "Subject", lives: list["Life"]) -> None:
+def check(subject, lives) -> None:
     lab, uids = subject.lab, [uid for life in lives for uid in life.uids]
     names = [name for life in lives for name in life.volumes]
     retained = []
@@ -73,7 +69,7 @@ def check(subject: "Subject", lives: list["Life"]) -> None:
         lab.note("Not checked: secrets in the log, since csi.setup has no Secret.")
 
 
-def folders(subject: "Subject", uids: list[str], identifiers: set[str]) -> Probe[list[str]]:
+def folders(subject, uids: list[str], identifiers: set[str]) -> Probe[list[str]]:
     """The pods' volume folders, and folders named for a volume in the driver's own places on the node."""
     volumes = subject.driver.plugin_pod(subject.node.name).manifest["spec"]["volumes"]
     paths = [volume["hostPath"]["path"].rstrip("/") for volume in volumes if "hostPath" in volume]
@@ -93,7 +89,7 @@ def folders(subject: "Subject", uids: list[str], identifiers: set[str]) -> Probe
     return listing.map(left, f"the folders left on {subject.node.name}")
 
 
-def driver_logs(subject: "Subject") -> str:
+def driver_logs(subject) -> str:
     texts, csi = [], subject.driver.csi
     for role in ("node", "controller") if csi.controller else ("node",):
         for pod in subject.driver.plugin_pods(role):

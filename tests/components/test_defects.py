@@ -4,7 +4,7 @@ import pytest
 
 from development.mutants import complaints
 from driverlab.components import defects
-from driverlab.scenario.declaring import Declaration
+from driverlab.scenario.declaration import Declaration
 
 
 @pytest.mark.parametrize("name", defects.names())

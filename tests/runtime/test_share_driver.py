@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from driverlab.csi import messages
 from driverlab.kube import Unreachable
-from driverlab.scenario.listings import visible_files
+from driverlab.scenario.cluster.tar_files import visible_files
 from runtime.common.serving import Refusal
 from runtime.share_driver.following import Follower
 from runtime.share_driver.ledger import Ledger, Volume

@@ -5,10 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from driverlab.errors import EnvironmentFailure, UsageError
-from driverlab.scenario import CannotObserve, at_least, contains, equals, every, fields, has, is_not, sampled, some
+from driverlab.scenario import CannotObserve, at_least, contains, equals, every, has, is_not, sampled, some
+from driverlab.scenario.checks import fieldpaths
+from driverlab.scenario.checks.checker import Checker, CheckFailed
+from driverlab.scenario.checks.observations import Observation, judge_always, judge_eventually
 from driverlab.scenario.history import History
-from driverlab.scenario.judging import Observation, judge_always, judge_eventually
-from driverlab.scenario.story import CheckFailed, Story
 
 SERIES = st.lists(st.sampled_from([True, False, None]), max_size=8)
 
@@ -42,52 +43,52 @@ def probe(*values):
 
 
 @pytest.fixture
-def story():
-    return Story(History(), lambda: None)
+def checker():
+    return Checker(History(), lambda: None)
 
 
-def test_eventually_returns_the_match_and_measures(story):
-    assert story.eventually(probe(1, CannotObserve("busy"), 5), at_least(3), measure="wait") == 5
-    assert list(story.measurements) == ["wait"]
+def test_eventually_returns_the_match_and_measures(checker):
+    assert checker.eventually(probe(1, CannotObserve("busy"), 5), at_least(3), measure="wait") == 5
+    assert list(checker.measurements) == ["wait"]
 
 
-def test_a_failure_names_the_step_and_shows_a_diff(story):
-    with pytest.raises(CheckFailed) as raised, story.step("Outer"), story.step("Inner"):
-        story.eventually(probe({"a": "1", "b": "2"}), equals({"a": "1"}), within=0.01)
+def test_a_failure_names_the_step_and_shows_a_diff(checker):
+    with pytest.raises(CheckFailed) as raised, checker.step("Outer"), checker.step("Inner"):
+        checker.eventually(probe({"a": "1", "b": "2"}), equals({"a": "1"}), within=0.01)
     assert "Outer > Inner" in str(raised.value)
-    assert "+b: '2'" in story.failures[0].diff
+    assert "+b: '2'" in checker.failures[0].diff
 
 
-def test_a_passing_violation_fails_always_and_ends_the_wait_inside(story):
-    with pytest.raises(CheckFailed), story.always(probe(0, 1, 0), equals(0)):
-        story.eventually(probe("waiting"), equals("done"), within=3600)
-    assert [failure.seen for failure in story.failures] == ["1"]
+def test_a_passing_violation_fails_always_and_ends_the_wait_inside(checker):
+    with pytest.raises(CheckFailed), checker.always(probe(0, 1, 0), equals(0)):
+        checker.eventually(probe("waiting"), equals("done"), within=3600)
+    assert [failure.seen for failure in checker.failures] == ["1"]
 
 
-def test_a_probe_that_could_not_run_is_inconclusive(story):
-    with pytest.raises(CheckFailed), story.never(probe(CannotObserve("no exec"), 0), equals(1)):
+def test_a_probe_that_could_not_run_is_inconclusive(checker):
+    with pytest.raises(CheckFailed), checker.never(probe(CannotObserve("no exec"), 0), equals(1)):
         pass
-    assert story.failures[0].verdict == "inconclusive"
+    assert checker.failures[0].verdict == "inconclusive"
 
 
-def test_a_stricter_step_lets_the_story_go_on_but_not_pass(story):
-    with story.stricter("More"):
-        story.expect(1, equals(2))
-    assert story.failures[0].stricter
+def test_a_stricter_step_lets_the_checker_go_on_but_not_pass(checker):
+    with checker.stricter("More"):
+        checker.expect(1, equals(2))
+    assert checker.failures[0].stricter
     with pytest.raises(CheckFailed):
-        story.finish()
+        checker.finish()
 
 
-def test_misuse_cannot_pass(story):
+def test_misuse_cannot_pass(checker):
     with pytest.raises(KeyError):
-        story.eventually(probe({}).map(lambda value: value["typo"]), is_not(equals(1)))
+        checker.eventually(probe({}).map(lambda value: value["typo"]), is_not(equals(1)))
     with pytest.raises(TypeError, match="not its value"):
         assert probe(False)
     with pytest.raises(UsageError, match="needs a matcher"):
-        story.eventually(probe(1), 1)
-    story.never(probe(1), equals(1))
+        checker.eventually(probe(1), 1)
+    checker.never(probe(1), equals(1))
     with pytest.raises(UsageError, match="never ran"):
-        story.finish()
+        checker.finish()
 
 
 def test_a_broken_cluster_ends_a_wait():
@@ -95,14 +96,14 @@ def test_a_broken_cluster_ends_a_wait():
         raise EnvironmentFailure("the kubelet died")
 
     with pytest.raises(EnvironmentFailure):
-        Story(History(), broken).eventually(probe(0), equals(1), within=3600)
+        Checker(History(), broken).eventually(probe(0), equals(1), within=3600)
 
 
-def test_a_secret_value_stays_out_of_a_failure(story):
-    story.history.redactor.learn("hunter2-hunter2")
+def test_a_secret_value_stays_out_of_a_failure(checker):
+    checker.history.redactor.learn("hunter2-hunter2")
     with pytest.raises(CheckFailed) as raised:
-        story.expect({"password": "hunter2-hunter2"}, equals({}))
-    assert "hunter2" not in f"{raised.value}{story.history.export()}"
+        checker.expect({"password": "hunter2-hunter2"}, equals({}))
+    assert "hunter2" not in f"{raised.value}{checker.history.export()}"
 
 
 @pytest.mark.parametrize(
@@ -121,7 +122,9 @@ def test_matchers(matcher, yes, no):
 
 def test_field_paths():
     obj = {"a": [{"type": "X", "v": 1}, {"type": "Y", "v": 2}], "labels": {"x.io/y": "z"}}
-    picked = [fields.pick(obj, fields.parse(p)) for p in ("a[type=Y].v", "a[-1].type", 'labels["x.io/y"]', "a[5].v")]
+    picked = [
+        fieldpaths.pick(obj, fieldpaths.parse(p)) for p in ("a[type=Y].v", "a[-1].type", 'labels["x.io/y"]', "a[5].v")
+    ]
     assert picked == [2, "Y", "z", None]
     with pytest.raises(UsageError, match="Cannot read the field path"):
-        fields.parse("a[")
+        fieldpaths.parse("a[")

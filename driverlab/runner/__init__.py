@@ -1,0 +1,1 @@
+"""Running scenarios under pytest: choosing them, their environments, and their verdicts."""

@@ -1,0 +1,195 @@
+"""The environment that a pytest process keeps from one scenario to the next, with its components."""
+
+import time
+from collections.abc import Sequence
+
+from filelock import FileLock, Timeout
+
+from driverlab import locations
+from driverlab.components import removing
+from driverlab.components.catalogue import Component
+from driverlab.components.installation import installed
+from driverlab.components.installer import Installer, furnish
+from driverlab.errors import ComponentFailure, EnvironmentFailure, ImageFailure, UsageError
+from driverlab.kube import Object
+from driverlab.progress import say
+from driverlab.providers import environments, planning
+from driverlab.providers.environments import Environment
+from driverlab.providers.protocol import Capability, Cluster
+from driverlab.providers.spec import EnvironmentSpec
+from driverlab.runner import cleanup
+from driverlab.runner.options import Options
+from driverlab.scenario.declaration import ComponentRequest, Declaration
+from driverlab.scenario.recovery import RecoveryJournal
+from driverlab.toolchain.downloading import Unavailable
+
+# A new environment costs about as much as waiting any longer for a throwaway one to come clean.
+SETTLE_SECONDS, STANDING_SETTLE_SECONDS = 15, 45
+
+
+class Unmet(Exception):
+    """A need that this environment cannot meet: the scenario is skipped."""
+
+
+class EnvironmentCache:
+    def __init__(self, options: Options) -> None:
+        self.options, self.catalogue = options, options.catalogue()
+        self.environment: Environment | None = None
+        self.name = options.name
+        """The standing environment's, for as long as it can be used."""
+        self.unmakeable: EnvironmentFailure | UsageError | None = None
+        self.departing: list[tuple[Cluster, Object]] = []
+        """The last scenario's pods, claims and volumes."""
+        self.spoilt: str | None = None
+        """Why no other scenario may run in this environment."""
+        self.journal = RecoveryJournal()
+        self.installers: list[Installer] = []
+        self._deployments: dict[str, Installer | Exception] = {}
+        self._ours: dict[tuple[str, str], float] = {}
+        self._kept = False
+        self._asked: EnvironmentSpec | None = None
+        self._base = options.spec()
+        self._turn: FileLock | None = None
+
+    def environment_for(self, declared: Declaration) -> Environment:
+        """One in which nothing is left of an earlier scenario."""
+        environment = self._environment_for(declared)
+        self.settle()
+        if self.spoilt:
+            self._replace(environment)
+            environment = self._environment_for(declared)
+        hub = environment.hub
+        missing = [f"the cluster {name}" for name in declared.clusters if name not in environment.clusters]
+        if Capability.HUB in declared.needs and not hub:
+            missing.append("a hub")
+        if Capability.KCP in declared.needs and not (hub and hub.is_kcp):
+            missing.append("kcp")
+        if missing:
+            raise Unmet(f"it needs {' and '.join(missing)}, which {self.name} lacks; leave out --name")
+        return environment
+
+    def provide(self, cluster: Cluster, components: Sequence[tuple[ComponentRequest, Component]]) -> list[Installer]:
+        """Leave the cluster with just these components, of those that this run deployed."""
+        present = installed(cluster)
+        running = {component.name for wanted, component in components if wanted.deploy}
+        for name, record in sorted(present.items(), key=lambda pair: -self._ours.get((cluster.name, pair[0]), 0)):
+            if (
+                (cluster.name, name) in self._ours
+                and name not in running
+                and any(piece.kind not in removing.SLOW for piece in record.pieces)
+            ):
+                removing.undeploy(cluster, record, helm=self.options.helm, sparing=removing.SLOW)
+        return [self._deploy(component, cluster, install=wanted.deploy) for wanted, component in components]
+
+    def settle(self) -> None:
+        departing, self.departing = self.departing, []
+        lasting = self.name or planning.is_borrowed(self._base)
+        try:
+            for cluster in dict.fromkeys(cluster for cluster, _ in departing if not self.spoilt):
+                objects = [obj for other, obj in departing if other is cluster]
+                removing.wait_until_gone(cluster.api, objects, STANDING_SETTLE_SECONDS if lasting else SETTLE_SECONDS)
+        except ComponentFailure as left:
+            self.spoilt = left.cause
+
+    def keep(self) -> bool:
+        """Leave the first environment in which a scenario failed as it is, and go on in a new one."""
+        if not self.environment or (self._kept and not self.name):
+            return False
+        if not self.name:
+            self.environment.keep()
+            say(f"The environment is left up.\n{self.environment.directions()}")
+            self._kept, self.environment = True, None
+            self.close()
+        return True
+
+    def close(self) -> None:
+        environment, self.environment = self.environment, None
+        self._deployments, self._ours, self.departing, self.spoilt = {}, {}, [], None
+        self.journal = RecoveryJournal()
+        if self._turn:
+            self._turn.release()
+            self._turn = None
+        if environment and not self.name:
+            environment.destroy()
+
+    def _environment_for(self, declared: Declaration) -> Environment:
+        standing = bool(self.name and (self.environment or environments.exists(self.name)))
+        spec = self._base if standing else self._spec_for(declared)
+        if not standing and spec != self._asked:
+            self.close()
+        if not self.environment:
+            try:
+                self.environment, self._asked = self._open(spec), spec
+                if self.name:
+                    self._take_turn(self.environment)
+            except (EnvironmentFailure, UsageError) as error:
+                self.unmakeable = error
+                raise
+        return self.environment
+
+    def _replace(self, environment: Environment) -> None:
+        if planning.is_borrowed(environment.spec):
+            self.unmakeable = EnvironmentFailure(f"An earlier scenario has left the cluster unclean. {self.spoilt}")
+            raise self.unmakeable
+        say(f"An earlier scenario has left the environment unclean, so the rest run in a new one. {self.spoilt}")
+        standing = self.name
+        self.close()
+        if standing:
+            self.name, self._base = None, environment.spec
+
+    def _take_turn(self, environment: Environment) -> None:
+        """One run at a time uses a standing environment, and it begins by undoing what a killed one left."""
+        self._turn = FileLock(environment.record.folder / "run.lock", thread_local=False)
+        try:
+            self._turn.acquire(timeout=0)
+        except Timeout:
+            say(f"Another run is using {environment.name}. Waiting for it to end ...")
+            self._turn.acquire()
+        self.journal = RecoveryJournal(environment.record.folder / "recovery.json")
+        cleanup.recover(environment, self.journal, self.departing)
+
+    def _spec_for(self, declared: Declaration) -> EnvironmentSpec:
+        """What the user asked for, with what the scenario needs beyond it."""
+        needs = {"hub": declared.needs_hub, "kcp": Capability.KCP in declared.needs}
+        try:
+            return planning.grown(self._base, clusters=declared.clusters, nodes=declared.nodes, **needs)
+        except planning.CannotGrow as reason:
+            raise Unmet(str(reason)) from None
+
+    def _open(self, spec: EnvironmentSpec) -> Environment:
+        name = self.name
+        if not (name and environments.exists(name)):
+            return environments.create(spec, name, lambda made: furnish(made, self.catalogue))
+        environment = environments.load(name)
+        for key in self._base.model_fields_set - {"helm"}:
+            if getattr(spec, key) != getattr(environment.spec, key):
+                raise UsageError(
+                    f"The environment {name} exists already, with other {key}.",
+                    f"Choose another --name, or remove it: {locations.command()} down --name {name}",
+                )
+        return environment
+
+    def _deploy(self, component: Component, cluster: Cluster, *, install: bool) -> Installer:
+        key = repr((cluster.name, component))
+        deployment = self._deployments.setdefault(
+            key, Installer(component, cluster, helm=self.options.helm, proxy=True)
+        )
+        if isinstance(deployment, Exception):
+            raise deployment
+        if deployment not in self.installers:
+            self.installers.append(deployment)
+        try:
+            record, fingerprint = installed(cluster).get(component.name), deployment.fingerprint
+            if install and not (record and record.fingerprint == fingerprint):
+                if not (record and record.fingerprint):
+                    self._ours[cluster.name, component.name] = time.monotonic()
+                deployment.run()
+        except (ComponentFailure, Unavailable) as error:
+            failure: Exception = error
+            if component.file.optional and isinstance(error, ImageFailure | Unavailable):
+                remedy = f"supply it with --use PATH, or run where {component.name} can be fetched"
+                failure = Unmet(f"it needs {component.name}: {error.cause.splitlines()[0].rstrip('.')}; {remedy}")
+            # It would fail again for each of its scenarios, as slowly.
+            self._deployments[key] = failure
+            raise failure from None
+        return deployment

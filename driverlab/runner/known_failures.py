@@ -1,0 +1,48 @@
+"""`knownFailures`: which failures a component's author has accepted for now."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from driverlab.components.catalogue import Component
+from driverlab.contracts import all_rules
+from driverlab.errors import UsageError, suggestion
+from driverlab.reports.results import Failure
+from driverlab.runner import selection
+
+
+@dataclass(frozen=True)
+class KnownFailures:
+    reasons: Mapping[str, str]
+    """By rule id, scenario id or glob."""
+
+    def of_rule(self, rule_id: str | None) -> str | None:
+        patterns = [pattern for pattern in self.reasons if "." in pattern and "/" not in pattern]
+        return next((self.reasons[each] for each in patterns if rule_id and fnmatchcase(rule_id, each)), None)
+
+    def of_scenario(self, identifier: str) -> str | None:
+        return next((reason for each, reason in self.reasons.items() if selection.matches(identifier, each)), None)
+
+    def sort(self, identifier: str, failures: Iterable[Failure]) -> tuple[list[Failure], list[Failure]]:
+        """Those that count, and those that are accepted. What could not be told cannot be accepted."""
+        counted, accepted = [], []
+        for failure in failures:
+            reason = self.of_rule(failure.rule_id) or self.of_scenario(identifier)
+            if reason is not None and failure.verdict == "failed":
+                accepted.append(failure.model_copy(update={"accepted_because": reason}))
+            else:
+                counted.append(failure)
+        return counted, accepted
+
+
+def validate(components: Iterable[Component]) -> None:
+    """A misspelt id of one of our rules would accept nothing."""
+    identifiers = [rule.id for rule in all_rules()]
+    families = {identifier.partition(".")[0] for identifier in identifiers}
+    for component in components:
+        for pattern in component.file.known_failures:
+            ours = "/" not in pattern and "." in pattern and pattern.partition(".")[0] in families
+            if ours and not any(fnmatchcase(identifier, pattern) for identifier in identifiers):
+                raise UsageError(
+                    f"{component.path}: knownFailures: there is no rule {pattern}.", suggestion(pattern, identifiers)
+                )

@@ -1,0 +1,134 @@
+"""Running pytest on a folder of scenarios, for the tasks."""
+
+import io
+import os
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from driverlab import locations
+from driverlab.errors import EnvironmentFailure, UsageError
+from driverlab.files import tail
+from driverlab.flags import whole_number
+from driverlab.progress import say
+from driverlab.providers import environments, planning
+from driverlab.reports.results import Result, Results
+from driverlab.reports.terminal import Terminal
+from driverlab.runner import known_failures, plugin, selection, verdicts
+from driverlab.runner.collection import Collection
+from driverlab.runner.options import Options
+from driverlab.runner.progress import Reporting
+from driverlab.runner.session import RunSession
+from driverlab.scenario.declaration import Declaration
+
+# An environment takes about as long to make as a few scenarios take to run.
+SCENARIOS_PER_WORKER = 6
+
+
+def folder_of(options: Options) -> Path:
+    bundled = locations.bundled() / "scenarios"
+    return Path(options.path).resolve() if options.path else bundled / "contract" if options.check else bundled
+
+
+def collect(options: Options) -> dict[pytest.Item, Declaration]:
+    return _collect(options)[0]
+
+
+def perform(
+    options: Options, workers: str | None = None, prepare: Callable[[RunSession], None] = lambda _: None
+) -> Results:
+    """Bad input is refused before any cluster is made."""
+    options = options.with_failed_selected()
+    (items, skipped), catalogue = _collect(options), options.catalogue()
+    wanted = {(item.path.parent, repr(each)): each for item, declared in items.items() for each in declared.components}
+    components = [catalogue.find(each.name, each.settings, near=folder) for (folder, _), each in wanted.items()]
+    catalogue.require_used(components)
+    known_failures.validate(components)
+    count = _workers(options, workers, len(items))
+    order = [declared.id for declared in items.values()]
+    # The choice is made, so pytest and its workers are given just that.
+    chosen = replace(options, only_scenarios=True, select=selection.exactly(order), shard=None)
+    session = RunSession(chosen, order=order)
+    session.results.scenarios += skipped
+    prepare(session)
+    session.prepare()
+    terminal = Terminal(sys.stdout, Path(options.report_dir))
+    # Each worker starts on a run of neighbours, which share their components.
+    parallel = [f"--numprocesses={count}", "--dist=worksteal"] if count > 1 else []
+    try:
+        reporting = Reporting(terminal, items, session.results)
+        if items:
+            _pytest(chosen, parallel, session, reporting)
+        else:
+            session.write_reports()
+    finally:
+        terminal.running(None)
+        environments.sweep()
+    if session.results.scenarios:
+        terminal.summary(session.results)
+    elif not session.results.interrupted:
+        raise UsageError("No scenario could be run.")
+    return session.results
+
+
+def finish(results: Results) -> None:
+    if results.interrupted:
+        raise KeyboardInterrupt
+    if all(result.verdict == "skipped" for result in results.scenarios):
+        say("No scenario ran, which counts as a failure.")
+    sys.exit(results.exit_status())
+
+
+def _collect(options: Options) -> tuple[dict[pytest.Item, Declaration], list[Result]]:
+    """The chosen scenarios, and a result for each chosen file that skipped itself."""
+    options.validate()
+    found, everything = Collection(), replace(options, select=None, shard=None)
+    _pytest(everything, ["--collect-only"], RunSession(everything), found)
+    if found.problem:
+        raise found.problem
+    if not (found.items or found.skipped_files):
+        raise UsageError(
+            f"There is no scenario in {folder_of(options)}.", "Name each file test_*.py, and use `lab` in it."
+        )
+    seen: dict[tuple[str, int], pytest.Item] = {}
+    for item, declared in found.items.items():
+        if (other := seen.setdefault((declared.id, selection.run_number(item)), item)) is not item:
+            raise UsageError(f"{other.nodeid} and {item.nodeid} have the same id, {declared.id}.")
+    chosen = options.choose([*dict.fromkeys(declared.id for declared in found.items.values()), *found.skipped_files])
+    skipped = []
+    for identifier, why in found.skipped_files.items():
+        if identifier in chosen:
+            verdict, reason = verdicts.strictly("skipped", why, strict=options.strict)
+            skipped.append(Result(id=identifier, verdict=verdict, reason=reason))
+    return {item: declared for item, declared in found.items.items() if declared.id in chosen}, skipped
+
+
+def _workers(options: Options, asked: str | None, scenarios: int) -> int:
+    spec = options.spec()
+    shared = options.name or planning.is_borrowed(spec)
+    if asked is None:
+        return 1 if shared else max(min(planning.most_environments(spec), scenarios // SCENARIOS_PER_WORKER), 1)
+    if whole_number("--workers", asked) > 1 and shared:
+        raise UsageError(
+            "Each worker needs a cluster of its own.", "Leave out --workers with --name or an existing cluster."
+        )
+    return min(int(asked), scenarios)
+
+
+def _pytest(options: Options, arguments: Sequence[str], *plugins: object) -> None:
+    target = folder_of(options)
+    root = target if target.is_dir() else target.parent
+    # No pytest.ini of the folder that we happen to be in has a say.
+    isolation = ["-c", os.devnull, f"--rootdir={root}", f"--confcutdir={root}", "-p", "no:cacheprovider"]
+    # The user's own scenarios may use any plugin that is installed; ours need none.
+    ours = [] if options.path else ["--disable-plugin-autoload", "-p", plugin.__name__, "-p", "xdist.plugin"]
+    output = io.StringIO()
+    with redirect_stdout(output):
+        argv = [str(target), *isolation, *ours, "--capture=no", "--tb=short", *arguments, *options.flags("--lab-")]
+        status = pytest.main(argv, list(plugins))
+    if status == pytest.ExitCode.INTERNAL_ERROR:
+        raise EnvironmentFailure(f"pytest broke:\n{tail(output.getvalue(), 30)}")

@@ -1,0 +1,62 @@
+"""Telling a scenario as it happens, with commands that a person can paste."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import Any, TextIO
+
+import pytest
+
+from driverlab import locations
+from driverlab.files import write_atomically
+from driverlab.reports.showing import show
+from driverlab.reports.terminal import plain
+from driverlab.scenario.history import MANIFEST, Entry, History
+from driverlab.yamlfiles import dump_all
+
+
+class Narrator:
+    def __init__(self, stream: TextIO, folder: Path, *, pause: bool, until: str | None) -> None:
+        self.stream, self.folder, self.pause, self.until = stream, folder, pause, until
+        self.steps = self.files = 0
+        self.reached = False
+
+    def __call__(self, history: History, entry: Entry[Any]) -> None:
+        if entry.kind == "step" and not entry.data["depth"]:
+            self._begin_step(history, entry.text)
+        elif entry.kind in ("step", "fault", "note") or (entry.kind == "action" and not entry.command):
+            self._say(history, f"  # {entry.text}")
+        elif entry.kind in ("action", "check") and entry.command:
+            self._say(history, f"  $ {shlex.join(self._pasteable(entry))}")
+        if entry.kind == "check":
+            seen = history.redactor.value(entry.data.get("seen"))
+            self._say(
+                history,
+                "\n".join(f"      {line}" for line in f"{entry.data['verdict']}, saw: {show(seen)}".splitlines()),
+            )
+
+    def _begin_step(self, history: History, title: str) -> None:
+        if self.reached:
+            pytest.skip(f"stopped after step {self.steps}, as asked")
+        self.steps += 1
+        self.reached = bool(
+            self.until and (self.until == str(self.steps) or title.lower().startswith(self.until.lower()))
+        )
+        self._say(history, f"\nStep {self.steps}: {title}")
+        if self.pause:
+            print("  (Enter to go on)", file=self.stream, flush=True)
+            sys.stdin.readline()
+
+    def _pasteable(self, entry: Entry[Any]) -> list[str]:
+        command = [
+            locations.command() if not n and word == "driverlab" else word for n, word in enumerate(entry.command)
+        ]
+        if entry.manifests:
+            self.files += 1
+            path = self.folder / f"{self.files:02}-{str(entry.manifests[0].get('kind', 'values')).lower()}.yaml"
+            write_atomically(path, dump_all(entry.manifests))
+            command = [str(path) if word == MANIFEST else word for word in command]
+        return command
+
+    def _say(self, history: History, text: str) -> None:
+        print(plain(history.redactor.text(text)), file=self.stream, flush=True)

@@ -1,0 +1,248 @@
+"""One run of one scenario: from setting it up to saving its result."""
+
+import re
+import secrets
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from driverlab.components.catalogue import Component
+from driverlab.components.images import Images
+from driverlab.errors import DriverlabError, Owner
+from driverlab.kube import KubeError
+from driverlab.providers import planning
+from driverlab.providers.environments import Environment
+from driverlab.providers.protocol import Capability
+from driverlab.reports.redaction import Redactor
+from driverlab.reports.results import EnvironmentSummary, Failure, Result
+from driverlab.runner import evidence, verdicts
+from driverlab.runner.cleanup import clear
+from driverlab.runner.environment_cache import EnvironmentCache, Unmet
+from driverlab.runner.known_failures import KnownFailures
+from driverlab.runner.time_limit import TimeLimit
+from driverlab.scenario.checks.checker import CheckFailed
+from driverlab.scenario.cluster.place import takes_pods
+from driverlab.scenario.context import ScenarioContext
+from driverlab.scenario.declaration import ComponentRequest, Declaration
+from driverlab.scenario.deployed import Deployed
+from driverlab.scenario.history import Entry, History
+from driverlab.scenario.lab import Lab
+from driverlab.scenario.restarts import RestartWatch
+
+Listener = Callable[[History, Entry[Any]], None]
+
+
+class ScenarioRun:
+    """pytest's hooks call `begin`, `finish` if the scenario returns, `ended_with` for each exception, and `end`."""
+
+    def __init__(self, declared: Declaration, run: int, folder: Path, venue: EnvironmentCache) -> None:
+        self.declared, self.folder, self.environments, self.options = declared, folder, venue, venue.options
+        self.result = Result(id=declared.id, verdict="passed", title=declared.title, promise=declared.promise, run=run)
+        self.summary: EnvironmentSummary | None = None
+        self.lab: Lab | None = None
+        self.listeners: list[Listener] = []
+        self.leave_standing = False
+        self._redactor, self._known = Redactor(), KnownFailures({})
+        self._limit = TimeLimit(self.options.timeout)
+        self._evidence: dict[str, str] = {}
+        self._returned = False
+
+    def begin(self) -> Lab:
+        declared, environments = self.declared, self.environments
+        components = self._components()
+        environment = environments.environment_for(declared)
+        self._require(environment, [need for _, component in components for need in component.file.needs])
+        self.result.clusters = planning.server_names(environment.spec)
+        images = {name: Images(cluster) for name, cluster in environment.clusters.items()}
+        deployed = []
+        for cluster in environment.clusters.values():
+            here = [pair for pair in components if environment.cluster(pair[0].cluster) is cluster]
+            for (wanted, _), installer in zip(here, environments.provide(cluster, here), strict=True):
+                images[cluster.name].include(installer.images)
+                deployed.append((wanted, installer))
+        self.lab = lab = Lab(environment, self._context(environment), images, environments.catalogue)
+        self._known = KnownFailures({k: v for _, each in components for k, v in each.file.known_failures.items()})
+        lab.checker.is_known = lambda rule: self._known.of_rule(rule.id) is not None
+        for place in lab.places:
+            place.open()
+        for wanted, installer in deployed:
+            component = Deployed(
+                lab.at(installer.cluster.name), installer, environments.catalogue, running=wanted.deploy
+            )
+            lab.components[component.name] = component
+            if wanted.deploy:
+                self._watch(lab, component)
+        if not self.leave_standing:
+            self._limit.start()
+        return lab
+
+    def finish(self) -> None:
+        """The scenario has returned: look once more at what must hold throughout."""
+        if self.lab:
+            self.lab.pulse()
+            self._returned = True
+            self.lab.finish()
+
+    def ended_with(self, error: BaseException) -> None:
+        """Judge the first thing that went wrong, and gather evidence before anything is undone."""
+        self._limit.cancel()
+        if self.result.is_bad:
+            return
+        self._judge(error)
+        if self.lab and self.result.is_bad:
+            self._gather(evidence.machine_logs)
+            if not self.result.interrupted and not self._gather(evidence.cluster_state):
+                # A fault, such as a stopped API server, hides the cluster.
+                self._undo(self.lab)
+                self._gather(evidence.cluster_state)
+        self._redact()
+
+    def end(self, *, interrupted: bool = False) -> Result:
+        self._limit.cancel()
+        result, lab, environments = self.result, self.lab, self.environments
+        abandoned = interrupted and not environments.name
+        if lab and not abandoned:
+            self._undo(lab)
+            self._attempt(lab.context.flush)
+        if lab and result.verdict == "passed" and (known := self._known.of_scenario(result.id)):
+            lab.note(f"This is listed under knownFailures ({known}), but it passed. Take it off the list.")
+        if lab:
+            result.seconds = round(lab.history.now(), 2)
+            self._attempt(partial(evidence.learn_all_secrets, lab.places))
+        kept = result.is_bad and not interrupted and self.options.keep and environments.keep()
+        broken = bool(environments.environment and environments.environment.breakdown())
+        if lab:
+            for mirror in (mirror for place in lab.places for mirror in place.mirrors.values()):
+                mirror.watch.stop()
+            if not (kept or broken or abandoned or self.leave_standing):
+                self._clear(lab)
+            journal = lab.context.journal
+            journal.remove(*(step for step in journal.pending if not step.fault))
+        if result.is_bad:
+            result.command = self.options.command_for(result.id)
+        if lab:
+            self._attempt(partial(evidence.save, Path(self.options.report_dir), result, lab.history, self._evidence))
+        self._redact()
+        if broken:
+            environments.close()
+        return result
+
+    def _components(self) -> list[tuple[ComponentRequest, Component]]:
+        """Each that was asked for, after those that it requires."""
+        catalogue = self.environments.catalogue
+        found: dict[tuple[str | None, str], tuple[ComponentRequest, Component]] = {}
+        for wanted in self.declared.components:
+            *required, own = catalogue.with_required(catalogue.find(wanted.name, wanted.settings, near=self.folder))
+            for component in required:
+                found.setdefault(
+                    (wanted.cluster, component.name),
+                    (ComponentRequest(component.name, cluster=wanted.cluster), component),
+                )
+            found[wanted.cluster, own.name] = (wanted, own)
+        return list(found.values())
+
+    def _require(self, environment: Environment, needs: list[Capability]) -> None:
+        cluster = environment.cluster()
+        nodes = list(filter(takes_pods, cluster.api.select("v1/Node")))
+        version = cluster.api.request("GET", "/version")["gitVersion"].removeprefix("v")
+        self.summary = EnvironmentSummary(provider=str(environment.spec.provider), kubernetes=version, nodes=len(nodes))
+        for need in (*self.declared.needs, *needs):
+            if lack := cluster.lack(need):
+                raise Unmet(f"it needs {need}: {lack}")
+        if len(nodes) < self.declared.nodes:
+            raise Unmet(f"it needs {self.declared.nodes} nodes; run with --nodes {self.declared.nodes}")
+
+    def _context(self, environment: Environment) -> ScenarioContext:
+        history = History(self._redactor)
+        history.listeners = self.listeners
+        slug = re.sub("[^a-z0-9]+", "-", self.declared.id.rpartition("/")[2].lower()).strip("-")[:24]
+        namespace, several = f"lab-{slug}-{secrets.token_hex(2)}", len(environment.clusters) > 1
+        return ScenarioContext(
+            history, namespace, self.folder, several, self.options.helm, journal=self.environments.journal
+        )
+
+    def _watch(self, lab: Lab, component: Deployed) -> None:
+        # An earlier scenario may have left it restarting.
+        component.wait_until_ready()
+        if component.component.file.csi:
+            component.proxies.begin()
+        lab.checker.invariants.append(RestartWatch(component, lab.checker).examine)
+
+    def _judge(self, error: BaseException) -> None:
+        result, environment = self.result, self.environments.environment
+        failures = list(self.lab.failures) if self.lab else []
+        counted, result.accepted = self._known.sort(result.id, failures)
+        outcome = verdicts.decide(error, counted, environment.breakdown() if environment else None)
+        if outcome.owner == Owner.COMPONENT and not isinstance(error, CheckFailed):
+            later = verdicts.decide(error, [], None)
+            if later.verdict == "failed" and (counted or self._known.of_scenario(result.id)):
+                failures.append(Failure(subject="the scenario", expected="to run to its end", seen=later.reason))
+                counted, result.accepted = self._known.sort(result.id, failures)
+                outcome = verdicts.decide(None, counted, None)
+            elif later.reason:
+                self._note(f"After that: {later.reason}" if counted else "")
+        verdict, reason = outcome.verdict, outcome.reason
+        # A scenario that went on to its end has checked all but the accepted rules.
+        if verdict == "passed" and (not self._returned or self._known.of_scenario(result.id)):
+            verdict = "skipped"
+            reason = (
+                f"a known failure: {result.accepted[0].accepted_because}" if result.accepted else "a warning ended it"
+            )
+        result.verdict, reason = verdicts.strictly(verdict, reason, strict=self.options.strict)
+        result.reason, result.failures = reason or None, counted
+        result.bad_input = outcome.owner == Owner.USER and verdicts.is_bad_input(error)
+        result.interrupted = isinstance(error, KeyboardInterrupt)
+
+    def _undo(self, lab: Lab) -> None:
+        if (error := self._attempt(lab.undo.close)) and lab.context.journal.has_faults():
+            self.environments.spoilt = f"A fault could not be undone: {error}"
+
+    def _clear(self, lab: Lab) -> None:
+        for place in lab.places:
+            self._attempt(partial(clear, place, self.environments.departing))
+        for action in reversed(lab.context.cleanup):
+            self._attempt(action)
+
+    def _attempt(self, action: Callable[[], object]) -> Exception | None:
+        """Whatever goes wrong in clearing up, the other scenarios run and the reports are written."""
+        try:
+            action()
+        except Exception as error:
+            if self.result.is_bad:
+                self._note(f"While clearing up: {verdicts.located(error)}")
+            else:
+                self.result.verdict, self.result.reason = "error", f"while clearing up: {verdicts.located(error)}"
+            return error
+        return None
+
+    def _gather(self, source: evidence.Source) -> bool:
+        assert self.lab
+        try:
+            for place in self.lab.places:
+                prefix = f"{place.label}/" if len(self.lab.places) > 1 else ""
+                self._evidence |= {prefix + name: text for name, text in source(place).items()}
+        except (DriverlabError, KubeError):
+            return False
+        except Exception as error:
+            self._note(f"Some evidence could not be gathered: {verdicts.located(error)}")
+        return True
+
+    def _note(self, text: str) -> None:
+        if self.lab and text:
+            self.lab.note(text)
+
+    def _redact(self) -> None:
+        result, lab, clean = self.result, self.lab, self._redactor
+        evidence.learn_inputs(clean, self.options, self.environments.installers)
+        if lab:
+            if result.is_bad:
+                evidence.learn_all_secrets(lab.places)
+            result.measurements, result.notes, result.warnings = lab.measurements, lab.notes, lab.checker.warnings
+            if result.verdict in ("failed", "inconclusive"):
+                result.events = evidence.related_events(lab.history, " ".join(f.subject for f in lab.failures))
+        for part in ("failures", "warnings", "accepted"):
+            setattr(result, part, [Failure(**clean.value(each.model_dump())) for each in getattr(result, part)])
+        result.notes = [clean.text(note) for note in result.notes]
+        result.reason = result.reason and clean.text(result.reason)
+        result.command = result.command and clean.text(result.command)

@@ -1,0 +1,123 @@
+"""Real Helm, from a scenario."""
+
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from driverlab.components import charts, commands, rendering
+from driverlab.files import tail, write_atomically
+from driverlab.kube import Object, Output, namespace_of
+from driverlab.scenario.checks.probes import Probe, sampled
+from driverlab.scenario.cluster.handles import CommandFailed
+from driverlab.scenario.history import MANIFEST
+from driverlab.scenario.scope import Scope
+from driverlab.toolchain import store
+from driverlab.waiting import scaled
+from driverlab.yamlfiles import dump
+
+LONGEST = 600
+
+
+class HelmRun:
+    """A Helm command under way. It is ended with its scenario."""
+
+    def __init__(self, place: Scope, arguments: Sequence[str], values: Object | None = None) -> None:
+        self.name = f"helm {arguments[0]}"
+        self._place, undo = place, place.context.undo
+        argv = ["helm", *arguments]
+        if not any(word.partition("=")[0] in ("-n", "--namespace") for word in arguments):
+            argv.append(f"--namespace={place.namespace}")
+        shown = [*argv, "--values", MANIFEST] if values else argv
+        self._entry = place.history.action(self.name, shown, [values] if values else [])
+        if values:
+            path = place.cluster.folder / "tools" / f"values-{store.fingerprint(values)}.yaml"
+            argv = [*argv, f"--values={write_atomically(path, dump(values))}"]
+        self._streams = [undo.enter_context(tempfile.TemporaryFile()) for _ in range(2)]  # noqa: SIM115
+        self._process = subprocess.Popen(
+            argv,
+            env=commands.variables(place.cluster, place.context.helm),
+            cwd=place.context.folder,
+            stdin=subprocess.DEVNULL,
+            stdout=self._streams[0],
+            stderr=self._streams[1],
+        )
+        undo.callback(self._stop)
+
+    def status(self) -> Probe[int | None]:
+        """Its exit status; None while it runs."""
+        return sampled(f"the exit status of {self.name}", self._poll, every=0.02)
+
+    def wait(self, *, check: bool = True) -> Output:
+        """Unless check is off, the scenario fails if Helm does."""
+        try:
+            self._process.wait(scaled(LONGEST))
+        except subprocess.TimeoutExpired:
+            raise CommandFailed(f"{self.name} did not end within {scaled(LONGEST):g} s") from None
+        self._poll()
+        if check and self._output.status:
+            raise CommandFailed(f"{self.name} exited with {self._output.status}: {tail(self._output.complaint)}")
+        return self._output
+
+    def _poll(self) -> int | None:
+        status = self._process.poll()
+        if status is not None and self._entry.end is None:
+            for stream in self._streams:
+                stream.seek(0)
+            self._output = Output(status, *(stream.read() for stream in self._streams))
+            self._entry.end = self._place.history.now()
+            self._entry.data = {"status": status, "complaint": self._output.stderr.decode(errors="replace")}
+        return status
+
+    def _stop(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        self._poll()
+
+
+@dataclass(frozen=True)
+class Release:
+    """A component's chart, for a scenario that installs it itself, into the scenario's namespace."""
+
+    place: Scope
+    name: str
+    chart: str
+    values_files: Sequence[str]
+    values: Object
+
+    def install(self, values: Object | None = None) -> None:
+        """Install it, with these values over the component's. It is cleared away when the scenario ends."""
+        self.place.context.undo.callback(self._clear, values)
+        self._with_chart("install", values).wait()
+
+    def upgrade(self, values: Object | None = None) -> None:
+        """Upgrade it, with these values over the component's."""
+        self._with_chart("upgrade", values).wait()
+
+    def uninstall(self, *flags: str) -> HelmRun:
+        """Start to uninstall. `wait` for it, or follow its `status`."""
+        return HelmRun(self.place, ["uninstall", self.name, *flags])
+
+    def template(self, values: Object | None = None) -> list[Object]:
+        """The objects that it would install."""
+        version = f"--kube-version={self.place.cluster.record.spec.k8s}.0"
+        return rendering.parse(self._with_chart("template", values, version).wait().text, self.chart)
+
+    def _with_chart(self, verb: str, values: Object | None, *flags: str) -> HelmRun:
+        files = [f"--values={file}" for file in self.values_files]
+        return HelmRun(self.place, [verb, self.name, self.chart, *files, *flags], _merged(self.values, values or {}))
+
+    def _clear(self, values: Object | None) -> None:
+        """Deleting the namespace takes the rest; this is for what the chart keeps outside it."""
+        for obj in self.template(values):
+            outside = not self.place.api.resource(f"{obj['apiVersion']}/{obj['kind']}").namespaced
+            if outside or obj["kind"] in ("DaemonSet", "Deployment", "StatefulSet") or charts.is_hook(obj):
+                obj["metadata"]["namespace"] = namespace_of(obj) or self.place.namespace
+                self.place.cluster.delete(obj)
+
+
+def _merged(base: Any, changes: Any) -> Any:
+    if not (isinstance(base, dict) and isinstance(changes, dict)):
+        return changes
+    return {**base, **{key: _merged(base.get(key), value) for key, value in changes.items()}}

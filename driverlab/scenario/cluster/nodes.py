@@ -1,0 +1,145 @@
+"""Handles on nodes: looking inside them, and their faults."""
+
+from driverlab.kube import Output
+from driverlab.providers import readiness
+from driverlab.providers.protocol import Capability, Machine
+from driverlab.scenario.checks.probes import Probe, observed, sampled
+from driverlab.scenario.cluster.folders import files_probe
+from driverlab.scenario.cluster.handles import CommandFailed, Handle
+from driverlab.scenario.cluster.mounts import Mount, parse_mounts
+from driverlab.scenario.cluster.tar_files import Files
+from driverlab.scenario.faults.base import Fault
+from driverlab.scenario.faults.file_hold import FileHold
+from driverlab.scenario.recovery import Recovery
+from driverlab.scenario.scope import Scope, require
+
+
+class Node(Handle):
+    """A node: looking inside it, and its faults. `lab.node(name)` gives one."""
+
+    def __init__(self, place: Scope, name: str) -> None:
+        super().__init__(place, {"apiVersion": "v1", "kind": "Node", "metadata": {"name": name}})
+        self.joined: Fault | None = None
+
+    def ready(self) -> Probe[bool]:
+        """Whether its condition Ready is true."""
+        return self.condition("Ready").map(lambda status: status == "True", f"whether {self.name} is Ready")
+
+    def set_label(self, key: str, value: str) -> None:
+        """Until the scenario ends."""
+        before = self.field("metadata.labels").now().get(key)
+        self.patch({"metadata": {"labels": {key: value}}})
+
+        def restore() -> None:
+            if self.place.api.current(self.manifest):
+                self.place.cluster.patch(self.manifest, {"metadata": {"labels": {key: before}}})
+
+        self.place.context.undo.callback(restore)
+
+    def run(self, *argv: str, check: bool = True) -> Output:
+        """Run a command as root on the node. Unless check is off, the scenario fails if the command does."""
+        self.place.history.action(f"run {argv[0]} on {self.name}", self._shell(*argv))
+        output = self._machine().run(argv)
+        if check and output.status:
+            raise CommandFailed(f"{argv[0]} on {self.name} exited with {output.status}: {output.complaint}")
+        return output
+
+    def output(self, *argv: str) -> Probe[str]:
+        """What a command prints on the node. A run that fails is no observation."""
+        machine = self._machine()
+        description = f"the output of `{' '.join(argv)}` on {self.name}"
+        return sampled(description, lambda: observed(argv, machine.run(argv)).text, command=self._shell(*argv))
+
+    def files(self, folder: str) -> Probe[Files]:
+        """Every file under a folder of the node, with its content."""
+        description, command = f"the files in {folder} on {self.name}", self._shell("ls", "-lR", folder)
+        return files_probe(self._machine().run, folder, description, command)
+
+    def mounts(self) -> Probe[list[Mount]]:
+        """Each mount's `path`, `type`, `source`, `readOnly`, `options`, `device` and `root`."""
+        return self.output("cat", "/proc/1/mountinfo").map(parse_mounts, f"the mounts of {self.name}")
+
+    def hold_file(self, path: str) -> FileHold:
+        """Stop every process that opens this file, until the hold is released."""
+        require(self.place, Capability.NODE_ACCESS)
+        return FileHold(self.place, self.name, path)
+
+    def stop_kubelet(self) -> Fault:
+        """Stop its kubelet, until the fault is undone. Its pods keep running."""
+        machine = self._machine(Capability.NODE_FAULTS)
+
+        def start() -> None:
+            with readiness.returning(self.place.cluster, self.name):
+                machine.start_kubelet()
+
+        recovery = [Recovery(action="start-kubelet", node=self.name)]
+        return Fault(
+            self.place, f"the kubelet of {self.name} is stopped", machine.stop_kubelet, start, recovery=recovery
+        )
+
+    def restart_kubelet(self) -> None:
+        """Stop its kubelet and start it again."""
+        self.stop_kubelet().undo()
+
+    def power_off(self) -> Fault:
+        """Its disk stays; its processes, mounts and tmpfs go."""
+        machine = self._machine(Capability.NODE_FAULTS)
+        text, recovery = f"{self.name} is powered off", [Recovery(action="power-on", node=self.name)]
+        return Fault(self.place, text, machine.power_off, lambda: self._power_on(machine), recovery=recovery)
+
+    def reboot(self) -> None:
+        """Power it off and on, and return when it is Ready."""
+        self.power_off().undo()
+
+    def cut_off(self) -> Fault:
+        """Neither the node nor its pods can reach the API server, nor it them."""
+        machine, route = self._machine(Capability.NODE_FAULTS), f"{self.place.cluster.api_address()}/32"
+
+        unblock = ["ip", "route", "del", "prohibit", route]
+
+        def block() -> None:
+            machine.check("ip", "route", "add", "prohibit", route)
+
+        def reconnect() -> None:
+            with readiness.returning(self.place.cluster, self.name):
+                machine.run(unblock)
+
+        text = f"{self.name} is cut off from the API server"
+        return Fault(
+            self.place, text, block, reconnect, recovery=[Recovery(action="run", node=self.name, argv=unblock)]
+        )
+
+    def remove(self) -> None:
+        """Take the node out of the cluster. One that the scenario did not add comes back when the scenario ends."""
+        if self.joined:
+            self.joined.undo()
+            return
+        machine = self._machine(Capability.NODE_FAULTS)
+        labels = self.field("metadata.labels").now()
+
+        def remove() -> None:
+            machine.power_off()
+            self.place.cluster.forget_node(self.name)
+
+        def restore() -> None:
+            self._power_on(machine)
+            self.place.cluster.patch(self.manifest, {"metadata": {"labels": labels}})
+
+        Fault(
+            self.place,
+            f"{self.name} is removed",
+            remove,
+            restore,
+            recovery=[Recovery(action="power-on", node=self.name)],
+        )
+
+    def _power_on(self, machine: Machine) -> None:
+        with readiness.returning(self.place.cluster, self.name):
+            machine.power_on()
+
+    def _machine(self, capability: Capability = Capability.NODE_ACCESS) -> Machine:
+        require(self.place, capability)
+        return self.place.cluster.node(self.name)
+
+    def _shell(self, *argv: str) -> list[str]:
+        return ["driverlab", "shell", self.name, f"--name={self.place.cluster.record.name}", "--", *argv]

@@ -1,0 +1,34 @@
+"""What all the parts of one scenario share."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from driverlab.scenario.history import Entry, History
+from driverlab.scenario.recovery import RecoveryJournal
+
+
+@dataclass
+class ScenarioContext:
+    history: History
+    namespace: str
+    folder: Path
+    """The scenario file's folder, to which its paths are relative."""
+    several: bool
+    """Whether it has several clusters, so that lanes and commands must name theirs."""
+    helm: str | None = None
+    undo: ExitStack = field(default_factory=ExitStack)
+    flushers: list[Callable[[], None]] = field(default_factory=list)
+    cleanup: list[Callable[[], None]] = field(default_factory=list)
+    """Run, last first, when what the scenario made is removed."""
+    provocations: list[Entry[Any]] = field(default_factory=list)
+    """The faults under which a component's container may end."""
+    journal: RecoveryJournal = field(default_factory=RecoveryJournal)
+    has_workspaces: bool = False
+
+    def flush(self) -> None:
+        """Bring into the history what is still only recorded in the cluster."""
+        for flusher in self.flushers:
+            flusher()

@@ -1,0 +1,28 @@
+"""What `check` was asked to check, as the runner hands it down to the contracts."""
+
+from dataclasses import dataclass
+
+import pytest
+
+from driverlab.components.catalogue import Component
+from driverlab.components.model import CsiVolume
+
+
+@dataclass(frozen=True)
+class Checked:
+    component: Component
+    upgrade_from: str | None
+
+
+KEY = pytest.StashKey[Checked]()
+
+
+def checked(config: pytest.Config) -> Checked | None:
+    """What `check` was given; None in any other run."""
+    return config.stash.get(KEY, None)
+
+
+def checked_volumes(config: pytest.Config) -> list[CsiVolume]:
+    """The volumes of the component that `check` was given."""
+    asked = checked(config)
+    return asked.component.file.csi.volumes if asked and asked.component.file.csi else []

@@ -1,0 +1,124 @@
+"""Telling a container that ended because of a fault from one that ended unprovoked."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from math import inf
+
+from driverlab.components import proxying
+from driverlab.errors import EnvironmentFailure
+from driverlab.kube import KubeError, Object, name_of
+from driverlab.scenario.checks.checker import Checker
+from driverlab.scenario.checks.rules import STAYS_UP
+from driverlab.scenario.deployed import Deployed
+from driverlab.waiting import scaled
+
+# After a fault, or a pod's start, a program may exit because one that it needs is not up yet.
+GRACE_SECONDS = 30
+KILLED, LOST = 137, 255
+LOG_LINES = 8
+
+
+@dataclass(frozen=True)
+class Termination:
+    finished: float
+    """In whole seconds, as Kubernetes gives it."""
+    exit_code: int
+    reason: str
+    pod_created: float
+    had_served: bool
+    """It had answered a call, so it did not end for lack of something at its start."""
+
+
+def is_provoked(ended: Termination, faults: Sequence[tuple[float, float]], grace: float) -> bool:
+    """`faults` are the times at which each provoking fault began and ended."""
+    killed = ended.exit_code in (KILLED, LOST) and ended.reason != "OOMKilled"
+    for began, over in faults:
+        if began - 1 <= ended.finished <= over + grace and (ended.finished <= over or killed or not ended.had_served):
+            return True
+    return ended.finished <= ended.pod_created + grace and not ended.had_served
+
+
+class RestartWatch:
+    """Holds a component to the rule that its containers stay up."""
+
+    def __init__(self, component: Deployed, checker: Checker) -> None:
+        self._component, self._checker, self._place = component, checker, component.place
+        api = self._place.api
+        workloads = filter(None, (api.current(piece.reference()) for piece in component.pieces if piece.kind != "Job"))
+        self._selectors = [(each["metadata"]["namespace"], _labels_of(each)) for each in workloads]
+        self._judged = {ended.get("containerID") for pod in self._pods() for _, ended in _terminations(pod)}
+        self._first_pods = {pod["metadata"]["uid"] for pod in self._pods()}
+
+    def examine(self) -> None:
+        for pod in self._pods():
+            for container, ended in _terminations(pod):
+                if ended.get("containerID") not in self._judged and ended.get("finishedAt"):
+                    self._judged.add(ended.get("containerID"))
+                    self._judge(pod, container, ended)
+
+    def _pods(self) -> Iterator[Object]:
+        for namespace, labels in self._selectors:
+            mirror = self._place.mirrors.get(("v1/Pod", namespace, None))
+            for pod in mirror.current() if mirror else ():
+                ours = labels and labels.items() <= pod["metadata"].get("labels", {}).items()
+                lasting = pod["spec"].get("restartPolicy") == "Always" and not pod["metadata"].get("deletionTimestamp")
+                if (ours or _labels_of(pod) == labels) and lasting:
+                    yield pod
+
+    def _judge(self, pod: Object, container: str, ended: Object) -> None:
+        history, finished = self._place.history, _seconds(ended["finishedAt"])
+        faults = [
+            (history.began + entry.time, inf if entry.end is None else history.began + entry.end)
+            for entry in self._place.context.provocations
+        ]
+        created = -inf if pod["metadata"]["uid"] in self._first_pods else _seconds(pod["metadata"]["creationTimestamp"])
+        served = self._had_served(pod, container, ended)
+        termination = Termination(finished, ended["exitCode"], ended.get("reason", ""), created, served)
+        if is_provoked(termination, faults, scaled(GRACE_SECONDS)):
+            return
+        seen = f"{container} of {name_of(pod)} ended with status {ended['exitCode']} ({ended.get('reason')})"
+        if container == proxying.CONTAINER:
+            raise EnvironmentFailure(f"driverlab's own CSI proxy has failed: {seen}.")
+        cause = f"The container {container} of {self._component.name} died, although nothing was done to it."
+        self._checker.report(STAYS_UP, cause, seen=seen, log=self._last_lines(pod, container))
+
+    def _had_served(self, pod: Object, container: str, ended: Object) -> bool:
+        csi = self._component.component.file.csi
+        plugins = (csi.node_plugin, csi.controller) if csi else ()
+        if not (ended.get("startedAt") and any(plugin and plugin.container == container for plugin in plugins)):
+            return False
+        self._component.proxies.flush()
+        started, finished = _seconds(ended["startedAt"]), _seconds(ended["finishedAt"])
+        return any(
+            call["node"] == pod["spec"]["nodeName"] and answer["code"] == "OK"
+            for call in self._component.proxies.recorded()
+            for answer in call.get("answers", [])
+            if started <= call["began"] <= finished + 1
+        )
+
+    def _last_lines(self, pod: Object, container: str) -> list[str]:
+        status = next(each for each in pod["status"]["containerStatuses"] if each["name"] == container)
+        previous = "false" if "terminated" in status["state"] else "true"
+        with suppress(KubeError):
+            return self._place.api.logs(pod, container, previous=previous, tailLines=LOG_LINES).splitlines()
+        return []
+
+
+def _labels_of(workload: Object) -> dict[str, str]:
+    """What its pods have. A bare pod is known by its name."""
+    if workload["kind"] == "Pod":
+        return {"metadata.name": name_of(workload)}
+    return dict(workload["spec"]["template"]["metadata"].get("labels") or {})
+
+
+def _terminations(pod: Object) -> Iterator[tuple[str, Object]]:
+    for status in (pod.get("status") or {}).get("containerStatuses") or []:
+        for state in (status["lastState"], status["state"]):
+            if ended := state.get("terminated"):
+                yield status["name"], ended
+
+
+def _seconds(stamp: str) -> float:
+    return datetime.fromisoformat(stamp).timestamp()
