@@ -79,6 +79,7 @@ HELP = {
     "force": "Replace files that exist.",
     "json": "Print JSON.",
     "component": "A bundled component's name, or the path of a component.yaml or of its folder.",
+    "run_timeout": "Seconds after which a `run` step is ended (default: the component's own, or 600).",
     "cluster": "Which of the environment's clusters (default: the first).",
 }
 REPEATABLE = tuple(declared.name for declared in fields(RunFlags) if declared.default == ())

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, TypeVar
 import pydantic
 import yaml
 from pydantic.alias_generators import to_camel
-from pydantic_core import ErrorDetails
+from pydantic_core import ErrorDetails, PydanticKnownError
 
 from driverlab.errors import UsageError, suggestion
 from driverlab.yamldialect import Dumper, Loader, OwnFormatLoader, as_written
@@ -39,7 +39,9 @@ FormatOne = Annotated[Literal[1], pydantic.BeforeValidator(lambda value: 1 if va
 
 
 def _resolved(path: Path, info: pydantic.ValidationInfo) -> Path:
-    return Path((info.context or {}).get("folder", "."), path.expanduser()).resolve()
+    folder, original = (info.context or {}).get("folder", "."), (info.context or {}).get("original")
+    resolved = Path(folder, path.expanduser()).resolve()
+    return Path(original, path.expanduser()).resolve() if original and not resolved.is_relative_to(folder) else resolved
 
 
 def _existing(path: Path) -> Path:
@@ -50,6 +52,23 @@ def _existing(path: Path) -> Path:
 
 Located = Annotated[Path, pydantic.AfterValidator(_resolved)]
 Existing = Annotated[Located, pydantic.AfterValidator(_existing)]
+
+
+def is_address(text: str) -> bool:
+    return bool(re.match(r"[a-z+]+://|git@|github\.com/", text))
+
+
+def _existing_or_address(value: object, info: pydantic.ValidationInfo) -> Path | str:
+    if not isinstance(value, str | Path):
+        raise PydanticKnownError("string_type")
+    # Beside `repo`, a chart is a name in that repository.
+    if isinstance(value, str) and (is_address(value) or (info.data or {}).get("repo")):
+        return value
+    return _existing(_resolved(Path(value), info))
+
+
+ExistingOrAddress = Annotated[Path | str, pydantic.PlainValidator(_existing_or_address, json_schema_input_type=str)]
+"""A path becomes a Path, and an address stays a string."""
 
 
 class Model(pydantic.BaseModel):
@@ -108,22 +127,25 @@ def documents(text: str, source: object, dialect: type[Loader] = Loader) -> list
     return found
 
 
-def read_model(path: Path, model: type[M]) -> M:
-    """One of our own formats. All of the file's mistakes are told at once."""
+def read_model(path: Path, model: type[M], *, original: Path | None = None) -> M:
+    """One of our own formats. All of the file's mistakes are told at once.
+
+    If it lies in a copy of the folder `original`, paths that lead out of the copy start from there.
+    """
     text = read_text(path)
     found = documents(text, path, OwnFormatLoader)
     if len(found) != 1:
         raise UsageError(f"{path} holds {len(found)} YAML documents.", "It must hold exactly one.")
-    data, written = found[0][0], _written(text, path)
-    context: dict[str, Any] = {"folder": path.resolve().parent, "known keys": {}}
+    data, spelt = found[0][0], written(text, path)
+    context: dict[str, Any] = {"folder": path.resolve().parent, "original": original, "known keys": {}}
     while True:
         try:
             return model.model_validate(data, context=context)
         except pydantic.ValidationError as failure:
             errors = failure.errors()
-        respelt = [_respell(data, written, error["loc"]) for error in errors if error["type"] in WANTS_TEXT]
+        respelt = [_respell(data, spelt, error["loc"]) for error in errors if error["type"] in WANTS_TEXT]
         if not any(respelt):
-            mistakes = sorted((_line(written, e["loc"]), _mistake(e, context["known keys"])) for e in errors)
+            mistakes = sorted((_line(spelt, e["loc"]), _mistake(e, context["known keys"])) for e in errors)
             raise UsageError("\n".join(f"{path}:{line}: {words}" for line, words in mistakes[:MOST_MISTAKES]))
 
 
@@ -198,7 +220,8 @@ def _measure(node: yaml.Node, source: object, sizes: dict[int, int], depth: int)
     return size
 
 
-def _written(text: str, path: Path) -> Any:
+def written(text: str, path: Path) -> Any:
+    """A document with each scalar as it is spelt."""
     from ruamel.yaml.constructor import DuplicateKeyError
     from ruamel.yaml.error import MarkedYAMLError
 

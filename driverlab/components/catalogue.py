@@ -1,15 +1,21 @@
 """Finding a component by name or path, in the variant that the user asked for."""
 
-from collections.abc import Mapping, Sequence
+import json
+import os
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from driverlab import locations
 from driverlab.components import defects
 from driverlab.components.model import ComponentFile, Step
 from driverlab.errors import UsageError, suggestion
-from driverlab.yamlfiles import read_model
+from driverlab.redaction import secret_settings
+from driverlab.yamlfiles import documents, read_model, read_text, substitute
 
 FILE = "component.yaml"
 CHECKED = "(the checked component)"
@@ -22,6 +28,10 @@ class Component:
     settings: Mapping[str, str]
     helm_settings: Sequence[str] = ()
     renames: Mapping[str, str] = field(default_factory=dict)
+    original: Path | None = None
+    """The user's own folder, if this is a copy with a defect in it."""
+    notes: Sequence[str] = ()
+    """What was assumed, if it was inferred from a source."""
 
     @property
     def name(self) -> str:
@@ -39,6 +49,30 @@ class Component:
             raise UsageError(f"With these settings {self.name} installs nothing.", f"Set one of: {choices}.")
         return steps
 
+    def secret_values(self) -> list[bytes]:
+        """The settings, Helm values and environment variables that it is given, as far as they look secret."""
+        found = list(secret_settings("", dict(self.settings)))
+        found += [value for pair in self.helm_settings for value in secret_settings(*pair.split("=", 1))]
+        for step in self.file.install:
+            if step.helm:
+                found += secret_settings(
+                    "", [substitute(step.helm.values, self.settings), *_data(step.helm.values_files)]
+                )
+            if step.run:
+                found += secret_settings("", dict(os.environ))
+        for obj in _data(self.file.csi.setup if self.file.csi else []):
+            if isinstance(obj, dict) and obj.get("kind") == "Secret":
+                names = re.findall(r"\$\{(\w+)\}", json.dumps([obj.get("data"), obj.get("stringData")]))
+                found += [os.environ[name] for name in names if name in os.environ and name not in self.settings]
+        return [os.fsencode(value) for value in found]
+
+
+def _data(paths: Sequence[Path]) -> Iterator[Any]:
+    """What can be read of some files, or of those in folders. A mistake in one is told where it is used."""
+    for file in (file for path in paths for file in (sorted(path.iterdir()) if path.is_dir() else [path])):
+        with suppress(UsageError):
+            yield from (data for data, _ in documents(read_text(file), file))
+
 
 @dataclass(frozen=True)
 class Catalogue:
@@ -47,6 +81,8 @@ class Catalogue:
     settings: Mapping[str, str] = field(default_factory=dict)
     renames: Mapping[str, str] = field(default_factory=dict)
     checked: str | None = None
+    run_seconds: float | None = None
+    """The time limit of `run` steps, in place of each component's own."""
 
     @cached_property
     def stand_ins(self) -> dict[str, Path]:
@@ -60,7 +96,14 @@ class Catalogue:
         if wanted == CHECKED and self.checked:
             wanted, near = self.checked, Path()
         path = self.stand_ins.get(wanted) or self._locate(wanted, near)
-        file = read_model(path, ComponentFile)
+        file, original = read_model(path, ComponentFile), None
+        if self._spoils_own(file.name, path):
+            original = path.resolve().parent
+            built = [p for image in file.images.values() if image.build for p in (image.binary, image.archive) if p]
+            path = defects.planted_in(str(self.defect), original, built) / path.resolve().name
+            file = read_model(path, ComponentFile, original=original)
+        if self.run_seconds:
+            file = file.model_copy(update={"deadlines": {**file.deadlines, "run": self.run_seconds}})
         for key in (settings or {}).keys() - file.settings.keys():
             raise UsageError(
                 f"{file.name} has no setting {key}.", suggestion(key, list(file.settings) or ["(it has none)"])
@@ -68,13 +111,18 @@ class Catalogue:
         own = {key: value for key, value in self.settings.items() if key in file.settings}
         has_chart = any(step.helm for step in file.install)
         for_helm = [f"{key}={value}" for key, value in self.settings.items() if has_chart and key not in own]
-        return Component(path.resolve(), file, {**file.settings, **(settings or {}), **own}, for_helm, self.renames)
+        merged = {**file.settings, **(settings or {}), **own}
+        return Component(path.resolve(), file, merged, for_helm, self.renames, original)
+
+    def taking(self, settings: Mapping[str, str]) -> Component:
+        """The bundled component that has all of these settings, or its stand-in."""
+        return self.find(_bundled_with(settings.keys()), settings)
 
     def with_required(self, component: Component, chain: tuple[str, ...] = ()) -> list[Component]:
         """The component, after all that it requires."""
         if component.name in chain:
             raise UsageError(f"Components require each other: {' > '.join([*chain, component.name])}.")
-        required = [self.find(name, near=component.folder) for name in component.file.requires]
+        required = [self.find(name, near=component.original or component.folder) for name in component.file.requires]
         ordered = [each for other in required for each in self.with_required(other, (*chain, component.name))]
         return list({each.name: each for each in [*ordered, component]}.values())
 
@@ -83,8 +131,13 @@ class Catalogue:
         used = {each.name: each for component in components for each in self.with_required(component)}
         if self.defect:
             target = defects.load(self.defect).component
-            if target not in used or not used[target].path.is_relative_to(defects.planted(self.defect)):
-                raise UsageError(f"The defect {self.defect} is in the bundled {target}, which is not used here.")
+            found = used.get(target)
+            bundled = found and target in bundled_names() and not found.original
+            if not found or not (
+                found.original or (bundled and found.path.is_relative_to(defects.planted(self.defect)))
+            ):
+                whose = "the bundled " if self.defect in defects.names() else ""
+                raise UsageError(f"The defect {self.defect} is in {whose}{target}, which is not used here.")
         for name in self.stand_ins.keys() - used.keys():
             raise UsageError(
                 f"--use gives {name}, which is not used here.", suggestion(name, list(used) or bundled_names())
@@ -94,6 +147,12 @@ class Catalogue:
             raise UsageError(
                 f"--set {key}: no component here has that setting.", suggestion(key, known) if known else ""
             )
+
+    def _spoils_own(self, name: str, path: Path) -> bool:
+        """Whether a user's defect file is for this component of the user's."""
+        if not self.defect or self.defect in defects.names() or defects.load(self.defect).component != name:
+            return False
+        return name not in bundled_names() or not path.is_relative_to(locations.cache())
 
     def _locate(self, wanted: str, near: Path) -> Path:
         if (near / wanted).resolve().parent == locations.bundled() / "deploy":
@@ -109,6 +168,14 @@ class Catalogue:
                 f"{wanted} is neither a bundled component nor a path.", suggestion(wanted, bundled_names())
             )
         return path / FILE if path.is_dir() else path
+
+
+def bundled_files() -> Iterator[ComponentFile]:
+    return (read_model(locations.bundled() / "deploy" / name / FILE, ComponentFile) for name in bundled_names())
+
+
+def _bundled_with(settings: Collection[str]) -> str:
+    return next(file.name for file in bundled_files() if file.settings.keys() >= set(settings))
 
 
 def bundled_names() -> list[str]:

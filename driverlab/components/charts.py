@@ -1,23 +1,23 @@
 """Installing and uninstalling a component's Helm release."""
 
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from driverlab.components import commands, rendering
+from driverlab.components import chartsources, commands, rendering
 from driverlab.components.images import Images
 from driverlab.components.model import Helm
 from driverlab.errors import ComponentFailure, UsageError
+from driverlab.files import write_atomically
 from driverlab.kube import Object
 from driverlab.yamlfiles import dump
 
 
-def arguments(step: Helm, values: dict[str, Any], scratch: Path) -> list[str]:
+def arguments(step: Helm, values: dict[str, Any], scratch: Path, settings: Sequence[str] = ()) -> list[str]:
     """What `helm install`, `upgrade` and `template` take."""
-    path = scratch / f"{step.release}-values.yaml"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(dump(values))
-    files = [f"--values={file}" for file in (*step.values_files, path)]
-    return [step.release, str(step.chart), f"--namespace={step.namespace}", *files]
+    path = write_atomically(scratch / f"{step.release}-values.yaml", dump(values))
+    flags = [f"--values={file}" for file in (*step.values_files, path)] + [f"--set={each}" for each in settings]
+    return [step.release, str(chartsources.located(step)), f"--namespace={step.namespace}", *flags]
 
 
 def with_images(values: Any, images: Images) -> Any:
@@ -27,16 +27,32 @@ def with_images(values: Any, images: Images) -> Any:
     return images.resolve(values).reference if isinstance(values, str) and images.is_built(values) else values
 
 
-def template(chart_arguments: list[str], kubernetes: str, environment: dict[str, str]) -> list[Object]:
+def template(
+    chart_arguments: list[str], kubernetes: str, environment: dict[str, str], api_versions: Sequence[str] = ()
+) -> list[Object]:
     argv = ["helm", "template", *chart_arguments, f"--kube-version={kubernetes}.0", "--include-crds"]
     try:
-        return rendering.parse(commands.run(argv, environment), chart_arguments[1])
+        text = commands.run([*argv, *(f"--api-versions={version}" for version in api_versions)], environment)
     except ComponentFailure as failure:
         raise UsageError(failure.cause) from None
+    # Only `helm test` makes the tests.
+    return [obj for obj in rendering.parse(text, chart_arguments[1], chart=True) if not _hooks(obj).startswith("test")]
 
 
-def install(chart_arguments: list[str], environment: dict[str, str], seconds: float) -> None:
-    commands.run(["helm", "upgrade", "--install", *chart_arguments, f"--timeout={seconds:.0f}s"], environment)
+def install(
+    chart_arguments: list[str],
+    environment: dict[str, str],
+    seconds: float,
+    meanwhile: Callable[[], object] = lambda: None,
+) -> None:
+    argv = ["helm", "upgrade", "--install", *chart_arguments, f"--timeout={seconds:.0f}s"]
+    commands.run(argv, environment, seconds=seconds + commands.SECONDS, meanwhile=meanwhile)
+
+
+def installed(step: Helm, environment: dict[str, str]) -> list[Object]:
+    """What the release really holds, less its hooks. A chart can ask the cluster, so a template may differ."""
+    text = commands.run(["helm", "get", "manifest", step.release, f"--namespace={step.namespace}"], environment)
+    return rendering.parse(text, f"the release {step.release}", chart=True)
 
 
 def uninstall(release: str, namespace: str, environment: dict[str, str], seconds: float) -> None:
@@ -45,4 +61,8 @@ def uninstall(release: str, namespace: str, environment: dict[str, str], seconds
 
 
 def is_hook(obj: Object) -> bool:
-    return "helm.sh/hook" in (obj["metadata"].get("annotations") or {})
+    return bool(_hooks(obj))
+
+
+def _hooks(obj: Object) -> str:
+    return str((obj["metadata"].get("annotations") or {}).get("helm.sh/hook", ""))

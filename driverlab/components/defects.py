@@ -1,7 +1,12 @@
-"""Planted defects: edits to a copy of runtime/ and deploy/."""
+"""Planted defects: edits to a copy of runtime/ and deploy/, or of a user's own component folder."""
 
+import os
 import shutil
+from collections.abc import Collection
 from pathlib import Path
+from typing import Annotated
+
+import pydantic
 
 from driverlab import locations
 from driverlab.errors import UsageError, suggestion
@@ -10,6 +15,7 @@ from driverlab.toolchain import store
 from driverlab.yamlfiles import FormatOne, Model, read_model
 
 COPIED = ("runtime", "deploy")
+NOT_COPIED = (".git", ".venv", "__pycache__", "node_modules", "driverlab-report", "driverlab-repro")
 
 
 class Edit(Model):
@@ -22,37 +28,66 @@ class Defect(Model):
     format: FormatOne
     description: str
     component: str
-    caught_by: list[str]
+    caught_by: list[str] = []
     """The scenarios that `mutants` requires to fail."""
-    edits: list[Edit]
+    edits: Annotated[list[Edit], pydantic.Field(min_length=1)]
 
 
 def names() -> list[str]:
     return sorted(path.stem for path in locations.bundled().glob("fixtures/defects/*.yaml"))
 
 
+def path_of(name: str) -> Path:
+    """`name` is a bundled defect's, or the path of a defect file."""
+    if name in names():
+        return locations.bundled() / f"fixtures/defects/{name}.yaml"
+    if not Path(name).expanduser().is_file():
+        raise UsageError(f"There is no defect named {name}, and no such file.", suggestion(name, names()))
+    return Path(name).expanduser()
+
+
 def load(name: str) -> Defect:
-    if name not in names():
-        raise UsageError(f"There is no defect named {name}.", suggestion(name, names()))
-    return read_model(locations.bundled() / f"fixtures/defects/{name}.yaml", Defect)
+    return read_model(path_of(name), Defect)
 
 
 def planted(name: str) -> Path:
     """A copy of the bundled components with the defect in it."""
-    defect, root = load(name), locations.bundled()
-    files = sorted(p for part in COPIED for p in (root / part).rglob("*") if p.is_file() and p.suffix != ".pyc")
+    root = locations.bundled()
+    return _edited_copy(name, root, [file for part in COPIED for file in _files(root / part)])
+
+
+def planted_in(name: str, folder: Path, built: Collection[Path]) -> Path:
+    """A copy of a component's folder with the defect in it. What its commands build is left out, to be built anew."""
+    return _edited_copy(name, folder, [file for file in _files(folder) if file not in built])
+
+
+def _files(folder: Path) -> list[Path]:
+    found: list[Path] = []
+    for parent, folders, files in os.walk(folder, followlinks=True):
+        # A link to a folder that holds it would never end.
+        inner = [name for name in folders if not Path(parent).resolve().is_relative_to(Path(parent, name).resolve())]
+        folders[:] = [name for name in inner if name not in NOT_COPIED]
+        found += filter(Path.is_file, (Path(parent, name) for name in files))
+    return sorted(found)
+
+
+def _edited_copy(name: str, root: Path, files: list[Path]) -> Path:
+    defect, relative = load(name), [path.relative_to(root) for path in files]
 
     def build(folder: Path) -> None:
-        for part in COPIED:
-            shutil.copytree(root / part, folder / part, ignore=shutil.ignore_patterns("__pycache__"))
+        for path in relative:
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(root / path, folder / path)
         for edit in defect.edits:
-            text = (folder / edit.file).read_text()
+            if Path(edit.file) not in relative:
+                raise UsageError(f"The defect {name} edits {edit.file}, which is not a file in {root}.")
+            text = (folder / edit.file).read_text("utf-8", "surrogateescape")
             if text.count(edit.find) != 1:
                 raise UsageError(
                     f"The defect {name} no longer fits {edit.file}: its text occurs {text.count(edit.find)} times.",
-                    f"Update fixtures/defects/{name}.yaml.",
+                    f"Update {path_of(name)}.",
                 )
-            (folder / edit.file).write_text(text.replace(edit.find, edit.replace))
+            (folder / edit.file).write_text(text.replace(edit.find, edit.replace), "utf-8", "surrogateescape")
 
-    recipe = [defect.model_dump(), {str(path.relative_to(root)): digest_of(path) for path in files}]
-    return store.entry(f"defect-{name}", recipe, build)
+    recipe = [defect.model_dump(), {str(path): digest_of(root / path) for path in relative}]
+    return store.entry(f"defect-{path_of(name).stem}", recipe, build)

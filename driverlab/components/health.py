@@ -1,36 +1,28 @@
 """Whether a component's objects are ready, and if not, whether waiting can help."""
 
 import time
-from collections.abc import Iterator
-from contextlib import suppress
+from collections import defaultdict
 
+from driverlab.components import troubles
 from driverlab.components.model import Csi
-from driverlab.errors import ComponentFailure, EnvironmentFailure, ImageFailure
-from driverlab.files import tail
-from driverlab.kube import (
-    Client,
-    KubeError,
-    Object,
-    condition,
-    describe,
-    name_of,
-    namespace_of,
-    statuses,
-    unless_absent,
-)
+from driverlab.components.proxying import CONTAINER
+from driverlab.components.troubles import Cause, Outlook, Trouble
+from driverlab.errors import ComponentFailure, DriverlabError, EnvironmentFailure, ImageFailure
+from driverlab.kube import Client, Object, condition, describe, namespace_of, statuses, unless_absent
+from driverlab.progress import say
 from driverlab.providers.protocol import Cluster
 from driverlab.waiting import poll, scaled
 
 WORKLOADS = ("DaemonSet", "Deployment", "StatefulSet", "Job", "Pod")
-NO_IMAGE = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
-CANNOT_START = ("CreateContainerConfigError", "CreateContainerError", "RunContainerError")
-# A sidecar may exit a few times while the program beside it starts.
-CRASHES = 4
-REPEATS = 4
+NO_IMAGE = (*troubles.NOT_PULLED, *troubles.NEVER_PULLED)
+CANNOT_START, CRASHES, REPEATS = troubles.CANNOT_START, troubles.CRASHES, troubles.REPEATS
 # For how long a trouble that can pass by itself must last before we give up.
 PERSISTENCE = 20
+# Pulling and Kubernetes' own back-off are not the component's time, up to this much.
+EXCUSED_SECONDS = 900
 # The kubelet looks at its containers once a second.
 STEADY_SECONDS = 1.3
+TELLING_EVENTS = ",".join(f"reason!={reason}" for reason in ("Scheduled", "Created", "Started", "Killing"))
 
 
 def is_ready(obj: Object) -> bool:
@@ -53,37 +45,119 @@ def is_ready(obj: Object) -> bool:
 
 
 def wait_until_ready(
-    cluster: Cluster, name: str, objects: list[Object], csi: Csi | None, seconds: float, *, steadily: bool = False
+    cluster: Cluster,
+    name: str,
+    objects: list[Object],
+    csi: Csi | None,
+    seconds: float,
+    *,
+    steadily: bool = False,
+    failure: type[DriverlabError] = ComponentFailure,
 ) -> None:
-    """With `steadily` they must stay ready for a moment: a container that crashes at its start is Ready meanwhile."""
+    """With `steadily` they must stay ready for a moment: a container that crashes at its start is Ready meanwhile.
+
+    `failure` says whose fault it is if they do not. A fault of the proxy in their pods is always the harness's.
+    """
     unready_at = time.monotonic()
-    api, waiting_for = cluster.api, ""
+    api, deadline = cluster.api, Deadline(cluster, name, seconds, failure)
     pending = [obj for obj in objects if obj["kind"] in (*WORKLOADS, "CustomResourceDefinition")]
-    first_seen: dict[str, float] = {}
 
     def ready() -> bool:
-        nonlocal waiting_for, unready_at
-        if breakdown := cluster.breakdown():
-            raise EnvironmentFailure(breakdown)
+        nonlocal unready_at
         current = [(obj, api.current(obj)) for obj in pending]
         unready = [now or obj for obj, now in current if not (now and is_ready(now))]
-        troubles = dict(trouble for obj in unready for trouble in _troubles(cluster, obj))
-        for trouble, hopeless in troubles.items():
-            since = first_seen.setdefault(trouble, time.monotonic())
-            if hopeless or time.monotonic() - since > scaled(PERSISTENCE):
-                raise (ImageFailure if trouble.startswith("the image ") else ComponentFailure)(
-                    f"{name} cannot become ready: {trouble}"
-                )
-        waiting_for = next(iter(troubles), None) or ", ".join(map(describe, unready)) or _unregistered(api, csi)
+        waiting_for = ", ".join(map(describe, unready)) or _unregistered(api, csi)
+        deadline.look(unready, waiting_for)
         unready_at = time.monotonic() if waiting_for else unready_at
         return not waiting_for and time.monotonic() - unready_at >= STEADY_SECONDS * steadily
 
-    poll(
-        ready,
-        seconds,
-        lambda: ComponentFailure(f"{name} was not ready after {scaled(seconds):g} s: {waiting_for}"),
-        every=0.2,
-    )
+    poll(ready, seconds + EXCUSED_SECONDS, deadline.missed, every=0.2)
+
+
+class Deadline:
+    """The time that some workloads have to become ready. It ends early when waiting cannot help."""
+
+    def __init__(
+        self, cluster: Cluster, name: str, seconds: float, failure: type[DriverlabError] = ComponentFailure
+    ) -> None:
+        self.cluster, self.name, self.seconds, self.failure = cluster, name, scaled(seconds), failure
+        self._spent, self._looked_at = 0.0, time.monotonic()
+        self._waiting_for = ""
+        self._pods: list[Object] = []
+        self._troubles: list[Trouble] = []
+        self._first_seen: dict[Trouble, float] = {}
+        self._restarts: dict[str, dict[str, int]] = {}
+        self._told: set[str] = set()
+
+    def look(self, unready: list[Object], waiting_for: str) -> None:
+        """Raises if these are past hope, or if the time is up while anything is waited for."""
+        if breakdown := self.cluster.breakdown():
+            raise EnvironmentFailure(breakdown)
+        excused, now = self._examine(unready), time.monotonic()
+        self._spent += 0 if excused else now - self._looked_at
+        self._looked_at, self._waiting_for = now, waiting_for
+        for trouble in self._troubles:
+            lasted = now - self._first_seen.setdefault(trouble, now) > scaled(PERSISTENCE)
+            if trouble.outlook == Outlook.HOPELESS or (trouble.outlook == Outlook.DOUBTFUL and lasted):
+                raise self._blamed("cannot become ready", trouble)
+            if trouble.remedy and trouble.remedy not in self._told:
+                self._told.add(trouble.remedy)
+                say(f"Waiting, since {trouble.text}\n  {trouble.remedy}")
+        if waiting_for and self._spent > self.seconds:
+            raise self.missed()
+
+    def missed(self) -> DriverlabError:
+        trouble = next(iter(self._troubles), None) or Trouble(self._waiting_for, remedy=self._rights())
+        return self._blamed(f"was not ready after {self.seconds:g} s", trouble)
+
+    def _blamed(self, what: str, trouble: Trouble) -> DriverlabError:
+        # Without the proxy the containers beside it fail too, so its trouble comes first.
+        ours = [each for each in self._troubles if (each.container or "").startswith(CONTAINER)]
+        if ours:
+            return EnvironmentFailure(f"driverlab's CSI proxy for {self.name} does not run: {ours[0].text}")
+        image = trouble.cause == Cause.IMAGE and self.failure is ComponentFailure
+        return (ImageFailure if image else self.failure)(f"{self.name} {what}: {trouble.text}", trouble.remedy)
+
+    def _examine(self, unready: list[Object]) -> bool:
+        """Find the troubles. True if Kubernetes itself is taking the time."""
+        api, excused = self.cluster.api, False
+        self._troubles, self._pods = [], []
+        events: dict[str | None, dict[str, list[Object]]] = {}
+        for obj in (obj for obj in unready if obj["kind"] in WORKLOADS):
+            pods = [pod for pod in pods_of(api, obj) if not pod["metadata"].get("deletionTimestamp")]
+            starting = not pods or any(troubles.is_unstarted(status) for pod in pods for status in statuses(pod))
+            if starting and namespace_of(obj) not in events:
+                events[namespace_of(obj)] = _events(api, namespace_of(obj))
+            by_uid = events.get(namespace_of(obj), {})
+            if obj["kind"] == "Job" and condition(obj, "Failed"):
+                log = "".join(troubles.log_end(api, pod, None) for pod in pods[:1])
+                self._troubles.append(Trouble(f"{describe(obj)} failed.{log}", Outlook.HOPELESS))
+            if not pods:
+                self._troubles += troubles.of_podless(obj, [event for each in by_uid.values() for event in each])
+            for pod in pods:
+                uid = pod["metadata"].get("uid", "")
+                pulling = troubles.is_pulling(pod, by_uid.get(uid, []))
+                # A sidecar may crash for as long as the program beside it is still being pulled.
+                if pulling or uid not in self._restarts:
+                    self._restarts[uid] = {status["name"]: status["restartCount"] for status in statuses(pod)}
+                self._troubles += troubles.of_pod(self.cluster, pod, by_uid.get(uid, []), self._restarts[uid])
+                excused = excused or pulling or troubles.is_backing_off(pod)
+            self._pods += pods
+        return excused
+
+    def _rights(self) -> str:
+        waiting = [(pod, status["name"]) for pod in self._pods[:3] for status in statuses(pod) if not status["ready"]]
+        logs = "".join(troubles.log_end(self.cluster.api, pod, container) for pod, container in waiting)
+        return "\n".join(troubles.missing_rights(logs))
+
+
+def _events(api: Client, namespace: str | None) -> dict[str, list[Object]]:
+    """By the UID of what they are about, in the order in which they last happened."""
+    found = defaultdict(list)
+    events = api.select("v1/Event", namespace, fields=TELLING_EVENTS)
+    for event in sorted(events, key=lambda event: int(event["metadata"]["resourceVersion"])):
+        found[event["involvedObject"].get("uid", "")].append(event)
+    return found
 
 
 def _unregistered(api: Client, csi: Csi | None) -> str:
@@ -109,56 +183,6 @@ def pods_of(api: Client, obj: Object) -> list[Object]:
     if obj["kind"] == "Pod":
         return [obj]
     labels = ((obj.get("spec") or {}).get("selector") or {}).get("matchLabels") if obj["kind"] in WORKLOADS else None
-    selector = ",".join(f"{key}={value}" for key, value in (labels or {}).items())
     with unless_absent():  # A kcp workspace has no pods.
-        return api.select("v1/Pod", namespace_of(obj), labels=selector) if labels else []
+        return api.select("v1/Pod", namespace_of(obj), labels=labels) if labels else []
     return []
-
-
-def _troubles(cluster: Cluster, obj: Object) -> Iterator[tuple[str, bool]]:
-    """Each thing that keeps a workload from running, and whether it is hopeless."""
-    if obj["kind"] not in WORKLOADS:
-        return
-    api = cluster.api
-    pods = [pod for pod in pods_of(api, obj) if not pod["metadata"].get("deletionTimestamp")]
-    if obj["kind"] == "Job" and condition(obj, "Failed"):
-        yield f"{describe(obj)} failed." + "".join(_log(api, pod, None) for pod in pods[:1]), True
-    for pod in pods:
-        yield from _container_troubles(cluster, pod)
-        for state in (pod.get("status") or {}).get("conditions") or []:
-            if state.get("reason") == "Unschedulable":
-                yield f"{describe(pod)} cannot be scheduled: {state.get('message')}", False
-    # A pod that has been started has left its early warnings behind, and one that came once or twice may have passed.
-    stuck = [pod["metadata"].get("uid") for pod in pods if not any("containerID" in s for s in statuses(pod))]
-    for event in api.select("v1/Event", namespace_of(obj), fields="type=Warning") if stuck or not pods else []:
-        about = event["involvedObject"]
-        refused = not pods and event["reason"] == "FailedCreate" and about["name"].startswith(name_of(obj))
-        if (refused or about.get("uid") in stuck) and (event.get("count") or 1) >= REPEATS:
-            yield f"{about['kind']} {about['name']}: {event['reason']}: {event.get('message')}", False
-
-
-def _container_troubles(cluster: Cluster, pod: Object) -> Iterator[tuple[str, bool]]:
-    for status in statuses(pod):
-        subject = f"container {status['name']} of {describe(pod)}"
-        waiting = status["state"].get("waiting", {})
-        ended = status["state"].get("terminated") or status["lastState"].get("terminated") or {}
-        if waiting.get("reason") in NO_IMAGE:
-            cause = cluster.pull_failure(status["image"]) or waiting.get("message", "")
-            remedy = "Mend the name, or build the image under `images:` in component.yaml."
-            yield (
-                f"the image {status['image']} of {subject} cannot be pulled: {cause.partition(chr(10))[0]}\n{remedy}",
-                True,
-            )
-        elif status["restartCount"] >= CRASHES and ended.get("exitCode") and "running" not in status["state"]:
-            cause = ended.get("message") or f"exit status {ended['exitCode']}"
-            yield f"{subject} keeps crashing ({cause}).{_log(cluster.api, pod, status['name'])}", True
-        elif waiting.get("reason") in CANNOT_START:
-            yield f"{subject} cannot start: {waiting.get('message')}", False
-
-
-def _log(api: Client, pod: Object, container: str | None) -> str:
-    for previous in ("false", "true"):
-        with suppress(KubeError):
-            if (text := api.logs(pod, container, previous=previous, tailLines=15)) and "unable to retrieve" not in text:
-                return f" Its log ends:\n{tail(text)}"
-    return ""

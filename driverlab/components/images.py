@@ -6,8 +6,12 @@ import tempfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+from filelock import FileLock
+
+from driverlab import locations
+from driverlab.components import commands, swapping
 from driverlab.components.model import ImageSource
-from driverlab.errors import UsageError
+from driverlab.errors import ComponentFailure, EnvironmentFailure, UsageError
 from driverlab.images import archives, registries, shell
 from driverlab.images.image import Image
 from driverlab.images.layers import Entry, layer_by_content, tree
@@ -15,10 +19,54 @@ from driverlab.images.programs import program_layer
 from driverlab.images.python import python_image
 from driverlab.images.references import Reference
 from driverlab.kube import Object, containers, pod_spec
-from driverlab.providers.kind.engine import docker
+from driverlab.progress import working
 from driverlab.providers.protocol import Cluster, Offer
+from driverlab.toolchain import store
+from driverlab.toolchain.docker import docker
 
 BUSYBOX = Reference.parse("busybox")
+BUILD_SECONDS = 3600
+
+
+def inputs(source: ImageSource) -> list[Path]:
+    return [path for path in (source.binary, source.archive, *source.files.values()) if path]
+
+
+def lacks(name: str, source: ImageSource) -> list[str]:
+    """What keeps an image from being built, if no command of its own can mend that."""
+    found = [_missing(name, path) for path in inputs(source) if not path.exists() and not source.build]
+    if source.binary and source.binary.exists() and not os.access(source.binary, os.X_OK):
+        found.append(f"{source.binary} is not executable. Run chmod +x on it.")
+    return found
+
+
+def compile_inputs(sources: Mapping[str, ImageSource], folder: Path, *, again: bool = False) -> int:
+    """Run each build command whose result is missing, or all of them `again`. Returns how many ran."""
+    ran: list[list[str]] = []
+    for name, source in sources.items():
+        if not source.build or source.build in ran:
+            continue
+        # Workers that start together build once.
+        with FileLock(locations.cache() / "locks" / f"build-{store.fingerprint(folder)}"):
+            if again or not _is_compiled(source):
+                try:
+                    with working(f"Building {name}"):
+                        commands.run(source.build, dict(os.environ), folder=folder, seconds=BUILD_SECONDS)
+                except ComponentFailure as failure:
+                    raise UsageError(f"Cannot build {name}: {failure.cause}") from None
+                ran.append(source.build)
+    return len(ran)
+
+
+def _is_compiled(source: ImageSource) -> bool:
+    try:
+        return all(map(Path.exists, inputs(source))) and (not source.docker or bool(docker("inspect", source.docker)))
+    except EnvironmentFailure:
+        return False
+
+
+def _missing(name: str, path: Path) -> str:
+    return f"The image {name} needs {path}, which does not exist. Build it, give the image a `build`, or mend the path."
 
 
 def build(name: str, source: ImageSource, architecture: str) -> Image:
@@ -55,7 +103,7 @@ def _base(name: str, source: ImageSource, architecture: str) -> Image:
 
 def _present(name: str, path: Path) -> Path:
     if not path.exists():
-        raise UsageError(f"The image {name} needs {path}, which does not exist.", "Build it first, or mend the path.")
+        raise UsageError(_missing(name, path))
     return path
 
 
@@ -93,7 +141,17 @@ class Images:
         return self.offers.get(reference, Offer(name))
 
     def rename(self, renames: Mapping[str, str]) -> None:
-        self.offers |= {Reference.parse(old): self.resolve(new) for old, new in renames.items()}
+        """One whole name for another, which holds for a scenario's own pods too."""
+        whole = {old: new for old, new in renames.items() if "*" not in old and not swapping.is_path(new)}
+        self.offers |= {Reference.parse(old): self.resolve(new) for old, new in whole.items()}
+
+    def swap(self, renames: Mapping[str, str], objects: list[Object]) -> None:
+        """Each image of these objects that a rename names, also by a part or a pattern."""
+        for name, swap in swapping.swaps(renames, objects).items():
+            if isinstance(swap.new, ImageSource):
+                self.add({name: swap.new})
+            elif Reference.parse(swap.old) != Reference.parse(name):
+                self.offers[Reference.parse(name)] = self.resolve(swap.new)
 
     def rewritten(self, obj: Object) -> Object:
         return rewritten(obj, self.resolve)

@@ -1,7 +1,7 @@
 """What a deployed component consists of, stored so that it can be removed even after its files have changed."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import pydantic
 
@@ -13,7 +13,7 @@ from driverlab.providers.protocol import Cluster
 
 
 class Piece(pydantic.BaseModel, frozen=True):
-    """An object, a Helm release (kind "helm"), or a command that undoes a step (kind "run")."""
+    """An object in the cluster. Its subclasses are the other things that a step can leave."""
 
     kind: str
     name: str = ""
@@ -33,11 +33,21 @@ class Piece(pydantic.BaseModel, frozen=True):
         return {"apiVersion": self.api_version, "kind": self.kind, "metadata": metadata}
 
 
+class Release(Piece, frozen=True):
+    kind: Literal["helm"] = "helm"
+
+
+class Undo(Piece, frozen=True):
+    """The command that undoes a `run` step."""
+
+    kind: Literal["run"] = "run"
+
+
 class Installation(pydantic.BaseModel):
     format: Literal[1] = 1
     name: str
     folder: Path
-    pieces: list[Piece] = []
+    pieces: list[Annotated[Release | Undo | Piece, pydantic.Field(union_mode="left_to_right")]] = []
     workloads: list[Piece] = []
     csi: Csi | None = None
     fingerprint: str = ""

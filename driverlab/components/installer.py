@@ -1,25 +1,35 @@
 """Deploying a component into a cluster."""
 
-import shutil
+import copy
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
 
 import tenacity
 
-from driverlab import pki
-from driverlab.components import charts, commands, health, postrendering, proxying, removing, rendering
+from driverlab.components import (
+    charts,
+    commands,
+    health,
+    images,
+    postrendering,
+    proxying,
+    removing,
+    rendering,
+    scripted,
+)
 from driverlab.components.adapting import Adapter
 from driverlab.components.catalogue import Catalogue, Component
 from driverlab.components.images import Images
-from driverlab.components.installation import Installation, Piece, installed
-from driverlab.components.model import Certificate, Helm, Step
-from driverlab.errors import ComponentFailure, EnvironmentFailure, UsageError
-from driverlab.kube import ApiError, Object, describe, namespace_of
+from driverlab.components.installation import Installation, Piece, Release, Undo, installed
+from driverlab.components.model import Helm, Step
+from driverlab.errors import ComponentFailure, DriverlabError, EnvironmentFailure, UsageError
+from driverlab.kube import ApiError, KubeError, Object, describe, namespace_of, unless_absent
 from driverlab.progress import working
 from driverlab.providers import readiness
 from driverlab.providers.environments import Environment
 from driverlab.providers.protocol import Cluster
+from driverlab.redaction import Redactor, values_of
 from driverlab.toolchain import conda, store
 from driverlab.waiting import scaled
 
@@ -35,6 +45,8 @@ class Rendered:
     objects: list[Object] = field(default_factory=list)
     argv: list[str] = field(default_factory=list)
     adapter: Adapter | None = None
+    api_versions: list[str] = field(default_factory=list)
+    """What a chart was told that the cluster has."""
 
 
 class Installer:
@@ -50,7 +62,11 @@ class Installer:
         csi = component.file.csi
         self.proxying = proxying.Proxying(csi.whereabouts(), cluster.control_token) if proxy and csi else None
         self.images = Images(cluster)
-        self.seconds = component.file.deadlines.get("ready", READY_SECONDS)
+        deadlines = component.file.deadlines
+        self.seconds = deadlines.get("ready", READY_SECONDS)
+        self.run_seconds = deadlines.get("run", deadlines.get("ready", commands.SECONDS))
+        self._private = cluster.folder / "components" / component.name
+        self._secrets: list[bytes] = []
 
     @cached_property
     def environment(self) -> dict[str, str]:
@@ -59,138 +75,182 @@ class Installer:
     @cached_property
     def steps(self) -> list[Rendered]:
         """Everything is rendered before anything is applied, so bad input leaves nothing behind."""
+        images.compile_inputs(self.component.file.images, self.component.folder)
         self.images.add(self.component.file.images | (proxying.agent_image() if self.proxying else {}))
         self.images.rename(self.component.renames)
         steps = [self._render(step) for step in self.component.steps]
-        self._check_proxied(steps)
+        if not any(each.step.run for each in steps):
+            self._require_roles([(obj, _namespace(each.step)) for each in steps for obj in each.objects])
         return steps
 
     @property
     def fingerprint(self) -> str:
         return store.fingerprint([(step.objects, step.argv) for step in self.steps], self.images.names())
 
+    def secret_values(self) -> list[bytes]:
+        """What must stay out of reports, as far as rendering and installing have come."""
+        return list(dict.fromkeys([*self._secrets, *self.component.secret_values()]))
+
     def run(self) -> Installation:
         """Return once the component is ready. Safe to repeat: what is no longer part of it is removed."""
+        try:
+            return self._run()
+        except (DriverlabError, KubeError) as error:
+            self._redact(error)
+            raise error from None
+
+    def values(self, chart: Helm) -> Object:
+        values: Object = charts.with_images(rendering.with_settings(chart.values, self.component.settings), self.images)
+        return values
+
+    def _run(self) -> Installation:
         component, cluster = self.component, self.cluster
         for need in component.file.needs:
             if lack := cluster.lack(need):
                 raise EnvironmentFailure(f"{component.name} needs {need}: {lack}.")
-        before = installed(cluster).get(component.name)
-        objects = [obj for step in self.steps for obj in step.objects if not charts.is_hook(obj)]
+        before, steps = installed(cluster).get(component.name), self.steps
         record = Installation(
             name=component.name, folder=component.folder, csi=component.file.csi and component.file.csi.whereabouts()
         )
         record.pieces = list(before.pieces) if before else []
-        with working(f"Deploying {component.name}" + f" into {cluster.name}" * (len(cluster.record.spec.clusters) > 1)):
-            current: list[Piece] = []
-            for rendered in self.steps:
-                current += self._install(rendered, record)
+        current: list[Piece] = []
+        objects: list[Object] = []
+
+        def note(piece: Piece) -> None:
+            current.append(piece)
+            if piece not in record.pieces:
+                record.pieces.append(piece)
+                record.save(cluster)
+
+        where = f" into {cluster.name}" if len(cluster.record.spec.clusters) > 1 else ""
+        with working(f"Deploying {component.name}{where}"):
+            for rendered in steps:
+                self._make_namespace(_namespace(rendered.step), record, note)
+                objects += (made := self._install(rendered, note))
+                if rendered is not steps[-1]:
+                    health.wait_until_ready(cluster, component.name, made, None, self.seconds)
+            if any(each.step.run for each in steps):
+                self._require_roles([(obj, None) for obj in objects])
             removing.remove(cluster, record, [p for p in record.pieces if p not in current], helm=self.helm)
             record.pieces = list(dict.fromkeys(current))
-            record.workloads = [Piece.of(obj) for obj in objects if obj["kind"] in health.WORKLOADS]
+            record.workloads = list(dict.fromkeys(Piece.of(obj) for obj in objects if obj["kind"] in health.WORKLOADS))
             record.save(cluster)
             health.wait_until_ready(cluster, component.name, objects, component.file.csi, self.seconds, steadily=True)
         record.fingerprint = self.fingerprint
         record.save(cluster)
         return record
 
-    def values(self, chart: Helm) -> Object:
-        values: Object = charts.with_images(rendering.with_settings(chart.values, self.component.settings), self.images)
-        return values
+    def _redact(self, error: Exception) -> None:
+        """A message may quote a pod's log, or an object that was refused."""
+        redactor = Redactor()
+        for value in self.secret_values():
+            redactor.learn(value)
+        error.args = (redactor.text(str(error)),)
+        if isinstance(error, DriverlabError):
+            error.cause, error.remedy = redactor.text(error.cause), redactor.text(error.remedy)
+
+    def _learn(self, objects: list[Object]) -> list[Object]:
+        self._secrets += [value for obj in objects if obj["kind"] == "Secret" for value in values_of(obj)]
+        return objects
 
     def _render(self, step: Step) -> Rendered:
-        settings, spec = self.component.settings, self.cluster.record.spec
+        spec = self.cluster.record.spec
         if step.run:
-            return Rendered(step, argv=rendering.with_settings(step.run, settings))
-        if step.helm:
-            argv = charts.arguments(
-                step.helm, self.values(step.helm), self.cluster.folder / "components" / self.component.name
-            )
-            argv += [f"--set={setting}" for setting in self.component.helm_settings]
-            objects = charts.template(argv, spec.k8s, self.environment)
-            adapter = replace(self._adapter(objects, step.helm.namespace), settings={})
-            adapted = adapter(objects)
-            return Rendered(step, adapted, argv, adapter if adapted != objects else None)
-        if step.kustomize:
-            objects = rendering.kustomized(self._overlay(step.kustomize, step.certificate), conda.kubectl(spec.k8s))
-        else:
-            objects = [obj for manifest in step.manifests or [] for obj in rendering.read(rendering.located(manifest))]
-        return Rendered(step, self._adapter(objects, step.namespace)(objects))
+            return Rendered(step, argv=rendering.with_settings(step.run, self.component.settings))
+        if not step.helm:
+            objects = rendering.of_step(step, self.component.folder, self._private, conda.kubectl(spec.k8s))
+            return Rendered(step, self._learn(self._adapted(objects, step)[0]))
+        argv = charts.arguments(step.helm, self.values(step.helm), self._private, self.component.helm_settings)
+        api_versions = self.cluster.api.api_versions()
+        objects = self._learn(charts.template(argv, spec.k8s, self.environment, api_versions))
+        adapted, adapter = self._adapted(objects, step)
+        # What a chart makes only after a lookup needs its patches and its proxy too.
+        needed = adapted != objects or adapter.patches or adapter.proxying
+        return Rendered(step, self._learn(adapted), argv, adapter if needed else None, api_versions)
 
-    def _overlay(self, folder: Path, certificate: Certificate | None) -> Path:
-        """The folder to kustomize. Each cluster keeps its certificate, so a second deploy changes nothing."""
-        if not certificate:
-            return folder
-        own, private = self.component.folder, self.cluster.folder / "components" / self.component.name
-        if not (folder.is_relative_to(own) and certificate.output.is_relative_to(own)):
-            raise UsageError(
-                f"{self.component.path}: with a certificate, kustomize and output must lie in its own folder."
-            )
-        name = f"{certificate.service}.{certificate.namespace}"
-        if not (private / f"{name}.crt").exists():
-            pki.service_certificate(certificate.service, certificate.namespace).save(private, name)
-        shutil.rmtree(private / "copy", ignore_errors=True)
-        shutil.copytree(own, private / "copy")
-        pki.KeyPair.load(private, name).save(private / "copy" / certificate.output.relative_to(own), "tls")
-        return private / "copy" / folder.relative_to(own)
+    def _adapted(self, objects: list[Object], step: Step) -> tuple[list[Object], Adapter]:
+        """The objects as they go in, and the adapter that makes them so."""
+        patches = [] if step.run else self.component.file.patches
+        settings = {} if step.helm or step.run else self.component.settings
+        kubectl = conda.kubectl(self.cluster.record.spec.k8s)
+        adapter = Adapter(patches, settings, self.proxying, {}, _namespace(step), kubectl)
+        # Only once they are patched is it known which images they use.
+        objects = adapter(objects)
+        self.images.swap(self.component.renames, objects)
+        return [self.images.rewritten(obj) for obj in objects], replace(adapter, offers=dict(self.images.offers))
 
-    def _adapter(self, objects: list[Object], namespace: str | None) -> Adapter:
-        for obj in objects:
-            self.images.rewritten(obj)
-        patches, kubectl = self.component.file.patches, conda.kubectl(self.cluster.record.spec.k8s)
-        return Adapter(patches, self.component.settings, self.proxying, dict(self.images.offers), namespace, kubectl)
+    def _require_roles(self, placed: list[tuple[Object, str | None]]) -> None:
+        if self.proxying and (problems := self.proxying.unmatched(placed)):
+            raise UsageError("\n".join(f"{self.component.path}: {problem}" for problem in problems))
 
-    def _check_proxied(self, steps: list[Rendered]) -> None:
-        placed = [
-            (obj, each.step.helm.namespace if each.step.helm else each.step.namespace)
-            for each in steps
-            for obj in each.objects
-        ]
-        if self.proxying and not any(each.step.run for each in steps):
-            for problem in self.proxying.unmatched(placed):
-                raise UsageError(f"{self.component.path}: {problem}")
+    def _make_namespace(self, name: str | None, record: Installation, note: Callable[[Piece], None]) -> None:
+        wanted = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}
+        if name and (Piece.of(wanted) in record.pieces or not self.cluster.api.current(wanted)):
+            note(Piece.of(self._apply(wanted, None)))
 
-    def _install(self, rendered: Rendered, record: Installation) -> list[Piece]:
-        step, made = rendered.step, []
-
-        def note(piece: Piece) -> None:
-            made.append(piece)
-            if piece not in record.pieces:
-                record.pieces.append(piece)
-                record.save(self.cluster)
-
-        namespace = step.helm.namespace if step.helm else step.namespace
-        if namespace:
-            wanted = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}
-            if Piece.of(wanted) in record.pieces or not self.cluster.api.current(wanted):
-                note(Piece.of(self._apply(wanted, None)))
+    def _install(self, rendered: Rendered, note: Callable[[Piece], None]) -> list[Object]:
+        """Returns the objects by which the step's readiness is judged."""
+        step = rendered.step
         if step.helm:
             self.cluster.claim_release(step.helm.release, step.helm.namespace)
-            note(Piece(kind="helm", name=step.helm.release, namespace=step.helm.namespace))
-            flags, environment = list[str](), self.environment
-            if rendered.adapter:
-                plugins = self.cluster.folder / "components" / self.component.name / "plugins"
-                flags, environment = postrendering.arrange(rendered.adapter, plugins, environment)
-            charts.install([*rendered.argv, *flags], environment, scaled(self.seconds))
-            for obj in rendered.objects:
-                if obj["kind"] in health.WORKLOADS and not namespace_of(obj):
-                    obj["metadata"]["namespace"] = namespace
-        elif step.run:
+            note(Release(name=step.helm.release, namespace=step.helm.namespace))
+            return self._install_chart(rendered, step.helm)
+        if step.run:
             if step.undo:
-                note(Piece(kind="run", argv=tuple(rendering.with_settings(step.undo, self.component.settings))))
-            commands.run(rendered.argv, self.environment, folder=self.component.folder)
-        else:
-            for obj in sorted(rendered.objects, key=lambda obj: (obj["kind"] not in FIRST, obj["kind"] in LAST)):
-                note(Piece.of(self._apply(obj, namespace)))
-        if step is not self.component.steps[-1]:
-            lasting = [obj for obj in rendered.objects if not charts.is_hook(obj)]
-            health.wait_until_ready(self.cluster, self.component.name, lasting, None, self.seconds)
-        return made
+                note(Undo(argv=tuple(rendering.with_settings(step.undo, self.component.settings))))
+            return self._run_script(rendered)
+        # Applying sets their namespaces, and the fingerprint must be the same before and after.
+        objects = copy.deepcopy(rendered.objects)
+        for obj in sorted(objects, key=lambda obj: (obj["kind"] not in FIRST, obj["kind"] in LAST)):
+            note(Piece.of(self._apply(obj, step.namespace)))
+        return [obj for obj in objects if not charts.is_hook(obj)]
+
+    def _install_chart(self, rendered: Rendered, chart: Helm) -> list[Object]:
+        if rendered is not self.steps[0] and self.cluster.api.api_versions() != rendered.api_versions:
+            rendered = self._render(rendered.step)
+        flags, environment = list[str](), self.environment
+        if rendered.adapter:
+            flags, environment = postrendering.arrange(rendered.adapter, self._private / "plugins", environment)
+        namespaces = {namespace_of(obj) or chart.namespace for obj in rendered.objects if charts.is_hook(obj)}
+        earlier = [obj["metadata"]["uid"] for obj in self._running_hooks(namespaces)]
+        deadline = health.Deadline(self.cluster, self.component.name, self.seconds)
+
+        def watch_hooks() -> None:
+            hooks = [obj for obj in self._running_hooks(namespaces) if obj["metadata"]["uid"] not in earlier]
+            deadline.look(hooks, ", ".join(map(describe, hooks)) or f"the Helm release {chart.release}")
+
+        seconds = scaled(self.seconds + health.EXCUSED_SECONDS)
+        charts.install([*rendered.argv, *flags], environment, seconds, watch_hooks)
+        objects = self._learn(charts.installed(chart, self.environment))
+        for obj in objects:
+            if obj["kind"] in health.WORKLOADS and not namespace_of(obj):
+                obj["metadata"]["namespace"] = chart.namespace
+        return [obj for obj in objects if obj["metadata"].get("name")]
+
+    def _running_hooks(self, namespaces: set[str]) -> list[Object]:
+        found: list[Object] = []
+        for namespace in namespaces:
+            for kind in ("batch/v1/Job", "v1/Pod"):
+                with unless_absent():
+                    found += self.cluster.api.select(kind, namespace)
+        return [obj for obj in found if charts.is_hook(obj) and not health.is_ready(obj)]
+
+    def _run_script(self, rendered: Rendered) -> list[Object]:
+        own = [obj for step in self.steps for obj in step.objects]
+        if self.proxying:
+            scripted.restore(self.cluster, self.proxying)
+        commands.run(rendered.argv, self.environment, folder=self.component.folder, seconds=self.run_seconds)
+        if not self.proxying:
+            return []
+        scripted.adapt(self.cluster, self.proxying, lambda obj: self._adapted([obj], rendered.step)[0][0])
+        names = {(obj["kind"], obj["metadata"].get("name")) for obj in own}
+        found = scripted.workloads(self.cluster, self.proxying)
+        return [obj for obj in found if (obj["kind"], obj["metadata"]["name"]) not in names]
 
     def _admitted(self, obj: Object) -> Object:
         """A webhook that has just become ready takes a moment more to be reachable and trusted."""
         retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception_message(match="(?s).*failed calling webhook"),
+            retry=tenacity.retry_if_exception(lambda e: isinstance(e, ApiError) and e.reason == "InternalError"),
             stop=tenacity.stop_after_delay(scaled(60)),
             wait=tenacity.wait_exponential(0.1, max=2),
             reraise=True,
@@ -200,10 +260,11 @@ class Installer:
     def _apply(self, obj: Object, namespace: str | None) -> Object:
         cluster = self.cluster
         try:
+            metadata = obj["metadata"]
             if cluster.api.resource(f"{obj['apiVersion']}/{obj['kind']}").namespaced:
-                obj["metadata"]["namespace"] = namespace_of(obj) or namespace or "default"
+                metadata["namespace"] = namespace_of(obj) or namespace or "default"
             else:
-                obj["metadata"].pop("namespace", None)
+                metadata.pop("namespace", None)
             applied = self._admitted(obj)
         except ApiError as error:
             raise ComponentFailure(f"{self.component.name}: {describe(obj)} was refused: {error}") from None
@@ -213,6 +274,10 @@ class Installer:
             kind = f"{obj['spec']['group']}/{version}/{obj['spec']['names']['kind']}"
             readiness.until(cluster, f"the kind {kind}", lambda: cluster.api.resource(kind))
         return applied
+
+
+def _namespace(step: Step) -> str | None:
+    return step.helm.namespace if step.helm else step.namespace
 
 
 def furnish(environment: Environment, catalogue: Catalogue) -> None:

@@ -1,5 +1,6 @@
 """The format of component.yaml. Paths in it are relative to the file."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import pydantic
@@ -8,7 +9,7 @@ from pydantic import Field
 from driverlab.images.programs import Program
 from driverlab.providers.protocol import Capability
 from driverlab.providers.spec import Name
-from driverlab.yamlfiles import Existing, FormatOne, Located, Model, Text
+from driverlab.yamlfiles import Existing, ExistingOrAddress, FormatOne, Located, Model, Text
 
 
 def exactly_one(model: Model, *names: str) -> None:
@@ -37,7 +38,11 @@ def _manifest(value: Any) -> Any:
 
 
 class Helm(Model):
-    chart: Existing = Field(description="The chart's folder or archive.")
+    repo: Annotated[str, Field(pattern="^https?://")] | None = Field(None, description="A chart repository's URL.")
+    chart: ExistingOrAddress = Field(
+        description="The chart's folder or archive, an archive's URL, oci://..., or its name in `repo`."
+    )
+    version: Text | None = Field(None, description="Of a chart that is pulled. The default is the newest.")
     release: Text
     namespace: Text = "default"
     values: dict[str, Any] = {}
@@ -58,7 +63,7 @@ class Step(Model):
     )
     certificate: Certificate | None = None
     manifests: list[Annotated[Manifest, pydantic.BeforeValidator(_manifest, str | Manifest)]] | None = None
-    kustomize: Existing | None = None
+    kustomize: ExistingOrAddress | None = Field(None, description="A folder, or a Git address as kustomize takes it.")
     helm: Helm | None = None
     run: Annotated[list[Text], Field(min_length=1)] | None = Field(
         None, description="A command, run in this file's folder with KUBECONFIG set and kubectl and helm on PATH."
@@ -69,8 +74,8 @@ class Step(Model):
     @pydantic.model_validator(mode="after")
     def _one_way(self) -> Self:
         exactly_one(self, "manifests", "kustomize", "helm", "run")
-        if self.certificate and not self.kustomize:
-            raise ValueError("certificate goes with kustomize")
+        if self.certificate and not isinstance(self.kustomize, Path):
+            raise ValueError("certificate goes with kustomize, in a folder")
         return self
 
 
@@ -91,6 +96,9 @@ class ImageSource(Model):
     binary: Located | None = Field(None, description="A Linux program: it goes on PATH and is the entrypoint.")
     archive: Located | None = Field(None, description="A whole image, as `docker save` writes it or as an OCI archive.")
     docker: str | None = Field(None, description="The name of an image in the local Docker engine.")
+    build: Annotated[list[Text], Field(min_length=1)] | None = Field(
+        None, description="The command that makes what the image is made from. Run if that is missing, or by `build`."
+    )
     base: str = Field("busybox", description="busybox (a shell and a real mount), python, or an image to pull.")
     programs: list[Program] = Field([], description="Pinned programs from conda-forge, put on PATH.")
     files: dict[str, Located] = Field({}, description="Path in the image: file or folder here.")
@@ -165,10 +173,10 @@ class ComponentFile(Model):
     patches: list[Patch] = []
     images: dict[str, ImageSource] = Field({}, description="The images that are built here instead of being pulled.")
     deadlines: dict[str, pydantic.PositiveFloat] = Field(
-        {}, description="Seconds that this implementation may take: `ready`, or a name that a scenario asks for."
+        {}, description="Seconds that this implementation may take: `ready`, `run`, or a name that a scenario asks for."
     )
     csi: Csi | None = None
-    known_failures: dict[str, str] = Field({}, description="Scenario id or glob: why it is expected to fail.")
+    known_failures: dict[str, str] = Field({}, description="Rule id, scenario id or glob: why it is expected to fail.")
 
     @pydantic.field_validator("install")
     @classmethod

@@ -33,5 +33,5 @@ def arrange(adapter: Adapter, folder: Path, environment: dict[str, str]) -> tupl
 
 if __name__ == "__main__":
     adapt: Adapter = pickle.loads(Path(sys.argv[1]).read_bytes())
-    objects = rendering.parse(sys.stdin.buffer.read().decode(errors="replace"), "the chart")
+    objects = rendering.parse(sys.stdin.buffer.read().decode(errors="replace"), "the chart", chart=True)
     sys.stdout.buffer.write(dump_all(adapt(objects)).encode())

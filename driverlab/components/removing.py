@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from driverlab.components import charts, commands, health
-from driverlab.components.installation import Installation, Piece
+from driverlab.components.installation import Installation, Piece, Release, Undo
 from driverlab.errors import ComponentFailure
 from driverlab.kube import Client, Object, describe
 from driverlab.progress import working
@@ -32,9 +32,9 @@ def undeploy(cluster: Cluster, record: Installation, *, helm: str | None = None,
 def remove(cluster: Cluster, record: Installation, pieces: Sequence[Piece], *, helm: str | None) -> None:
     deleted: list[Object] = []
     for piece in reversed(pieces):
-        if piece.kind == "helm":
+        if isinstance(piece, Release):
             charts.uninstall(piece.name, str(piece.namespace), commands.variables(cluster, helm), scaled(GONE_SECONDS))
-        elif piece.kind == "run":
+        elif isinstance(piece, Undo):
             commands.run(piece.argv, commands.variables(cluster, helm), folder=record.folder)
         elif obj := cluster.api.remaining(piece.reference()):
             pods = health.pods_of(cluster.api, obj)

@@ -1,12 +1,15 @@
 """Turning manifests and kustomizations into objects. The user's files are only read."""
 
+import os
+import shutil
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from driverlab import pki
 from driverlab.components import commands
-from driverlab.components.model import Manifest, Patch
+from driverlab.components.model import Certificate, Manifest, Patch, Step
 from driverlab.errors import ComponentFailure, UsageError
 from driverlab.kube import Object
 from driverlab.toolchain import store
@@ -14,21 +17,70 @@ from driverlab.toolchain.downloading import download
 from driverlab.yamlfiles import documents, dump, dump_all, read_text, substitute
 
 SUFFIXES = (".yaml", ".yml", ".json")
+POD_SPECS = {
+    "Pod": "spec",
+    "CronJob": "spec.jobTemplate.spec.template.spec",
+    **dict.fromkeys(("DaemonSet", "Deployment", "StatefulSet", "ReplicaSet", "Job"), "spec.template.spec"),
+}
+SHAPES: dict[str, type] = {
+    **dict.fromkeys(("apiVersion", "kind", "metadata.name", "metadata.namespace", "volumes.[].name"), str),
+    **dict.fromkeys(("metadata.labels", "metadata.annotations"), dict),
+    **{
+        f"{containers}.[].{field}": str
+        for containers in ("containers", "initContainers")
+        for field in ("name", "image", "env.[].name", "volumeMounts.[].mountPath")
+    },
+    **{
+        f"{containers}.[].{field}": list
+        for containers in ("containers", "initContainers")
+        for field in ("command", "args")
+    },
+}
+SHAPE_NAMES = {str: "text; put it in quotes", list: "a list", dict: "a mapping of keys"}
+MATCHED = "driverlab/patch-"
 
 
-def parse(text: str, source: object) -> list[Object]:
+def parse(text: str, source: object, *, chart: bool = False) -> list[Object]:
+    """Helm creates a `chart`'s objects, so they may have generateName in place of a name."""
     objects = []
     for data, node in documents(text, source):
         listed = isinstance(data, dict) and str(data.get("kind")).endswith("List") and "items" in data
-        for obj in (data["items"] or []) if listed else [data]:
-            metadata = obj.get("metadata") if isinstance(obj, dict) else None
-            if not (isinstance(metadata, dict) and metadata.get("name") and obj.get("apiVersion") and obj.get("kind")):
+        for obj in (data["items"] or []) if listed and isinstance(data["items"], list | None) else [data]:
+            where = f"{source}:{node.start_mark.line + 1}"
+            if not is_object(obj, named_by=("name", "generateName") if chart else ("name",)):
                 raise UsageError(
-                    f"{source}:{node.start_mark.line + 1}: this is not a Kubernetes object.",
-                    "It needs apiVersion, kind and metadata.name.",
+                    f"{where}: this is not a Kubernetes object.", "It needs apiVersion, kind and metadata.name."
                 )
+            for mistake in _misshapen(obj):
+                raise UsageError(f"{where}: {obj['kind']} {obj['metadata'].get('name', '')}: {mistake}")
             objects.append(obj)
     return objects
+
+
+def is_object(data: Any, named_by: Sequence[str] = ("name",)) -> bool:
+    metadata = data.get("metadata") if isinstance(data, dict) else None
+    named = isinstance(metadata, dict) and any(map(metadata.get, named_by))
+    return bool(named and data.get("apiVersion") and data.get("kind"))
+
+
+def _misshapen(obj: Object) -> Iterator[str]:
+    """In the fields that driverlab itself reads. The API server judges the rest."""
+    for path, shape in SHAPES.items():
+        if path.startswith(("apiVersion", "kind", "metadata")):
+            yield from _against(obj, path.split("."), shape, "")
+        elif obj["kind"] in POD_SPECS:
+            yield from _against(obj, f"{POD_SPECS[obj['kind']]}.{path}".split("."), shape, "")
+
+
+def _against(value: Any, keys: list[str], shape: type, at: str) -> Iterator[str]:
+    wanted: Any = shape if not keys else list if keys[0] == "[]" else dict
+    if value is not None and not isinstance(value, wanted):
+        yield f"{at.lstrip('.')} must be {SHAPE_NAMES[wanted]}."
+    elif value and keys and keys[0] == "[]":
+        for index, item in enumerate(value):
+            yield from _against("" if item is None else item, keys[1:], shape, f"{at}[{index}]")
+    elif value and keys:
+        yield from _against(value.get(keys[0]), keys[1:], shape, f"{at}.{keys[0]}")
 
 
 def read(path: Path) -> list[Object]:
@@ -54,34 +106,90 @@ def located(manifest: Manifest) -> Path:
     return store.entry("manifest", manifest.sha256, build) / "manifest.yaml"
 
 
-def kustomized(folder: Path, kubectl: Path) -> list[Object]:
+def of_step(step: Step, own: Path, private: Path, kubectl: Path) -> list[Object]:
+    """The objects of a step that has manifests or a kustomization, in a component whose folder is `own`."""
+    if isinstance(step.kustomize, Path) and step.certificate:
+        return kustomized(_with_certificate(step.kustomize, step.certificate, own, private), kubectl)
+    if step.kustomize:
+        return kustomized(step.kustomize, kubectl)
+    objects, mistakes = [], []
+    for manifest in step.manifests or []:
+        try:
+            objects += read(located(manifest))
+        except UsageError as error:
+            mistakes.append(str(error))
+    if mistakes:
+        raise UsageError("\n".join(mistakes))
+    return objects
+
+
+def _with_certificate(folder: Path, certificate: Certificate, own: Path, private: Path) -> Path:
+    """The folder in a copy that has the certificate. That is kept in `private`, so a second deploy changes nothing."""
+    if not (folder.is_relative_to(own) and certificate.output.is_relative_to(own)):
+        raise UsageError(f"{own}: with a certificate, kustomize and output must lie in the component's own folder.")
+    name = f"{certificate.service}.{certificate.namespace}"
+    if not (private / f"{name}.crt").exists():
+        pki.service_certificate(certificate.service, certificate.namespace).save(private, name)
+    shutil.rmtree(private / "copy", ignore_errors=True)
+    shutil.copytree(own, private / "copy")
+    pki.KeyPair.load(private, name).save(private / "copy" / certificate.output.relative_to(own), "tls")
+    return private / "copy" / folder.relative_to(own)
+
+
+def kustomized(folder: Path | str, kubectl: Path) -> list[Object]:
+    # A remote base needs git, with the user's own logins and proxies.
+    environment = {**os.environ, "KUBECONFIG": os.devnull, "GIT_TERMINAL_PROMPT": "0"}
     try:
-        return parse(commands.run([kubectl, "kustomize", folder], {}), folder)
+        return parse(commands.run([kubectl, "kustomize", folder], environment), folder)
     except ComponentFailure as failure:
         raise UsageError(failure.cause) from None
 
 
 def patched(objects: list[Object], patches: Sequence[Patch], kubectl: Path) -> list[Object]:
     """Apply patches with the real kustomize. One whose target is not among the objects changes nothing."""
-    if not patches or not objects:
+    named = [obj for obj in objects if obj["metadata"].get("name")]
+    if not patches or not named:
         return objects
     with tempfile.TemporaryDirectory() as scratch:
-        Path(scratch, "objects.yaml").write_text(dump_all(objects))
-        kustomization = {"resources": ["objects.yaml"], "patches": [_targeted(patch) for patch in patches]}
-        Path(scratch, "kustomization.yaml").write_text(dump(kustomization))
-        return kustomized(Path(scratch), kubectl)
+        Path(scratch, "objects.yaml").write_text(dump_all(named), encoding="utf-8")
+        entries = [{"patch": dump(_body(patch)), "target": target_of(patch)} for patch in patches]
+        kustomization = {"resources": ["objects.yaml"], "patches": entries}
+        Path(scratch, "kustomization.yaml").write_text(dump(kustomization), encoding="utf-8")
+        return kustomized(Path(scratch), kubectl) + [obj for obj in objects if not obj["metadata"].get("name")]
 
 
-def _targeted(patch: Patch) -> Object:
-    body: Any = read_text(patch.path) if patch.path else patch.patch
+def matching(objects: list[Object], patches: Sequence[Patch], kubectl: Path) -> set[int]:
+    """The indexes of the patches whose targets are among the objects, as kustomize itself judges that."""
+    marks = [
+        Patch(
+            patch={
+                "apiVersion": "v1",
+                "kind": "Any",
+                "metadata": {"name": "any", "annotations": {f"{MATCHED}{n}": "x"}},
+            },
+            target=target_of(patch),
+        )
+        for n, patch in enumerate(patches)
+    ]
+    heads = [{key: obj[key] for key in ("apiVersion", "kind", "metadata")} for obj in objects]
+    keys = {key for obj in patched(heads, marks, kubectl) for key in obj["metadata"].get("annotations") or {}}
+    return {n for n in range(len(patches)) if f"{MATCHED}{n}" in keys}
+
+
+def target_of(patch: Patch) -> dict[str, str]:
+    if patch.target:
+        return patch.target
+    body = _body(patch)
+    if not (isinstance(body, dict) and body.get("kind") and (body.get("metadata") or {}).get("name")):
+        raise UsageError("A patch does not say what it applies to.", "Give it a target, or a kind and a name.")
+    return {"kind": body["kind"], "name": body["metadata"]["name"]}
+
+
+def _body(patch: Patch) -> Any:
+    body = read_text(patch.path) if patch.path else patch.patch
     if isinstance(body, str):
-        body = next((data for data, _ in documents(body, patch.path or "a patch")), None)
-    target = patch.target
-    if not target:
-        if not (isinstance(body, dict) and body.get("kind") and body.get("metadata", {}).get("name")):
-            raise UsageError("A patch does not say what it applies to.", "Give it a target, or a kind and a name.")
-        target = {"kind": body["kind"], "name": body["metadata"]["name"]}
-    return {"patch": dump(body), "target": target}
+        return next((data for data, _ in documents(body, patch.path or "a patch")), None)
+    return body
 
 
 def with_settings(data: Any, settings: Mapping[str, str]) -> Any:

@@ -53,8 +53,10 @@ def sync(
         "schedule": str(hub.is_kcp).lower(),
         "kubeconfig": json.dumps(kubeconfigs.single("workspace", server, {"token": _token(workspace, cluster)})),
     }
-    found: Component = catalogue.find("syncer", settings)
-    deployment = Installer(replace(found, file=found.file.model_copy(update={"name": f"syncer-{identity}"})), cluster)
+    found: Component = catalogue.taking(settings)
+    deployment = Installer(
+        replace(found, file=found.file.model_copy(update={"name": f"{found.name}-{identity}"})), cluster
+    )
     deployment.run()
     return deployment
 

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-LONGEST_TEXT, MOST_ITEMS = 8000, 40
+LONGEST_TEXT, MOST_ITEMS = 8000, 100
 # What the timeline is drawn from; the rest of an entry's data shows only when its mark is chosen.
 DRAWN = ("state", "node", "verdict", "code", "fault", "type", "status")
 # These come by the thousand.

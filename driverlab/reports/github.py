@@ -1,4 +1,4 @@
-"""In GitHub Actions: a job summary, and an annotation for each failure."""
+"""In GitHub Actions: a job summary, and an annotation for each failure and warning."""
 
 import html
 import os
@@ -6,28 +6,42 @@ import re
 import sys
 
 from driverlab.reports.abridging import abridged
+from driverlab.reports.findings import Finding, findings
 from driverlab.reports.results import Results
 
 
 def announce(results: Results) -> None:
     if os.environ.get("GITHUB_ACTIONS") != "true":
         return
+    found = findings(results)
     for result in map(abridged, results.scenarios):
-        if result.verdict not in ("passed", "skipped"):
-            title = _escaped(f"{result.id}: {result.verdict}").replace(":", "%3A").replace(",", "%2C")
-            print(f"\n::error title={title}::{_escaped(result.details())}", file=sys.stderr)
+        if result.is_bad:
+            _annotate("error", f"{result.id}: {result.verdict}", result.details())
+    for finding in found:
+        if finding.word == "Warning":
+            _annotate("warning", finding.failure.rule_id or finding.scenarios[0], finding.failure.text())
     if path := os.environ.get("GITHUB_STEP_SUMMARY"):
         rows = [
             f"| {_cell(r.id)} | {r.verdict} | {r.seconds:.1f} | {_cell(r.reason or '')} |" for r in results.scenarios
         ]
-        head = [
-            f"### driverlab: {results.tally()}",
-            "",
-            "| Scenario | Verdict | Seconds | Reason |",
-            "|---|---|---|---|",
-        ]
+        head = [f"### driverlab: {results.tally()}", "", *map(_section, found)]
+        table = ["| Scenario | Verdict | Seconds | Reason |", "|---|---|---|---|", *rows]
         with open(path, "a", encoding="utf-8", errors="backslashreplace") as summary:
-            summary.write("\n".join([*head, *rows, "", ""]))
+            summary.write("\n".join([*head, *table, "", ""]))
+
+
+def _annotate(level: str, title: str, text: str) -> None:
+    title = _escaped(title).replace(":", "%3A").replace(",", "%2C")
+    print(f"\n::{level} title={title}::{_escaped(text)}", file=sys.stderr)
+
+
+def _section(finding: Finding) -> str:
+    more = {"Met by": ", ".join(finding.scenarios), "Plan": finding.failure.plan, "Again": finding.command}
+    rows = [*finding.failure.rows(), *((label, text) for label, text in more.items() if text)]
+    # On one line, since an empty one would end the HTML and begin Markdown.
+    body = "&#10;".join(html.escape("\n".join(f"{label + ':':<9} {text[:2000]}" for label, text in rows)).splitlines())
+    title = html.escape(finding.failure.headline())
+    return f"<details><summary><b>{finding.word}</b> {title}</summary><pre>{body}</pre></details>\n"
 
 
 def _escaped(text: str) -> str:

@@ -11,6 +11,7 @@ from typing import Any
 import jinja2
 
 from driverlab.reports.abridging import abridged, fitted
+from driverlab.reports.findings import findings
 from driverlab.reports.results import VERDICTS, Result, Results, flaky
 
 ASSETS = Path(__file__).with_name("page")
@@ -29,6 +30,7 @@ def render(results: Results, folder: Path) -> bytes:
     page = template.render(
         results=results,
         scenarios=[(abridged(result), _timeline(result, folder)) for result in ordered],
+        findings=findings(results),
         flaky=flaky(results.scenarios),
         style=(ASSETS / "report.css").read_text(encoding="utf-8"),
         script=script,

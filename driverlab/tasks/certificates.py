@@ -13,15 +13,21 @@ LONGEST_DAYS = 36500
 
 @task()
 def tls_cert(
-    namespace: str = "ready-webhook",
-    service: str = "csi-gcs-webhook-server",
+    namespace: str | None = None,
+    service: str | None = None,
     output: str = "tls",
     days: str = "365",
     force: bool = False,
 ) -> None:
     """Write a self-signed tls.crt and tls.key for a webhook's Service."""
     from driverlab import pki
+    from driverlab.components.catalogue import bundled_files
 
+    if namespace is None or service is None:
+        # The defaults are those of the bundled component that needs such a certificate.
+        usual = next(step.certificate for file in bundled_files() for step in file.install if step.certificate)
+        namespace = usual.namespace if namespace is None else namespace
+        service = usual.service if service is None else service
     for flag, name in (("--namespace", namespace), ("--service", service)):
         if not re.fullmatch(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?", name):
             raise UsageError(f"{flag} {name}: this is not a DNS label.", "Use lower-case letters, digits and hyphens.")

@@ -2,28 +2,53 @@
 
 from typing import Any
 
-from driverlab.flags import VARIANT
+from driverlab.errors import UsageError
+from driverlab.flags import VARIANT, whole_number
 from driverlab.progress import say
 from driverlab.tasks.defining import task
 
 
 @task(*VARIANT)
 def deploy(
-    component: str, name: str = "default", cluster: str | None = None, workspace: str | None = None, **flags: Any
+    component: str,
+    name: str = "default",
+    cluster: str | None = None,
+    workspace: str | None = None,
+    run_timeout: str | None = None,
+    **flags: Any,
 ) -> None:
     """Deploy a component into an environment, and wait until it is ready."""
+    from dataclasses import replace
+
+    from driverlab.components import preflight
     from driverlab.components.installer import Installer
     from driverlab.providers import environments
     from driverlab.runner.options import Options
 
     options = Options(**flags)
     options.validate()
-    found = options.catalogue().find(component)
-    options.catalogue().require_used([found])
-    target = environments.load(name).target(cluster, workspace)
-    for each in options.catalogue().with_required(found):
+    seconds = whole_number("--run-timeout", run_timeout) if run_timeout else None
+    catalogue = replace(options.catalogue(), run_seconds=seconds)
+    found = catalogue.find(component)
+    catalogue.require_used([found])
+    environment, components = environments.load(name), catalogue.with_required(found)
+    preflight.require_sound(components, environment.spec.k8s, environment.spec.helm, proxied=False)
+    target = environment.target(cluster, workspace)
+    for each in components:
         Installer(each, target).run()
     say(f"{found.name} is ready.")
+
+
+@task()
+def build(component: str) -> None:
+    """Run the build commands of a component's images again."""
+    from driverlab.components import images
+    from driverlab.components.catalogue import Catalogue
+
+    found = Catalogue().find(component)
+    if not images.compile_inputs(found.file.images, found.folder, again=True):
+        raise UsageError(f"No image in {found.path} has a build command.", "Give one as `build: [go, build, ...]`.")
+    say(f"{found.name} is built. The next run uses it.")
 
 
 @task()
@@ -68,4 +93,4 @@ def init(folder: str = ".") -> None:
     say(f"Describe your driver in component.yaml, then run: driverlab check {folder}")
 
 
-TASKS = [deploy, undeploy, sync, init]
+TASKS = [deploy, build, undeploy, sync, init]

@@ -51,7 +51,9 @@ def _plain_errors() -> Iterator[None]:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(128 + signal.SIGPIPE)
     except (DriverlabError, KubeError, OSError) as error:
-        print(f"driverlab: {error}", file=sys.stderr)
+        from driverlab.reports.terminal import plain
+
+        print(plain(f"driverlab: {error}"), file=sys.stderr)
         sys.exit(getattr(error, "exit_status", 3))
     except KeyboardInterrupt:
         print("driverlab: interrupted", file=sys.stderr)

@@ -1,15 +1,21 @@
 import json
 import subprocess
 import textwrap
+from pathlib import Path
 
 import pytest
 
+from driverlab.components import proxying, removing
+from driverlab.components.catalogue import Catalogue
+from driverlab.components.installation import installed
+from driverlab.components.installer import Installer
 from driverlab.errors import EnvironmentFailure
 from driverlab.images import archives, layers, registries, shell
 from driverlab.kube import execute
 from driverlab.providers import environments
 from driverlab.providers.local import outbound
 from driverlab.providers.spec import EnvironmentSpec
+from tests.components.conftest import write_chart
 
 pytestmark = pytest.mark.cluster
 POD = "{apiVersion: v1, kind: Pod, metadata: {name: %s}, spec: {terminationGracePeriodSeconds: 0, containers: [%s]}}"
@@ -39,6 +45,52 @@ def deploy(cli, standing, tmp_path):
 )
 def test_a_component_that_cannot_become_ready_says_why(deploy, manifest, reason):
     assert reason in deploy(manifest, status=1)
+
+
+CHART = "{helm: {chart: chart, release: mine, values: {account: '012345678901', answer: 'n'}}}"
+
+
+def test_a_chart_is_judged_by_what_it_really_installs(deploy, tmp_path):
+    failing = POD % ("looked-up", "{name: c, image: 'absent.invalid/x'}")
+    write_chart(tmp_path / "chart", f'{{{{ if lookup "v1" "Namespace" "" "default" }}}}{failing}{{{{ end }}}}')
+    assert "looked-up cannot be pulled" in deploy("", install=CHART, status=1)
+
+
+def test_a_hooks_image_is_named_without_waiting_for_helm(deploy, tmp_path):
+    hook = POD % ("hook, annotations: {helm.sh/hook: pre-install}", "{name: c, image: 'absent.invalid/hook'}")
+    write_chart(tmp_path / "chart", hook)
+    assert "the image absent.invalid/hook of container c" in deploy("", install=CHART, status=1)
+
+
+def test_strings_pass_helm_and_a_patch_unchanged(deploy, standing, tmp_path):
+    data = "{account: {{ quote .Values.account }}, answer: {{ quote .Values.answer }}, sha: '1234e56'}"
+    write_chart(tmp_path / "chart", f"{{apiVersion: v1, kind: ConfigMap, metadata: {{name: kept}}, data: {data} }}")
+    deploy(
+        "", "patches: [{patch: {apiVersion: v1, kind: ConfigMap, metadata: {name: kept}, data: {a: b}}}]", install=CHART
+    )
+    expected = {"account": "012345678901", "answer": "n", "sha": "1234e56", "a": "b"}
+    assert standing.cluster().api.get("v1/ConfigMap", "kept", "default")["data"] == expected
+
+
+def test_a_secret_stays_out_of_a_failure(deploy):
+    secret = "{apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {a: open-sesame}}"
+    job = """{apiVersion: batch/v1, kind: Job, metadata: {name: tells}, spec: {backoffLimit: 0, template: {spec: {
+      restartPolicy: Never, containers: [{name: c, image: busybox, command: [sh, -c, 'echo with $a; exit 1'],
+      envFrom: [{secretRef: {name: login}}]}]}}}}"""
+    assert "with <secret 1>" in deploy(f"{secret}\n---\n{job}", status=1)
+
+
+def test_a_scripts_pods_get_the_proxy_even_if_they_are_not_root(standing):
+    cluster, component = standing.cluster(), Catalogue().find(Path(__file__).with_name("samples") / "scripted")
+    try:
+        for _ in range(2):
+            record = Installer(component, cluster, proxy=True).run()
+            assert {piece.name for piece in record.workloads} == {"scripted-controller", "scripted-node"}
+            pods = cluster.api.select("v1/Pod", "scripted")
+            running = [pod for pod in pods if not pod["metadata"].get("deletionTimestamp")]
+            assert {pod["spec"]["containers"][-1]["name"] for pod in running} == {proxying.CONTAINER}
+    finally:
+        removing.undeploy(cluster, installed(cluster)[component.name], sparing=removing.SLOW)
 
 
 def greeter(word):

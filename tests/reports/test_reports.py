@@ -146,3 +146,25 @@ def test_a_diff_of_long_texts_shows_the_first_difference():
     assert "-line 30000\n+other" in diff("\n".join(lines), "\n".join(changed))
     assert '+ "other"' in diff(lines, changed)
     assert len(show(lines)) < 2100
+
+
+def test_findings_come_first_and_once_in_every_report(tmp_path, monkeypatch, capsys):
+    def broken(rule_id, **more):
+        return Failure(rule_id=rule_id, cause=f"<{rule_id}> broke", subject="s", expected="e", seen="a\n\n*b*", **more)
+
+    monkeypatch.setenv("GITHUB_ACTIONS", "true")
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(tmp_path / "summary"))
+    failure = broken("x.must", after="a kill", symptom="a stuck pod", log=["last words"], plan="plans/p.yaml")
+    scenarios = [Result(id=f"a/{name}", verdict="failed", failures=[failure]) for name in "bc"]
+    known = broken("x.known", accepted_because="next release")
+    scenarios.append(Result(id="a/d", verdict="passed", warnings=[broken("x.should")], accepted=[known]))
+    folder.write(tmp_path, Results(scenarios=scenarios))
+    page = (tmp_path / "report.html").read_text().partition("<h2>Scenarios")[0]
+    summary = (tmp_path / "summary").read_text().partition("| Scenario")[0]
+    told = ["a kill", "a stuck pod", "last words", "plans/p.yaml", "x.should", "x.known", "next release"]
+    for text in (page, summary, (tmp_path / "junit.xml").read_text()):
+        assert [words for words in told if words not in text] == []
+        assert "<x.must>" not in text
+    assert [(text.count("a stuck pod"), "a/b, a/c" in text) for text in (page, summary)] == [(1, True)] * 2
+    assert "\n*b*" not in summary
+    assert "::warning title=x.should::" in capsys.readouterr().err

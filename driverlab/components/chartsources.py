@@ -1,0 +1,110 @@
+"""Getting a chart, with its dependencies, from wherever it is published. The user's own folder is only read."""
+
+import functools
+import os
+import re
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from driverlab.components import commands
+from driverlab.components.model import Helm
+from driverlab.errors import ComponentFailure, UsageError
+from driverlab.images.layers import digest_of
+from driverlab.progress import working
+from driverlab.toolchain import conda, store
+from driverlab.toolchain.downloading import Unavailable
+from driverlab.yamlfiles import documents, read_text, written
+
+ARCHIVE = "chart.tgz"
+ONE_VERSION = re.compile(r"v?\d+\.\d+\.\d+([-+]\S+)?")
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+def located(step: Helm) -> Path:
+    """A folder or an archive on this machine that Helm can install as it is."""
+    return _completed(step.chart) if isinstance(step.chart, Path) else _pulled(step.chart, step.repo, step.version)
+
+
+def _completed(folder: Path, chain: tuple[Path, ...] = ()) -> Path:
+    if not (folder / "Chart.yaml").is_file():
+        return folder
+    if folder in chain:
+        raise UsageError(f"The chart {folder} depends on itself.")
+    locked = {each.get("name"): each.get("version") for each in _dependencies(folder / "Chart.lock")}
+    missing = {}
+    for each in [*_dependencies(folder / "Chart.yaml"), *_dependencies(folder / "requirements.yaml")]:
+        name, repository = str(each.get("name")), str(each.get("repository") or "")
+        version = locked.get(name) or each.get("version")
+        if not repository or _has(folder, name):
+            continue
+        if repository.startswith("file://"):
+            missing[name] = _completed((folder / repository.removeprefix("file://")).resolve(), (*chain, folder))
+        elif repository.startswith("oci://"):
+            missing[name] = _pulled(f"{repository.rstrip('/')}/{name}", None, version)
+        elif "://" in repository:
+            missing[name] = _pulled(name, repository, version)
+        else:
+            missing[name] = _pulled(f"{repository.removeprefix('@').removeprefix('alias:')}/{name}", None, version)
+    for name, source in missing.items():
+        if not source.exists():
+            raise UsageError(f"The chart {folder} depends on {name} at {source}, which does not exist.")
+
+    def build(entry: Path) -> None:
+        shutil.copytree(folder, entry / "chart", ignore=shutil.ignore_patterns(".git"))
+        (entry / "chart/charts").mkdir(exist_ok=True)
+        for name, source in missing.items():
+            target = entry / "chart/charts" / Path(name).name
+            shutil.copytree(source, target) if source.is_dir() else shutil.copy(source, f"{target}.tgz")
+
+    if not missing:
+        return folder
+    return store.entry("chart", [_contents(each) for each in (folder, *missing.values())], build) / "chart"
+
+
+def _dependencies(path: Path) -> list[dict[str, Any]]:
+    """As they are written, since the version 1.10 is not 1.1."""
+    text = read_text(path) if path.is_file() else ""
+    if not any(isinstance(data, dict) and data.get("dependencies") for data, _ in documents(text, path)):
+        return []
+    return [each for each in written(text, path)["dependencies"] if isinstance(each, dict)]
+
+
+def _has(folder: Path, name: str) -> bool:
+    return any(re.fullmatch(rf"{re.escape(name)}((-v?\d.*)?\.tgz)?", path.name) for path in folder.glob("charts/*"))
+
+
+def _contents(path: Path) -> dict[str, str]:
+    files = [file for file in path.rglob("*") if file.is_file() and ".git" not in file.parts] or [path]
+    return {str(file.relative_to(path)): digest_of(file) for file in files}
+
+
+@functools.cache
+def _pulled(chart: str, repository: str | None, version: str | None) -> Path:
+    """One exact version is pulled once; anything else once for each command, since it may have moved."""
+
+    def pull(entry: Path) -> None:
+        options = {"repo": repository, "version": version, "destination": entry}
+        flags = [f"--{name}={value}" for name, value in options.items() if value]
+        if chart.startswith("oci://") and urlsplit(chart).hostname in LOOPBACK:
+            flags.append("--plain-http")
+        try:
+            with working(f"Pulling the chart {chart}"):
+                # With the user's own Helm settings, for their logins and their repositories' names.
+                commands.run([conda.helm(next(iter(conda.HELM))), "pull", *flags, "--", chart], dict(os.environ))
+        except ComponentFailure as failure:
+            raise Unavailable(failure.cause, "Check the chart's address and version, and the network.") from None
+        next(entry.glob("*.tgz")).rename(entry / ARCHIVE)
+
+    if version and ONE_VERSION.fullmatch(version):
+        return store.entry("chart", [chart, repository, version], pull) / ARCHIVE
+    with tempfile.TemporaryDirectory() as scratch:
+        pull(Path(scratch))
+        archive = Path(scratch, ARCHIVE)
+
+        def keep(entry: Path) -> None:
+            shutil.copy(archive, entry)
+
+        return store.entry("chart", digest_of(archive), keep) / ARCHIVE
