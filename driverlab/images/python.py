@@ -17,7 +17,6 @@ from driverlab.images.stripping import stripped
 from driverlab.progress import working
 from driverlab.toolchain import conda
 from driverlab.toolchain.downloading import REMEDY
-from driverlab.toolchain.linking import libraries
 
 REQUIREMENTS = Path(__file__).with_name("python-requirements.lock")
 STANDARD_LIBRARY = "lib/python3.11"
@@ -47,16 +46,17 @@ LIBRARIES = (
 def python_image(architecture: str) -> Image:
     prefix = conda.bundle("python", conda.platform_of("linux", architecture))
     omitted = [UNUSED, UNUSED_WHEEL_PARTS, STRIPPED]
-    recipe = [prefix.name, REQUIREMENTS.read_text(), omitted, shell.can_assemble(architecture)]
+    recipe = [prefix.name, REQUIREMENTS.read_text(), omitted, shell.can_assemble(architecture), shell.AUTHORITIES]
     interpreter = layer("python", recipe, lambda scratch: _interpreter(prefix, architecture, scratch))
     library: dict[str, Entry] = {f"{SITE}/driverlab/__init__.py": b""}
     for package in ("kube", "csi"):
         library |= tree(locations.PACKAGE / package, f"{SITE}/driverlab/{package}", lambda path: path.suffix == ".py")
     base = shell.busybox() if shell.can_assemble(architecture) else Image.empty(architecture)
+    trust = f"SSL_CERT_FILE=/{shell.AUTHORITIES}"
     return base.extended(
         interpreter,
         layer_by_content("library", library),
-        env=["PYTHONUNBUFFERED=1", "PYTHONPATH=/app", "PYTHONHOME=/usr/local", "LANG=C.UTF-8"],
+        env=["PYTHONUNBUFFERED=1", "PYTHONPATH=/app", "PYTHONHOME=/usr/local", "LANG=C.UTF-8", trust],
         Cmd=["python"],
     )
 
@@ -72,9 +72,12 @@ def _interpreter(prefix: Path, architecture: str, scratch: Path) -> Entries:
             # Compiled ahead, since a container would compile it all again at each start.
             options = ["-q", "-j0", "--invalidation-mode=unchecked-hash", "-d", f"/usr/local/{STANDARD_LIBRARY}"]
             subprocess.run([prefix / "bin/python3.11", "-I", "-B", "-m", "compileall", *options, standard], check=True)
-            entries |= _host_glibc(prefix)
         else:
-            entries |= {**shell.SKELETON, **_starting_with(next(prefix.glob("*/sysroot/lib64")), GLIBC, "usr/lib")}
+            entries |= {
+                **shell.SKELETON,
+                **shell.authorities(),
+                **_starting_with(next(prefix.glob("*/sysroot/lib64")), GLIBC, "usr/lib"),
+            }
     entries |= tree(standard, f"usr/local/{STANDARD_LIBRARY}") | _starting_with(prefix / "lib", LIBRARIES, "usr/lib")
     entries["usr/local/bin/python"] = prefix / "bin/python3.11"
     entries["usr/local/bin/python3"] = Link("python")
@@ -82,13 +85,6 @@ def _interpreter(prefix: Path, architecture: str, scratch: Path) -> Entries:
         name: stripped(entry.read_bytes()) if isinstance(entry, Path) and re.search(STRIPPED, name) else entry
         for name, entry in entries.items()
     }
-
-
-def _host_glibc(prefix: Path) -> Entries:
-    """The parts of the C library that the shell layer below did not need."""
-    folder = libraries(prefix / "bin/python3.11")["libc.so.6"].parent
-    names = ("libm.so.6", "libdl.so.2", "libpthread.so.0", "librt.so.1", "libutil.so.1", "libresolv.so.2")
-    return {f"usr/lib/{name}": folder / name for name in names}
 
 
 def _starting_with(folder: Path, starts: Iterable[str], destination: str) -> dict[str, Entry]:

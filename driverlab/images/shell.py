@@ -4,13 +4,18 @@ import subprocess
 import sys
 from pathlib import Path
 
+import certifi
+
 from driverlab.images.image import Image
-from driverlab.images.layers import Entries, Entry, Folder, Layer, Link, layer, layer_by_content, tree
+from driverlab.images.layers import Entries, Entry, Folder, Layer, Link, digest_of, layer, layer_by_content, tree
 from driverlab.toolchain import system
 from driverlab.toolchain.conda import host_architecture
-from driverlab.toolchain.linking import ROOT_LINKS
+from driverlab.toolchain.linking import ROOT_LINKS, libraries
 
 PAUSE = "driverlab.invalid/pause:latest"
+AUTHORITIES = "etc/ssl/certs/ca-certificates.crt"
+# They use the C library's private symbols, so they must come and go with it, in one layer.
+GLIBC_PARTS = ("libm.so.6", "libdl.so.2", "libpthread.so.0", "librt.so.1", "libutil.so.1", "libresolv.so.2")
 SKELETON: Entries = {
     **{name: Link(target) for name, target in ROOT_LINKS.items()},
     "tmp": Folder(0o1777),
@@ -40,9 +45,21 @@ def shell_entries() -> dict[str, Entry]:
     return entries
 
 
+def _glibc_parts() -> dict[str, Entry]:
+    """What other programs need of the C library, beyond what the shell does."""
+    folder = libraries(system.provide(system.MOUNT) / "bin/mount")["libc.so.6"].parent
+    return {f"usr/lib/{name}": folder / name for name in GLIBC_PARTS}
+
+
+def authorities() -> dict[str, Entry]:
+    """Mozilla's list, at the paths where Go and OpenSSL look for it."""
+    return {AUTHORITIES: Path(certifi.where()), "etc/ssl/cert.pem": Link("certs/ca-certificates.crt")}
+
+
 def shell_layer() -> Layer:
     tools: list[Path] = [system.provide(system.BUSYBOX), system.provide(system.MOUNT)]
-    return layer("shell", [[tool.name for tool in tools], repr(SKELETON)], lambda _: shell_entries())
+    recipe = [[tool.name for tool in tools], repr(SKELETON), digest_of(Path(certifi.where())), GLIBC_PARTS]
+    return layer("shell", recipe, lambda _: shell_entries() | _glibc_parts() | authorities())
 
 
 def busybox() -> Image:

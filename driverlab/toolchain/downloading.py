@@ -2,10 +2,14 @@
 
 import hashlib
 import http.client
+import ssl
 import tarfile
 import urllib.request
 from collections.abc import Collection
+from functools import cache
 from pathlib import Path
+
+import certifi
 
 from driverlab.errors import EnvironmentFailure
 from driverlab.progress import working
@@ -21,7 +25,7 @@ def download(url: str, target: Path, *, sha256: str | None) -> Path:
     """Fetch url into target. Only a checksum file itself goes without a checksum."""
     name = url.rpartition("/")[2]
     try:
-        response = urllib.request.urlopen(url, timeout=20)
+        response = urllib.request.urlopen(url, timeout=20, context=_trust())
     except (OSError, http.client.HTTPException, ValueError) as error:
         raise Unavailable(f"Cannot download {url}: {getattr(error, 'reason', error)}.", REMEDY) from None
     digest, size = hashlib.sha256(), int(response.headers.get("Content-Length") or 0)
@@ -43,6 +47,14 @@ def download(url: str, target: Path, *, sha256: str | None) -> Path:
             "It was discarded. Check whether a proxy or a mirror alters downloads.",
         )
     return target
+
+
+@cache
+def _trust() -> ssl.SSLContext:
+    """The system's authorities, and Mozilla's: python.org's build for macOS comes with none."""
+    context = ssl.create_default_context()
+    context.load_verify_locations(certifi.where())
+    return context
 
 
 def unpack_programs(archive: Path, names: Collection[str], folder: Path) -> None:

@@ -7,6 +7,7 @@ import uuid
 from pathlib import Path
 from typing import Any
 
+import certifi
 import tomli_w
 
 from driverlab import pki
@@ -71,6 +72,7 @@ def files(
     return {
         **{f"{CONFIG}/{file}": json.dumps(document, indent=1) for file, document in documents.items()},
         **{f"/{path}": entry for path, entry in shell.SKELETON.items() if isinstance(entry, bytes)},
+        f"/{shell.AUTHORITIES}": Path(certifi.where()).read_bytes(),
         f"{CONFIG}/ca.crt": authority.certificate,
         f"{CONFIG}/kubelet.crt": serving.certificate,
         f"{CONFIG}/kubelet.key": serving.key,
