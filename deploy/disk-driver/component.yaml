@@ -4,6 +4,7 @@ description: A CSI driver for VMware Cloud Director's named disks, here against 
 requires: [vcd-simulator]
 settings:
   sidecars: own   # or stock: the real external-provisioner and external-attacher, which have to be pulled
+  kubeletRoot: /var/lib/kubelet   # filled in by an environment that moves it
 install:
   - {when: sidecars=own, kustomize: base/}
   - {when: sidecars=stock, kustomize: stock-sidecars/}

@@ -5,6 +5,7 @@ settings:
   relistInterval: 10m           # the backstop; changes are normally applied as they happen
   excludedNamespaces: defaults  # comma-separated; "defaults" stands for the documented 25
   readyLabel: false             # label each node DRIVER/driver-ready while the driver is registered there
+  kubeletRoot: /var/lib/kubelet # filled in by an environment that moves it
 install:
   - when: readyLabel=true
     manifests: [ready-label.yaml]

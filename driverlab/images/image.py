@@ -9,6 +9,7 @@ from driverlab.images.layers import Layer, digest_of
 
 MANIFEST = "application/vnd.oci.image.manifest.v1+json"
 CONFIG = "application/vnd.oci.image.config.v1+json"
+TAG_PREFIX = "driverlab-"
 PATH = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
@@ -41,7 +42,7 @@ class Image:
     @property
     def tag(self) -> str:
         """A tag that changes with the content, so that a node never runs a stale copy."""
-        return f"driverlab-{self.digest[7:23]}"
+        return f"{TAG_PREFIX}{self.digest[7:23]}"
 
     def extended(self, *layers: Layer, env: Sequence[str] = (), **settings: Any) -> "Image":
         """This image with more uncompressed layers on top, and settings such as Entrypoint replaced."""

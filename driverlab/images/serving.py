@@ -1,6 +1,7 @@
 """A read-only registry. Whatever host an image names, a node asks here and says which host in `ns`."""
 
 import json
+import os
 import shutil
 import threading
 from collections import defaultdict
@@ -8,7 +9,7 @@ from collections.abc import Callable
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import parse_qs, quote, urlsplit
+from urllib.parse import parse_qs, quote, unquote, urlsplit
 
 from driverlab.files import write_atomically
 from driverlab.images.references import Reference
@@ -30,11 +31,26 @@ class Shelf:
         for content in (image.config, image.manifest, top := top or image.manifest):
             write_atomically(self._path(digest_of(content)), content)
         for layer in image.layers:
-            link = self._path(layer.digest)
-            if not link.exists():
-                link.unlink(missing_ok=True)
+            if not self._path(layer.digest).exists():
+                # Renamed into place, since two pulls may share a layer.
+                link = self._path(f"link {os.getpid()} {threading.get_ident()}")
                 link.symlink_to(layer.path)
+                link.replace(self._path(layer.digest))
         write_atomically(self._path(str(reference)), digest_of(top))
+        self._path(f"failed {reference}").unlink(missing_ok=True)
+
+    def references(self) -> list[Reference]:
+        names = [unquote(path.name) for path in self.folder.glob("*")]
+        return [Reference.parse(name) for name in names if "/" in name and " " not in name]
+
+    def layer_files(self, reference: Reference) -> list[Path]:
+        """Where in the cache an image's layers lie."""
+        if not (found := self.find(reference)):
+            return []
+        manifest = json.loads(found[1].read_bytes())
+        parts = [Reference(reference.host, reference.repository, m["digest"]) for m in manifest.get("manifests", [])]
+        own = [self._path(layer["digest"]).resolve() for layer in manifest.get("layers", [])]
+        return [*own, *(path for part in parts for path in self.layer_files(part))]
 
     def note_failure(self, reference: Reference, cause: str) -> None:
         write_atomically(self._path(f"failed {reference}"), cause)

@@ -22,7 +22,7 @@ from driverlab.providers.kcphub import KcpHub
 from driverlab.providers.protocol import Cluster
 from driverlab.providers.record import Record, folder_of
 from driverlab.providers.spec import HUB, EnvironmentSpec, is_name
-from driverlab.toolchain import conda, kcp
+from driverlab.toolchain import conda, kcp, usage
 
 OWNER_LOCK = "owner.lock"
 
@@ -94,6 +94,7 @@ class Environment:
         with uninterrupted():
             self.provider.destroy()
             _remove_folder(self.record.folder)
+            usage.forget_environment(self.record.id)
             self._owner.release()
 
 
@@ -116,6 +117,7 @@ def create(
         environment._owner.acquire()
     try:
         record.save()
+        usage.note_environment(record.folder, record.id)
         environment.provider.create()
         if environment.hub and environment.hub.is_kcp:
             with working("Starting kcp"):

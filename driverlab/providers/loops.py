@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from driverlab.errors import EnvironmentFailure
-from driverlab.providers.local.inside import loopdevices
+from driverlab.providers import loopdevices
 from driverlab.waiting import poll
 
 # Any pod that adds a device of its own first writes its node's name into a file here, named by the device's number.

@@ -20,6 +20,8 @@ from driverlab.waiting import scaled
 
 SHARED_FOLDER = "/mnt/driverlab"
 """The same folder on every node of an environment, where the provider has nodes of its own."""
+BALLAST = "/var/driverlab-ballast"
+"""The file that fills a node's disk."""
 
 
 class Capability(StrEnum):
@@ -174,6 +176,10 @@ class Cluster(ABC):
     def pull_failure(self, image: str) -> str | None:
         """Why the host could not pull an image for the nodes, where it pulls for them."""
         return None
+
+    def cached_files(self) -> list[Path]:
+        """What in the cache it could not do without."""
+        return []
 
     def once(self, key: str, work: Callable[[], None]) -> None:
         """Do the work unless some command has done it for this cluster before."""

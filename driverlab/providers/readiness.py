@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 
 from driverlab.errors import EnvironmentFailure
-from driverlab.kube import KubeError, condition, name_of
+from driverlab.kube import KubeError, Object, condition, name_of
 from driverlab.providers.protocol import Cluster
 from driverlab.providers.spec import NodeSpec
 from driverlab.waiting import poll
@@ -47,12 +47,17 @@ def nodes(cluster: Cluster, names: Collection[str]) -> None:
         ready = {
             name_of(node)
             for node in cluster.api.select("v1/Node")
-            if condition(node, "Ready")
-            and not any(taint["key"].startswith("node.kubernetes.io/") for taint in node["spec"].get("taints", []))
+            if condition(node, "Ready") and not any(map(_passes, node["spec"].get("taints", [])))
         }
         return ready >= set(names)
 
     until(cluster, f"the nodes {', '.join(names)}", schedulable)
+
+
+def _passes(taint: Object) -> bool:
+    """Whether Kubernetes will take it off by itself."""
+    prefix, _, name = taint["key"].partition("/")
+    return prefix == "node.kubernetes.io" and name not in ("unschedulable", "out-of-service")
 
 
 @contextmanager

@@ -21,9 +21,18 @@ class Record(pydantic.BaseModel):
     ready: bool = False
     spec: EnvironmentSpec
 
+    _folder: Path | None = None
+
     @property
     def folder(self) -> Path:
-        return folder_of(self.name)
+        return self._folder or folder_of(self.name)
+
+    @classmethod
+    def read(cls, folder: Path) -> "Record":
+        """Of an environment in any home."""
+        record = cls.model_validate_json((folder / "environment.json").read_bytes())
+        record._folder = folder
+        return record
 
     def save(self) -> None:
         write_atomically(self.folder / "environment.json", self.model_dump_json(indent=1, by_alias=True))

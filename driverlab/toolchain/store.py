@@ -12,6 +12,7 @@ from filelock import FileLock
 from driverlab import locations
 from driverlab.errors import EnvironmentFailure
 from driverlab.progress import say
+from driverlab.toolchain import usage
 
 INVENTORY = ".driverlab-inventory"
 _verified: set[Path] = set()
@@ -28,6 +29,7 @@ def location(name: str, recipe: object) -> Path:
 def entry(name: str, recipe: object, build: Callable[[Path], None]) -> Path:
     """The folder for this recipe, which `build` fills if the cache has no sound one."""
     folder = location(name, recipe)
+    usage.note(folder)
     if (folder in _verified and folder.exists()) or _sound(folder):
         return folder
     partial = folder.with_name(f"{folder.name}.partial")

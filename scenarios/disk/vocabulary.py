@@ -143,7 +143,8 @@ def running(lab: Lab, pod: Pod, measure: str | None = None) -> Pod:
 
 def write(pod: Pod) -> str:
     """Put random data on the disk, and return its checksum."""
-    return pod.run("sh", "-c", "head -c 1000000 /dev/urandom >/data/blob && sync && md5sum /data/blob").text
+    script = "head -c 1000000 /dev/urandom >/data/blob && sync /data/blob /data && md5sum /data/blob"
+    return pod.run("sh", "-c", script).text
 
 
 def holds(lab: Lab, pod: Pod, checksum: str) -> None:

@@ -182,5 +182,16 @@ def allowed(lab: Lab, what: Shared) -> Probe[bool]:
 
 def on_node(lab: Lab, pod: Pod) -> Probe[Any]:
     """The volume's files as its node sees them, which needs no API server."""
-    target = f"/var/lib/kubelet/pods/{pod.field('metadata.uid').now()}/volumes/kubernetes.io~csi/my-csi-volume/mount"
-    return lab.node(pod.node).files(target).named(f"the files of {pod.label}'s volume")
+    node, uid = lab.node(pod.node), pod.field("metadata.uid").now()
+    target = f"{node.kubelet_root}/pods/{uid}/volumes/kubernetes.io~csi/my-csi-volume/mount"
+    return node.files(target).named(f"the files of {pod.label}'s volume")
+
+
+def state_on_disk(lab: Lab, name: str) -> Probe[list[str]]:
+    """The checksum of each file in the driver's own host paths on a node, less what is mounted there."""
+    node, volumes = lab.node(name), lab.component(COMPONENT).plugin_pod(name).field("spec.volumes").now()
+    paths = [volume["hostPath"]["path"].rstrip("/") for volume in volumes if "hostPath" in volume]
+    kubelets = [node.kubelet_root + part for part in ("", "/pods", "/plugins", "/plugins_registry")]
+    own = [path for path in paths if path.startswith(("/var/lib/", node.kubelet_root)) and path not in kubelets]
+    script = 'for folder; do find "$folder" -xdev -type f -exec md5sum {} +; done | sort'
+    return node.output("sh", "-c", script, "sh", *own).map(str.splitlines, f"the driver's files on {name}")

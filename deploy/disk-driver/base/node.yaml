@@ -23,17 +23,17 @@ spec:
           args:
             - --nodeid=$(NODE_ID)
             - --endpoint=unix:///csi/csi.sock
-            - --kubelet-registration-path=/var/lib/kubelet/plugins/disk-driver/csi.sock
+            - --kubelet-registration-path=${kubeletRoot}/plugins/disk-driver/csi.sock
           env:
             - {name: NODE_ID, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
           securityContext: {privileged: true}
           volumeMounts:
             - {name: socket, mountPath: /csi}
             - {name: registration, mountPath: /registration}
-            - {name: kubelet, mountPath: /var/lib/kubelet, mountPropagation: Bidirectional}
+            - {name: kubelet, mountPath: "${kubeletRoot}", mountPropagation: Bidirectional}
             - {name: devices, mountPath: /dev}
       volumes:
-        - {name: socket, hostPath: {path: /var/lib/kubelet/plugins/disk-driver, type: DirectoryOrCreate}}
-        - {name: registration, hostPath: {path: /var/lib/kubelet/plugins_registry, type: Directory}}
-        - {name: kubelet, hostPath: {path: /var/lib/kubelet, type: Directory}}
+        - {name: socket, hostPath: {path: "${kubeletRoot}/plugins/disk-driver", type: DirectoryOrCreate}}
+        - {name: registration, hostPath: {path: "${kubeletRoot}/plugins_registry", type: Directory}}
+        - {name: kubelet, hostPath: {path: "${kubeletRoot}", type: Directory}}
         - {name: devices, hostPath: {path: /dev}}

@@ -27,7 +27,7 @@ spec:
           args:
             - --nodeid=$(NODE_NAME)
             - --endpoint=unix:///csi/csi.sock
-            - --kubelet-registration-path=/var/lib/kubelet/plugins/share-driver/csi.sock
+            - --kubelet-registration-path=${kubeletRoot}/plugins/share-driver/csi.sock
           env:
             - name: NODE_NAME
               valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
@@ -35,10 +35,10 @@ spec:
           volumeMounts:
             - {name: socket, mountPath: /csi}
             - {name: registration, mountPath: /registration}
-            - {name: pods, mountPath: /var/lib/kubelet/pods, mountPropagation: Bidirectional}
+            - {name: pods, mountPath: "${kubeletRoot}/pods", mountPropagation: Bidirectional}
             - {name: state, mountPath: /var/lib/share-driver, mountPropagation: Bidirectional}
       volumes:
-        - {name: socket, hostPath: {path: /var/lib/kubelet/plugins/share-driver, type: DirectoryOrCreate}}
-        - {name: registration, hostPath: {path: /var/lib/kubelet/plugins_registry, type: Directory}}
-        - {name: pods, hostPath: {path: /var/lib/kubelet/pods, type: Directory}}
+        - {name: socket, hostPath: {path: "${kubeletRoot}/plugins/share-driver", type: DirectoryOrCreate}}
+        - {name: registration, hostPath: {path: "${kubeletRoot}/plugins_registry", type: Directory}}
+        - {name: pods, hostPath: {path: "${kubeletRoot}/pods", type: Directory}}
         - {name: state, hostPath: {path: /var/lib/share-driver, type: DirectoryOrCreate}}

@@ -66,5 +66,7 @@ def link_plan(cluster: ClusterAddresses, number: int) -> dict[str, object]:
             f"address add {cluster.node(number)}/{PREFIX} dev eth0",
             "link set eth0 up",
             f"route add default via {GATEWAY}",
+            # Each pod gets a route of its own. A call to one that has gone is refused, rather than sent back out.
+            f"route add unreachable {cluster.node_pods(number)}",
         ],
     }

@@ -1,9 +1,13 @@
 """A cluster of the `local` provider."""
 
+from contextlib import suppress
+from pathlib import Path
+
 from driverlab.errors import EnvironmentFailure, UsageError
-from driverlab.images.image import Image
+from driverlab.images.image import TAG_PREFIX, Image
 from driverlab.images.references import Reference
 from driverlab.images.serving import Shelf
+from driverlab.kube import KubeError, containers
 from driverlab.providers import filesystems, readiness, tuning
 from driverlab.providers.hubs import PLAIN_HUB_FLAGS
 from driverlab.providers.local import controlplane, host, processes
@@ -83,6 +87,17 @@ class LocalCluster(Cluster):
 
     def pull_failure(self, image: str) -> str | None:
         return self.shelf.failure(Reference.parse(image))
+
+    def cached_files(self) -> list[Path]:
+        """The nodes' programs, and every image but the earlier builds that no pod names any more."""
+        references = self.shelf.references()
+        if self.record.ready and not self.record.throwaway:
+            with suppress(KubeError):
+                pods = self.api.select("v1/Pod")
+                named = {Reference.parse(each["image"]) for pod in pods for each in containers(pod["spec"])}
+                references = [each for each in references if each in named or not each.version.startswith(TAG_PREFIX)]
+        layers = [path for reference in references for path in self.shelf.layer_files(reference)]
+        return [*layers, *(path for node in self.nodes() for path in node.cached_files())]
 
     def api_address(self) -> str:
         return self.addresses.api

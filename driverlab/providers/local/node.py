@@ -4,6 +4,7 @@ import json
 import shutil
 import signal
 import subprocess
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,7 +14,7 @@ from driverlab.errors import EnvironmentFailure
 from driverlab.files import write_atomically
 from driverlab.providers import loops, tuning
 from driverlab.providers.local import addresses, cgroups, host, nodefiles, processes, storage
-from driverlab.providers.protocol import SHARED_FOLDER, Machine
+from driverlab.providers.protocol import BALLAST, SHARED_FOLDER, Machine
 from driverlab.providers.spec import NodeSpec
 from driverlab.toolchain.linking import ROOT_LINKS
 from driverlab.waiting import poll
@@ -50,7 +51,8 @@ class LocalNode(Machine):
                 raise EnvironmentFailure(f"Cannot give {self.name} spare disks: {lack}.")
         else:
             storage.make_disks(self.folder / storage.FOLDER, size, spares)
-            disks = {"disks": str(self.folder / storage.FOLDER), "spares": spares, "shared": SHARED_FOLDER}
+            folder = str(self.folder / storage.FOLDER)
+            disks = {"disks": folder, "spares": spares, "shared": SHARED_FOLDER, "ballast": BALLAST}
         boot = {
             **disks,
             **addresses.link_plan(plan, self.number),
@@ -97,6 +99,9 @@ class LocalNode(Machine):
 
     def power_off(self) -> None:
         self.cluster.programs.stop(self.name, signal.SIGTERM)
+        # As a router would soon say. Else each call to one of its pods waits half a minute for an answer.
+        route = ["route", "replace", "unreachable", self.cluster.addresses.node_pods(self.number)]
+        subprocess.run([*self.cluster.programs.entering("net"), *processes.ip_command(), *route], check=True)
         for parent in self.cluster.footprint().cgroups:
             cgroups.remove(Path(parent, self.name))
         # Only now is its disk unmounted, and fit to be mounted again.
@@ -110,15 +115,19 @@ class LocalNode(Machine):
             self.power_off()
 
     def fill_disk(self) -> None:
-        self.programs.ask("fill_disk")
+        self.programs.ask("fill_disk", ballast=BALLAST)
 
     def free_disk(self) -> None:
         if self.programs.answering():
-            self.programs.ask("free_disk")
+            self.check("rm", "-f", BALLAST)
 
     def spare_disks(self) -> list[str]:
         count = len(self._boot_plan().get("spares", []))
         return [f"/dev/disk/by-id/driverlab-{self.name}-{position + 1}" for position in range(count)]
+
+    def cached_files(self) -> list[Path]:
+        plan = self._boot_plan() if (self.folder / "boot.json").exists() else None
+        return [Path(plan["system"]), Path(plan["ip"][-1])] if plan else []
 
     def has_disks(self) -> bool:
         return (self.folder / storage.FOLDER).exists()
@@ -147,6 +156,7 @@ class LocalNode(Machine):
             cgroups.make(Path(parent, self.name))
         self.boot()
         self.start_runtime()
+        self._wait_for_recovery()
         self.join()
         self.start_proxy()
 
@@ -158,6 +168,20 @@ class LocalNode(Machine):
     @property
     def _disk(self) -> Path:
         return self.cluster.memory / self.name
+
+    def _wait_for_recovery(self) -> None:
+        """containerd refuses the kubelet until it has gone through the containers of the boot before."""
+        argv = [sys.executable, "-m", f"{__package__}.cri", f"{self.programs.root()}{nodefiles.SOCKET}"]
+        with subprocess.Popen(argv, stdin=subprocess.DEVNULL) as asking:
+            try:
+                poll(
+                    lambda: asking.poll() is not None or self._fail_if_broken(),
+                    60,
+                    lambda: EnvironmentFailure(f"containerd does not answer on {self.name}."),
+                    every=0.03,
+                )
+            finally:
+                asking.kill()
 
     def _boot_plan(self) -> dict[str, Any]:
         return dict(json.loads((self.folder / "boot.json").read_text()))

@@ -28,8 +28,8 @@ class Processes:
     def stop(self, name: str, number: int = signal.SIGKILL) -> None:
         self._call("stop", name=name, number=number)
 
-    def ask(self, operation: str) -> None:
-        self._call(operation)
+    def ask(self, operation: str, **arguments: Any) -> None:
+        self._call(operation, **arguments)
 
     def died(self) -> dict[str, int]:
         return dict(self._call("died"))
@@ -42,12 +42,19 @@ class Processes:
 
     def entering(self, *namespaces: str) -> list[str]:
         """The start of a command that runs in these of its namespaces."""
-        try:
-            pid = control.listener_pid(self.socket)
-        except OSError:
-            raise EnvironmentFailure(f"{self.owner} is not running.") from None
+        pid = self._pid()
         user = ["--user", "--preserve-credentials"] if host.rootless() else []
         return [str(shutil.which("nsenter")), f"--target={pid}", *user, *(f"--{name}" for name in namespaces)]
+
+    def root(self) -> Path:
+        """Its files, as the host can reach them."""
+        return Path(f"/proc/{self._pid()}/root")
+
+    def _pid(self) -> int:
+        try:
+            return control.listener_pid(self.socket)
+        except OSError:
+            raise EnvironmentFailure(f"{self.owner} is not running.") from None
 
     def _call(self, operation: str, **arguments: Any) -> Any:
         try:

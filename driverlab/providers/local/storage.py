@@ -7,8 +7,8 @@ from pathlib import Path
 
 from driverlab.errors import EnvironmentFailure
 from driverlab.files import tail
-from driverlab.providers import loops
-from driverlab.providers.local.inside import disks, loopdevices
+from driverlab.providers import loopdevices, loops
+from driverlab.providers.local.inside import disks
 from driverlab.providers.local.inside.claims import Claims
 from driverlab.toolchain import conda
 from driverlab.waiting import poll

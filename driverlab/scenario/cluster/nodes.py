@@ -1,8 +1,11 @@
 """Handles on nodes: looking inside them, and their faults."""
 
-from driverlab.kube import Output
+import subprocess
+
+from driverlab.files import tail
+from driverlab.kube import Object, Output
 from driverlab.providers import readiness
-from driverlab.providers.protocol import Capability, Machine
+from driverlab.providers.protocol import BALLAST, Capability, Machine
 from driverlab.scenario.checks.probes import Probe, observed, sampled
 from driverlab.scenario.cluster.folders import files_probe
 from driverlab.scenario.cluster.handles import CommandFailed, Handle
@@ -12,6 +15,10 @@ from driverlab.scenario.faults.base import Fault
 from driverlab.scenario.faults.file_hold import FileHold
 from driverlab.scenario.recovery import Recovery
 from driverlab.scenario.scope import Scope, require
+from driverlab.toolchain import conda
+from driverlab.waiting import scaled
+
+OUT_OF_SERVICE = {"key": "node.kubernetes.io/out-of-service", "value": "nodeshutdown", "effect": "NoExecute"}
 
 
 class Node(Handle):
@@ -21,6 +28,15 @@ class Node(Handle):
         super().__init__(place, {"apiVersion": "v1", "kind": "Node", "metadata": {"name": name}})
         self.joined: Fault | None = None
 
+    @property
+    def kubelet_root(self) -> str:
+        """The kubelet's folder: /var/lib/kubelet, unless the environment moves it."""
+        return self.place.cluster.record.spec.kubelet_root
+
+    def spare_disks(self) -> list[str]:
+        """The /dev/disk/by-id path of each blank disk that the environment gave it."""
+        return self._machine(Capability.SPARE_DISK).spare_disks()
+
     def ready(self) -> Probe[bool]:
         """Whether its condition Ready is true."""
         return self.condition("Ready").map(lambda status: status == "True", f"whether {self.name} is Ready")
@@ -29,12 +45,7 @@ class Node(Handle):
         """Until the scenario ends."""
         before = self.field("metadata.labels").now().get(key)
         self.patch({"metadata": {"labels": {key: value}}})
-
-        def restore() -> None:
-            if self.place.api.current(self.manifest):
-                self.place.cluster.patch(self.manifest, {"metadata": {"labels": {key: before}}})
-
-        self.place.context.undo.callback(restore)
+        self.place.context.undo.callback(self._restore, {"metadata": {"labels": {key: before}}})
 
     def run(self, *argv: str, check: bool = True) -> Output:
         """Run a command as root on the node. Unless check is off, the scenario fails if the command does."""
@@ -82,7 +93,7 @@ class Node(Handle):
         self.stop_kubelet().undo()
 
     def power_off(self) -> Fault:
-        """Its disk stays; its processes, mounts and tmpfs go."""
+        """Its processes, mounts, tmpfs and loop devices go. Its disk keeps all that was written, synced or not."""
         machine = self._machine(Capability.NODE_FAULTS)
         text, recovery = f"{self.name} is powered off", [Recovery(action="power-on", node=self.name)]
         return Fault(self.place, text, machine.power_off, lambda: self._power_on(machine), recovery=recovery)
@@ -90,6 +101,62 @@ class Node(Handle):
     def reboot(self) -> None:
         """Power it off and on, and return when it is Ready."""
         self.power_off().undo()
+
+    def cut_power(self) -> Fault:
+        """As `power_off`, but what was not synced is lost: on its disk, and on its devices. Undoing it boots it."""
+        machine = self._machine(Capability.POWER_CUT)
+        text, recovery = f"the power of {self.name} is cut", [Recovery(action="power-on", node=self.name)]
+        return Fault(self.place, text, machine.cut_power, lambda: self._power_on(machine), recovery=recovery)
+
+    def fill_disk(self) -> Fault:
+        """Leave no room on the disk that holds its host paths and emptyDirs, until the fault is undone or it boots."""
+        machine = self._machine(Capability.NODE_DISK)
+        text = f"the disk of {self.name} is full"
+        recovery = [Recovery(action="run", node=self.name, argv=["rm", "-f", BALLAST])]
+        return Fault(self.place, text, machine.fill_disk, machine.free_disk, recovery=recovery)
+
+    def drain(self, within: float = 60) -> Fault:
+        """Run `kubectl drain`; the scenario fails unless the pods have gone in time. Undoing it uncordons the node."""
+        require(self.place, Capability.NODE_FAULTS)
+        cluster, uncordon = self.place.cluster, {"spec": {"unschedulable": None}}
+        arguments = ["drain", self.name, "--ignore-daemonsets", "--delete-emptydir-data", "--force"]
+
+        def drain() -> None:
+            self.place.history.action(f"drain {self.name}", self.place.kubectl(*arguments))
+            kubectl = [str(conda.kubectl(cluster.record.spec.k8s)), f"--kubeconfig={cluster.kubeconfig}"]
+            options = [f"--cache-dir={cluster.folder / 'kubectl-cache'}", f"--timeout={scaled(within):f}s"]
+            done = subprocess.run([*kubectl, *arguments, *options], capture_output=True, text=True)
+            if done.returncode:
+                raise CommandFailed(f"{self.name} could not be drained: {tail(done.stderr, 5)}")
+
+        recovery = [Recovery(action="patch", target=self.manifest, change=uncordon)]
+        return Fault(self.place, f"{self.name} is drained", drain, lambda: self._restore(uncordon), recovery=recovery)
+
+    def lose(self) -> Fault:
+        """It dies with its volumes attached, and is tainted out of service, so that they and its pods may move.
+
+        Its power is cut where the provider can do that. It comes back when the scenario ends.
+        """
+        machine, cluster = self._machine(Capability.NODE_FAULTS), self.place.cluster
+        taints = self.field("spec.taints").now() or []
+        untaint: Object = {"spec": {"taints": taints}}
+
+        def lose() -> None:
+            if cluster.lack(Capability.POWER_CUT):
+                machine.power_off()
+            else:
+                machine.cut_power()
+            self.patch({"spec": {"taints": [*taints, OUT_OF_SERVICE]}})
+
+        def restore() -> None:
+            self._restore(untaint)
+            self._power_on(machine)
+
+        recovery = [
+            Recovery(action="power-on", node=self.name),
+            Recovery(action="patch", target=self.manifest, change=untaint),
+        ]
+        return Fault(self.place, f"{self.name} is lost", lose, restore, recovery=recovery)
 
     def cut_off(self) -> Fault:
         """Neither the node nor its pods can reach the API server, nor it them."""
@@ -132,6 +199,10 @@ class Node(Handle):
             restore,
             recovery=[Recovery(action="power-on", node=self.name)],
         )
+
+    def _restore(self, change: Object) -> None:
+        if self.place.api.current(self.manifest):
+            self.place.cluster.patch(self.manifest, change)
 
     def _power_on(self, machine: Machine) -> None:
         with readiness.returning(self.place.cluster, self.name):

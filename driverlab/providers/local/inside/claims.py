@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
-from driverlab.providers.local.inside.loopdevices import Attachment
+from driverlab.providers.loopdevices import Attachment
 
 
 class Claims:

@@ -5,7 +5,8 @@ import os
 import random
 from pathlib import Path
 
-from driverlab.providers.local.inside import kernel, loopdevices
+from driverlab.providers import loopdevices
+from driverlab.providers.local.inside import kernel
 from driverlab.providers.local.inside.claims import Claims
 
 SYSTEM, IMAGES = "system.img", "images.img"
@@ -21,6 +22,20 @@ def spare_image(position: int) -> str:
     return f"spare-{position}.img"
 
 
+def fill(ballast: str) -> None:
+    """Take all the room that is left, with a file whose blocks take none on the host."""
+    with open(ballast, "ab") as file:
+        free = os.fstatvfs(file.fileno())
+        step = max(free.f_bfree * free.f_frsize, BLOCK)
+        while step >= BLOCK:
+            try:
+                os.posix_fallocate(file.fileno(), os.fstat(file.fileno()).st_size, step)
+            except OSError as error:
+                if error.errno != errno.ENOSPC:
+                    raise
+                step = step // 2 // BLOCK * BLOCK
+
+
 class Disks:
     def __init__(self, folder: Path, claims: Claims) -> None:
         self.folder, self.claims = folder, claims
@@ -29,7 +44,6 @@ class Disks:
         self.spares: list[int] = []
         self.cut: dict[int, int] = {}
         """The devices whose filesystems a power cut stops, each with a descriptor of its top folder."""
-        self._ballast: int | None = None
 
     def mount_system(self, target: Path) -> None:
         self._mount_for_cutting(SYSTEM, target)
@@ -46,25 +60,6 @@ class Disks:
         # The descriptor is never closed.
         self.spares.append(self._attach(scratch / "disk", loopdevices.SCAN_PARTITIONS)[0])
         kernel.unmount(scratch)
-
-    def fill(self) -> None:
-        """With a file that has no name, and whose blocks take no room on the host."""
-        if self._ballast is None:
-            self._ballast = os.open("/", os.O_TMPFILE | os.O_RDWR)
-        free = os.statvfs("/")
-        step = max(free.f_bfree * free.f_frsize, BLOCK)
-        while step >= BLOCK:
-            try:
-                os.posix_fallocate(self._ballast, os.fstat(self._ballast).st_size, step)
-            except OSError as error:
-                if error.errno != errno.ENOSPC:
-                    raise
-                step = step // 2 // BLOCK * BLOCK
-
-    def free(self) -> None:
-        if self._ballast is not None:
-            os.close(self._ballast)
-            self._ballast = None
 
     def _mount_for_cutting(self, image: str, target: Path) -> None:
         number = self._mount(image, target)

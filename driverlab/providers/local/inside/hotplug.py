@@ -9,9 +9,10 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from driverlab.providers.local.inside import loopdevices, mounted
+from driverlab.providers import loopdevices
+from driverlab.providers.local.inside import mounted
 from driverlab.providers.local.inside.disks import Disks
-from driverlab.providers.local.inside.loopdevices import FIRST_PRIVATE, Attachment
+from driverlab.providers.loopdevices import FIRST_PRIVATE, Attachment
 
 LOOP_MAJOR, KERNEL_EVENTS, KERNEL_GROUP = 7, 15, 1
 # `losetup` opens a device as soon as the kernel has added it, so the next few need their files beforehand.

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from driverlab.providers.local.inside.loopdevices import parse_device
+from driverlab.providers.loopdevices import parse_device
 
 
 def processes() -> list[int]:

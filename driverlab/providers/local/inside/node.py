@@ -12,7 +12,7 @@ from typing import Any
 
 from driverlab.providers.local.inside import control, kernel, mounted, power
 from driverlab.providers.local.inside.claims import Claims
-from driverlab.providers.local.inside.disks import Disks
+from driverlab.providers.local.inside.disks import Disks, fill
 from driverlab.providers.local.inside.hotplug import Hotplug
 from driverlab.providers.local.inside.kernel import (
     BIND,
@@ -64,11 +64,8 @@ class Node(control.Programs):
     def cut_power(self) -> None:
         power.cut(self._disks, self._shared)
 
-    def fill_disk(self) -> None:
-        self._disks.fill()
-
-    def free_disk(self) -> None:
-        self._disks.free()
+    def fill_disk(self, ballast: str) -> None:
+        fill(ballast)
 
 
 def main(folder: Path) -> None:
@@ -107,6 +104,9 @@ def _boot(folder: Path, plan: dict[str, Any]) -> None:
     foreign = {device for device, _ in mounted.mounts_of(Path("/proc/self"))}
     foreign |= {os.stat(source).st_dev for source in (plan["system"], *plan["binds"].values())}
     disks = _plug_disks(Path(plan["disks"]), disk, plan["spares"]) if plan.get("disks") else None
+    if disks:
+        # No node could boot on a full disk.
+        Path(f"{disk}/root{plan['ballast']}").unlink(missing_ok=True)
     for part in ("root", "system", "changes", "work"):
         (disk / part).mkdir(parents=True, exist_ok=True)
     # Relative paths from here on: overlay options cannot hold every character that a path can.
@@ -124,6 +124,8 @@ def _boot(folder: Path, plan: dict[str, Any]) -> None:
     if disks:
         disks.mount_images(Path("var/lib/containerd"))
     mount_new("run", "tmpfs", "mode=0755")
+    # CNI's cache is written without an fsync, and no pod could start again once a power cut had emptied it.
+    mount_new("var/lib/cni", "tmpfs", "mode=0700")
     mount_new("tmp", "tmpfs", "mode=1777")
     _mount_devices(plan)
     _mount_proc()

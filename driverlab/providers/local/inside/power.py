@@ -9,7 +9,8 @@ import struct
 from contextlib import suppress
 from pathlib import Path
 
-from driverlab.providers.local.inside import loopdevices, mounted
+from driverlab.providers import loopdevices
+from driverlab.providers.local.inside import mounted
 from driverlab.providers.local.inside.disks import Disks
 
 # ext4, xfs and f2fs share this request. The flag makes them drop their journal's unwritten part too.

@@ -1,4 +1,7 @@
-"""The kernel's loop devices. It has one set for all namespaces, so whose a device is must be told by its file."""
+"""The kernel's loop devices. It has one set for all namespaces, so whose a device is must be told by its file.
+
+Nodes' first processes import this, so it uses only the standard library.
+"""
 
 import errno
 import fcntl
