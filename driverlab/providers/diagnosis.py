@@ -6,8 +6,10 @@ import sys
 from pathlib import Path
 
 from driverlab import locations
+from driverlab.providers import environments, pruning
 from driverlab.providers.choosing import makers, provider_class
 from driverlab.providers.protocol import Finding
+from driverlab.providers.record import folder_of
 from driverlab.providers.spec import EnvironmentSpec
 from driverlab.toolchain import conda, system
 
@@ -19,6 +21,7 @@ def examine() -> dict[str, list[Finding]]:
     return {
         **{f"The {name} provider": provider_class(name).examine() for name in PROVIDERS},
         "Folders": [_folder("DRIVERLAB_HOME", locations.home()), _folder("DRIVERLAB_CACHE", locations.cache())],
+        "Room taken": _room(),
         "Programs": _programs(),
     }
 
@@ -35,6 +38,14 @@ def _folder(variable: str, path: Path) -> Finding:
     free = shutil.disk_usage(nearest).free / 2**30
     remedy = f"Free {CACHE_GIB} GiB, or set {variable} to another disk." if free < CACHE_GIB else ""
     return Finding(variable, f"{path}, {free:.1f} GiB free", remedy)
+
+
+def _room() -> list[Finding]:
+    cached = pruning.in_words(pruning.room_taken(locations.cache()))
+    if freeable := sum(map(pruning.room_taken, pruning.unneeded(pruning.DAYS))):
+        cached += f", of which `{locations.command()} prune` frees {pruning.in_words(freeable)}"
+    taken = {name: pruning.in_words(pruning.room_taken(folder_of(name))) for name in environments.names()}
+    return [Finding("the cache", cached), *(Finding(f"the environment {name}", size) for name, size in taken.items())]
 
 
 def _programs() -> list[Finding]:

@@ -1,0 +1,43 @@
+import os
+import time
+
+from driverlab.images import shell
+from driverlab.images.layers import layer_by_content
+from driverlab.providers.local import nodefiles
+from driverlab.toolchain import store
+
+
+def made(cache, name, days_unused=0):
+    """An entry of a command that has ended."""
+    entry = cache / "store" / name
+    entry.mkdir(parents=True)
+    (entry / "content").write_bytes(os.urandom(1 << 20))
+    os.utime(entry, (time.time() - days_unused * 86400,) * 2)
+
+
+def entries(cache):
+    return sorted(path.name for path in cache.glob("store/*/"))
+
+
+def test_prune_frees_builds_and_what_has_long_gone_unused(cli, empty_cache):
+    for name, days in {"layer-files-1": 0, "helm-3-1": 40, "helm-4-1": 2, "image-1.partial": 0}.items():
+        made(empty_cache, name, days)
+    held = store.entry("layer-files", "of a running command", lambda folder: None).name
+
+    assert "prune` frees 3.0 MiB" in cli("doctor")
+    assert "Removed 3 of the cache's entries, and freed 3.0 MiB" in cli("prune")
+    assert entries(empty_cache) == ["helm-4-1", held]
+    cli("prune", "--days=0")
+    assert entries(empty_cache) == [held]
+    assert "not a whole number" in cli("prune", "--days=soon", status=2)
+
+
+def test_an_environment_needs_its_current_images_but_not_their_earlier_builds(standing):
+    cluster, layers = standing.cluster(), []
+    for content in (b"first", b"second"):
+        layers.append(layer_by_content("files", {"build": content}))
+        cluster.offer("example.com/rebuilt:1", shell.busybox().extended(layers[-1]))
+    needed = cluster.cached_files()
+    assert [layer.path in needed for layer in layers] == [False, True]
+    assert shell.shell_layer().path in needed
+    assert nodefiles.system_folder(standing.spec.k8s) in needed
