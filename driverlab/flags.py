@@ -40,7 +40,7 @@ class RunFlags:
     set: tuple[str, ...] = flag(
         "KEY=VALUE: a component's setting, or else a value of its Helm chart. Repeatable.", (), again=True
     )
-    image: tuple[str, ...] = flag("OLD=NEW: use another image. Repeatable.", (), again=True)
+    image: tuple[str, ...] = flag("OLD=NEW: use another image, or one made from ./PATH. Repeatable.", (), again=True)
     check: str | None = flag("The component that the contract scenarios check.")
     upgrade_from: str | None = flag(
         "The component.yaml of an older version, to upgrade from under mounted volumes.", again=True
@@ -78,8 +78,10 @@ HELP = {
     "days": "For how long the certificate is valid (default 365).",
     "force": "Replace files that exist.",
     "json": "Print JSON.",
-    "component": "A bundled component's name, or the path of a component.yaml or of its folder.",
+    "component": "A bundled component's name, a component.yaml or its folder, or a chart, kustomization or manifests.",
     "run_timeout": "Seconds after which a `run` step is ended (default: the component's own, or 600).",
+    "source": "A chart, a kustomization or manifests: a path or an address. Default: look in the usual places.",
+    "deploy": "Comma-separated components to deploy first.",
     "cluster": "Which of the environment's clusters (default: the first).",
 }
 REPEATABLE = tuple(declared.name for declared in fields(RunFlags) if declared.default == ())

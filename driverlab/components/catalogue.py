@@ -1,5 +1,6 @@
 """Finding a component by name or path, in the variant that the user asked for."""
 
+import functools
 import json
 import os
 import re
@@ -12,10 +13,13 @@ from typing import Any
 
 from driverlab import locations
 from driverlab.components import defects
+from driverlab.components.inference import draft, sources, writing
 from driverlab.components.model import ComponentFile, Step
 from driverlab.errors import UsageError, suggestion
+from driverlab.files import write_atomically
 from driverlab.redaction import secret_settings
-from driverlab.yamlfiles import documents, read_model, read_text, substitute
+from driverlab.toolchain import store
+from driverlab.yamlfiles import documents, is_address, read_model, read_text, substitute
 
 FILE = "component.yaml"
 CHECKED = "(the checked component)"
@@ -52,7 +56,8 @@ class Component:
     def secret_values(self) -> list[bytes]:
         """The settings, Helm values and environment variables that it is given, as far as they look secret."""
         found = list(secret_settings("", dict(self.settings)))
-        found += [value for pair in self.helm_settings for value in secret_settings(*pair.split("=", 1))]
+        pairs = [*self.helm_settings, *(pair for step in self.file.install if step.helm for pair in step.helm.set)]
+        found += [value for pair in pairs for value in secret_settings(*pair.partition("=")[::2])]
         for step in self.file.install:
             if step.helm:
                 found += secret_settings(
@@ -95,7 +100,11 @@ class Catalogue:
         wanted = str(name_or_path)
         if wanted == CHECKED and self.checked:
             wanted, near = self.checked, Path()
-        path = self.stand_ins.get(wanted) or self._locate(wanted, near)
+        notes: Sequence[str] = ()
+        if wanted not in (*self.stand_ins, *bundled_names()) and sources.is_source(source := _from(near, wanted)):
+            path, notes = _inferred(source, Path.cwd(), tuple(self.settings.items()), tuple(self.renames.items()))
+        else:
+            path = self.stand_ins.get(wanted) or self._locate(wanted, near)
         file, original = read_model(path, ComponentFile), None
         if self._spoils_own(file.name, path):
             original = path.resolve().parent
@@ -112,7 +121,7 @@ class Catalogue:
         has_chart = any(step.helm for step in file.install)
         for_helm = [f"{key}={value}" for key, value in self.settings.items() if has_chart and key not in own]
         merged = {**file.settings, **(settings or {}), **own}
-        return Component(path.resolve(), file, merged, for_helm, self.renames, original)
+        return Component(path.resolve(), file, merged, for_helm, self.renames, original, notes)
 
     def taking(self, settings: Mapping[str, str]) -> Component:
         """The bundled component that has all of these settings, or its stand-in."""
@@ -168,6 +177,33 @@ class Catalogue:
                 f"{wanted} is neither a bundled component nor a path.", suggestion(wanted, bundled_names())
             )
         return path / FILE if path.is_dir() else path
+
+
+def _from(near: Path, wanted: str) -> str:
+    return wanted if near == Path() or is_address(wanted) else str(near / Path(wanted).expanduser())
+
+
+@functools.cache
+def _inferred(
+    source: str, _start: Path, settings: tuple[tuple[str, str], ...], renames: tuple[tuple[str, str], ...]
+) -> tuple[Path, list[str]]:
+    """A component.yaml in the cache, as `init` would write it, and what the user should know of it."""
+    found = draft.infer(source, [f"{key}={value}" for key, value in settings], dict(renames), bundled_names())
+    if questions := writing.questions(found):
+        raise UsageError(
+            "\n".join([f"{source} leaves a choice:", *questions]),
+            f"Run `{locations.command()} init {source}`, and make it in the component.yaml that this writes.",
+        )
+    files = writing.files(found, None)
+
+    def build(folder: Path) -> None:
+        for name, text in files.items():
+            write_atomically(folder / name, text)
+
+    pulled = [
+        f"The image {image} is pulled. To use your own build, add --image {image}=./PATH." for image in found.pulled_own
+    ]
+    return store.entry("inferred", files, build) / FILE, [*found.assumed, *found.unknown, *pulled]
 
 
 def bundled_files() -> Iterator[ComponentFile]:

@@ -16,8 +16,9 @@ from driverlab.yamlfiles import dump
 def arguments(step: Helm, values: dict[str, Any], scratch: Path, settings: Sequence[str] = ()) -> list[str]:
     """What `helm install`, `upgrade` and `template` take."""
     path = write_atomically(scratch / f"{step.release}-values.yaml", dump(values))
-    flags = [f"--values={file}" for file in (*step.values_files, path)] + [f"--set={each}" for each in settings]
-    return [step.release, str(chartsources.located(step)), f"--namespace={step.namespace}", *flags]
+    flags = [f"--values={file}" for file in (*step.values_files, path)]
+    flags += [f"--set={each}" for each in (*step.set, *settings)]
+    return [step.release, str(chartsources.located(step, settings)), f"--namespace={step.namespace}", *flags]
 
 
 def with_images(values: Any, images: Images) -> Any:

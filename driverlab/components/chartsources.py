@@ -1,10 +1,12 @@
 """Getting a chart, with its dependencies, from wherever it is published. The user's own folder is only read."""
 
 import functools
+import json
 import os
 import re
 import shutil
 import tempfile
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -12,23 +14,32 @@ from urllib.parse import urlsplit
 from driverlab.components import commands
 from driverlab.components.model import Helm
 from driverlab.errors import ComponentFailure, UsageError
+from driverlab.files import write_atomically
 from driverlab.images.layers import digest_of
 from driverlab.progress import working
 from driverlab.toolchain import conda, store
 from driverlab.toolchain.downloading import Unavailable
-from driverlab.yamlfiles import documents, read_text, written
+from driverlab.yamlfiles import documents, dump, read_text, written
 
 ARCHIVE = "chart.tgz"
 ONE_VERSION = re.compile(r"v?\d+\.\d+\.\d+([-+]\S+)?")
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
-def located(step: Helm) -> Path:
-    """A folder or an archive on this machine that Helm can install as it is."""
-    return _completed(step.chart) if isinstance(step.chart, Path) else _pulled(step.chart, step.repo, step.version)
+def located(step: Helm, settings: Sequence[str] = ()) -> Path:
+    """A folder or an archive on this machine that Helm can install as it is. `settings` are those of --set."""
+    if not isinstance(step.chart, Path):
+        return _pulled(step.chart, step.repo, step.version)
+    files = [data for path in step.values_files for data, _ in documents(read_text(path), path)]
+
+    def is_given(key: str) -> bool:
+        in_values = any(_at(values, key) is not None for values in (step.values, *files))
+        return in_values or any(f"{key}=" in each for each in (*step.set, *settings))
+
+    return _completed(step.chart, is_given)
 
 
-def _completed(folder: Path, chain: tuple[Path, ...] = ()) -> Path:
+def _completed(folder: Path, is_given: Callable[[str], bool], chain: tuple[Path, ...] = ()) -> Path:
     if not (folder / "Chart.yaml").is_file():
         return folder
     if folder in chain:
@@ -40,8 +51,12 @@ def _completed(folder: Path, chain: tuple[Path, ...] = ()) -> Path:
         version = locked.get(name) or each.get("version")
         if not repository or _has(folder, name):
             continue
+        condition = str(each.get("condition") or "").partition(",")[0].strip()
         if repository.startswith("file://"):
-            missing[name] = _completed((folder / repository.removeprefix("file://")).resolve(), (*chain, folder))
+            beside = (folder / repository.removeprefix("file://")).resolve()
+            missing[name] = _completed(beside, lambda _: True, (*chain, folder))
+        elif condition and not is_given(condition) and _at(_defaults(folder), condition) is False:
+            missing[name] = _placeholder(name, _lowest(str(version)), condition)
         elif repository.startswith("oci://"):
             missing[name] = _pulled(f"{repository.rstrip('/')}/{name}", None, version)
         elif "://" in repository:
@@ -62,6 +77,34 @@ def _completed(folder: Path, chain: tuple[Path, ...] = ()) -> Path:
     if not missing:
         return folder
     return store.entry("chart", [_contents(each) for each in (folder, *missing.values())], build) / "chart"
+
+
+def _defaults(folder: Path) -> Any:
+    path = folder / "values.yaml"
+    return next((data for data, _ in documents(read_text(path), path)), None) if path.is_file() else None
+
+
+def _at(values: Any, key: str) -> Any:
+    for part in key.split("."):
+        values = values.get(part) if isinstance(values, dict) else None
+    return values
+
+
+def _lowest(constraint: str) -> str:
+    """Such as 1.17.0 for ~1.17.x. Helm heeds a condition only for a chart whose version fits."""
+    match = ONE_VERSION.search(constraint) or re.search(r"\d+(\.\d+)?", constraint)
+    return match[0] + ".0" * max(2 - match[0].count("."), 0) if match else "0.0.0"
+
+
+def _placeholder(name: str, version: str, condition: str) -> Path:
+    """Helm wants even a dependency that is switched off to be there. This one says so if it is ever switched on."""
+    refusal = f"{name} was not fetched, as {condition} was false. Set that in the component's values."
+
+    def build(folder: Path) -> None:
+        write_atomically(folder / "chart/Chart.yaml", dump({"apiVersion": "v2", "name": name, "version": version}))
+        write_atomically(folder / "chart/templates/refusal.yaml", f"{{{{ fail {json.dumps(refusal)} }}}}")
+
+    return store.entry("chart", [name, version, refusal], build) / "chart"
 
 
 def _dependencies(path: Path) -> list[dict[str, Any]]:

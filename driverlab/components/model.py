@@ -47,6 +47,7 @@ class Helm(Model):
     namespace: Text = "default"
     values: dict[str, Any] = {}
     values_files: list[Existing] = []
+    set: list[Text] = Field([], description="KEY=VALUE, as Helm's --set takes it.")
 
 
 class Certificate(Model):

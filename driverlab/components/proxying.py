@@ -43,10 +43,16 @@ def pod_labels(obj: Object) -> dict[str, str]:
     return (obj["spec"].get("template", obj).get("metadata") or {}).get("labels") or {}
 
 
+def is_for_windows(obj: Object) -> bool:
+    spec = pod_spec(obj) or {}
+    systems = [value for key, value in (spec.get("nodeSelector") or {}).items() if key.endswith("kubernetes.io/os")]
+    return "windows" in [*systems, (spec.get("os") or {}).get("name")]
+
+
 def runs(plugin: Plugin, obj: Object, namespace: str | None) -> bool:
     """Whether a workload makes this plugin's pods."""
     here = (namespace_of(obj) or namespace or "default") == plugin.namespace
-    return here and selects(plugin.selector, pod_labels(obj))
+    return here and selects(plugin.selector, pod_labels(obj)) and not is_for_windows(obj)
 
 
 def socket_of(container: Object) -> str | None:

@@ -1,16 +1,22 @@
 """The first files of a user's own component."""
 
 import json
+import os
 from pathlib import Path
 
+from driverlab.components.inference import writing
+from driverlab.components.inference.draft import Draft
 from driverlab.components.model import ComponentFile
 from driverlab.errors import UsageError
+from driverlab.files import write_atomically
 
 TEMPLATES = Path(__file__).with_name("templates")
+WORKFLOW = ".github/workflows/driverlab.yaml"
+SCHEMA_LINE = "# yaml-language-server: $schema=component.schema.json\n"
 FILES = {
     "component.yaml": "component.yaml",
     "scenarios/test_first.py": "test_first.py.txt",
-    ".github/workflows/driverlab.yaml": "workflow.yaml",
+    WORKFLOW: "workflow.yaml",
 }
 
 
@@ -23,12 +29,16 @@ def schema() -> str:
     )
 
 
-def write(folder: Path) -> list[Path]:
-    contents = {folder / name: (TEMPLATES / template).read_text() for name, template in FILES.items()}
-    contents[folder / "component.schema.json"] = schema()
-    if present := [path for path in contents if path.exists()]:
+def write(folder: Path, found: Draft | None = None) -> list[Path]:
+    """Without a draft, component.yaml is a commented example. A file that exists is never replaced."""
+    contents = {name: (TEMPLATES / template).read_text() for name, template in FILES.items()}
+    contents["component.schema.json"] = schema()
+    if found:
+        contents |= writing.files(found, folder.resolve())
+        contents["component.yaml"] = SCHEMA_LINE + contents["component.yaml"]
+    if found and not found.choices:
+        contents["scenarios/test_first.py"] = (TEMPLATES / "test_restart.py.txt").read_text()
+        contents[WORKFLOW] = contents[WORKFLOW].replace("driverlab check .", "driverlab e2e --path scenarios")
+    if present := [folder / name for name in contents if os.path.lexists(folder / name)]:
         raise UsageError(f"{present[0]} exists already, so nothing was written.", "Move it, or give another folder.")
-    for path, content in contents.items():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(content)
-    return list(contents)
+    return [write_atomically(folder / name, content, 0o644) for name, content in contents.items()]

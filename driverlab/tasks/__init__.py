@@ -2,12 +2,12 @@
 
 from invoke.collection import Collection
 
-from driverlab.tasks import certificates, components, environments, looking, machine, scenarios
+from driverlab.tasks import certificates, components, environments, looking, machine, scenarios, wrapping
 
 
 def collection() -> Collection:
     tasks = Collection()
-    for module in (scenarios, environments, components, looking, certificates, machine):
+    for module in (scenarios, wrapping, environments, components, looking, certificates, machine):
         for task in module.TASKS:
             tasks.add_task(task)
     return tasks

@@ -81,16 +81,34 @@ def sync(workspace: str, name: str = "default", cluster: str | None = None, reso
     say(f"{workspace} is synced to {target.name}: {', '.join(plurals)}.")
 
 
-@task()
-def init(folder: str = ".") -> None:
-    """Write a commented component.yaml, a first scenario and a CI workflow."""
+@task("set", "image", optional="source")
+def init(folder: str = ".", source: str | None = None, **flags: Any) -> None:
+    """Write component.yaml from a chart, a kustomization or manifests, with a first scenario and a CI workflow."""
     from pathlib import Path
 
     from driverlab.components import scaffold
+    from driverlab.components.catalogue import bundled_names
+    from driverlab.components.inference import draft, sources, writing
+    from driverlab.runner.options import Options
 
-    for path in scaffold.write(Path(folder)):
+    catalogue, found = Options(**flags).catalogue(), None
+    if source or sources.holds_any(Path(folder)):
+        settings = [f"{key}={value}" for key, value in catalogue.settings.items()]
+        found = draft.infer(source or folder, settings, catalogue.renames, bundled_names())
+    for path in scaffold.write(Path(folder), found):
         say(f"Wrote {path}")
-    say(f"Describe your driver in component.yaml, then run: driverlab check {folder}")
+    if not found:
+        say(f"Describe your driver in component.yaml, then run: driverlab check {folder}")
+        return
+    for note in found.assumed:
+        say(f"Note: {note}")
+    for question in [*writing.questions(found), *found.unknown]:
+        say(f"To do: {question}")
+    say(
+        f"Next: driverlab check {folder}"
+        if found.choices
+        else f"Next: driverlab e2e --path {Path(folder, 'scenarios')}"
+    )
 
 
 TASKS = [deploy, build, undeploy, sync, init]

@@ -17,8 +17,10 @@ from driverlab.flags import DEFAULTS, HELP, REPEATABLE
 from driverlab.interrupts import exit_status, unwind_on_termination
 
 
-def task(*flags: str) -> Callable[[Callable[..., None]], Task[Any]]:
+def task(*flags: str, optional: str | None = None) -> Callable[[Callable[..., None]], Task[Any]]:
     """A task with its function's own parameters as flags, and these shared ones too, which it takes as **flags.
+
+    The parameter named as `optional` may be given without its flag.
 
     Every value arrives as a string and is checked by us: invoke's own conversion ends in a traceback.
     """
@@ -35,9 +37,15 @@ def task(*flags: str) -> Callable[[Callable[..., None]], Task[Any]]:
         body.__signature__ = inspect.Signature([inspect.Parameter("context_", named), *own, *shared])  # type: ignore[attr-defined]
         names = [parameter.name for parameter in (*own, *shared)]
         help = {name: HELP[name] for name in names if name in HELP}
+        body.optional = optional  # type: ignore[attr-defined]
         return Task(body, help=help, iterable=[name for name in names if name in REPEATABLE], auto_shortflags=False)
 
     return define
+
+
+def remainder() -> list[str]:
+    """The words after `--`, from the raw arguments: invoke's own remainder loses their quoting."""
+    return sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else []
 
 
 @contextmanager

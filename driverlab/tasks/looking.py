@@ -4,7 +4,7 @@ import os
 import sys
 
 from driverlab.errors import UsageError, suggestion
-from driverlab.tasks.defining import task
+from driverlab.tasks.defining import remainder, task
 
 
 @task()
@@ -13,8 +13,7 @@ def shell(node: str, name: str = "default") -> None:
     from driverlab.components.status import cluster_of_node
     from driverlab.providers import environments
 
-    # From the raw arguments, since invoke's own remainder loses their quoting.
-    argv = sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else ["sh"]
+    argv = remainder() or ["sh"]
     command = cluster_of_node(environments.load(name), node).node(node).command(argv, terminal=sys.stdin.isatty())
     os.execvp(command[0], command)
 

@@ -1,18 +1,45 @@
 """The console script."""
 
+import inspect
 import sys
+from pathlib import Path
+from typing import Any
 
 from invoke.collection import Collection
 from invoke.exceptions import ParseError
 from invoke.program import Program
+from invoke.tasks import Task
 
 from driverlab.errors import suggestion
+from driverlab.tasks.examples import EXAMPLES
 
 
 class Driverlab(Program):
     def print_help(self) -> None:
         print(f"Usage: {self.binary} TASK [--flags]    ({self.binary} TASK --help lists a task's flags)\n")
         self.list_tasks()
+        print(f"For completion in bash (or zsh, or fish): source <({self.binary} --print-completion-script bash)")
+
+    def print_task_help(self, name: str) -> None:
+        task, context = self.collection[name], self.parser.contexts[name]
+        words = [str(argument.name).upper() for argument in context.positional_args]
+        words += [f"[{optional.upper()}]"] if (optional := getattr(task.body, "optional", None)) else []
+        words += ["[--flags]"] if context.flags else []
+        print(f"Usage: {' '.join([self.binary, name, *words])}\n\n{inspect.getdoc(task)}\n")
+        if context.flags:
+            self.print_columns([(flag, text or "") for flag, text in context.help_tuples()])
+        print(f"Example: {self.binary} {name} {EXAMPLES.get(name, '')}".rstrip())
+
+    def normalize_argv(self, argv: list[str] | None) -> None:
+        super().normalize_argv(argv)
+        program, *words = self.argv
+        own = words[: words.index("--")] if "--" in words else words
+        if self.namespace and own and own[0] in self.namespace.task_names:
+            if {"--help", "-h"} & set(own):
+                # invoke would take it for a positional argument's value.
+                self.argv = [program, "--help", own[0]]
+            else:
+                self.argv = [program, own[0], *_flagged(self.namespace[own[0]], own[1:]), *words[len(own) :]]
 
     def parse_tasks(self) -> None:
         try:
@@ -31,8 +58,20 @@ class Driverlab(Program):
         return f"There is no task or flag {word}.\n{suggestion(word, list(self.collection.task_names))}"
 
 
+def _flagged(task: Task[Any], words: list[str]) -> list[str]:
+    """With its flag before a task's optional argument, since invoke's positional ones are all required."""
+    optional = getattr(task.body, "optional", None)
+    valued = {f"--{name.replace('_', '-')}" for each in task.get_arguments() if each.takes_value for name in each.names}
+    for index, word in enumerate(words if optional else []):
+        if not word.startswith("-") and (index == 0 or words[index - 1] not in valued):
+            return [*words[:index], f"--{optional}", *words[index:]]
+    return words
+
+
 def run(tasks: Collection, binary: str) -> None:
-    Driverlab(name="driverlab", version=_version(), namespace=tasks, binary=binary).run()
+    Driverlab(
+        name="driverlab", version=_version(), namespace=tasks, binary=binary, binary_names=[Path(binary).name]
+    ).run()
 
 
 def _version() -> str:

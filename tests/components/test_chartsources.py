@@ -74,3 +74,13 @@ def test_a_kustomization_may_have_remote_bases(web, tmp_path):
     (own := tmp_path / "own").mkdir()
     (own / "kustomization.yaml").write_text(f"resources: ['file://{base}?ref=main', '{web[1]}/plain.yaml']")
     assert sorted(map(name_of, rendering.kustomized(own, conda.kubectl(K8S)))) == ["cloned", "served"]
+
+
+def test_a_dependency_that_is_switched_off_is_not_fetched(repository, rendered, web, tmp_path):
+    needed = [{"name": "part", "version": "~1.1.x", "repository": repository, "condition": "part.enabled"}]
+    chart = write_chart(tmp_path / "whole", config_map("whole"), dependencies=needed)
+    (chart / "values.yaml").write_text("part: {enabled: false}")
+    assert rendered(chart=chart, set=["part.enabled=true"]) == ["part-1.1.0", "whole"]
+    chartsources._pulled.cache_clear()
+    (web[0] / "index.yaml").unlink()
+    assert rendered(chart=chart) == ["whole"]

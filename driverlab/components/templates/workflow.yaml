@@ -27,7 +27,7 @@ jobs:
       - run: pip install "$SOURCE"
         env:
           SOURCE: ${{ vars.DRIVERLAB_SOURCE }}
-      # Build your driver here, if component.yaml names its binary.
+      # Build your driver here, if component.yaml names its binary and has no `build` for it.
       - run: sudo --preserve-env env "PATH=$PATH" driverlab check . --k8s ${{ matrix.k8s }}
       - if: always()
         run: sudo chown -R "$USER" "$DRIVERLAB_CACHE" .

@@ -1,0 +1,165 @@
+"""All that can be told of a component from its sources, with what was assumed and what is still open."""
+
+import posixpath
+import tempfile
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from driverlab.components import charts, commands, kinds, rendering, swapping
+from driverlab.components.inference import gaps, plugins, samples, sources
+from driverlab.components.inference.plugins import Found
+from driverlab.components.inference.samples import Example
+from driverlab.components.inference.sources import StepKeys
+from driverlab.components.model import ImageSource, Step
+from driverlab.components.proxying import is_for_windows
+from driverlab.images.references import Reference
+from driverlab.kube import Object, describe, name_of, namespace_of, pod_spec
+from driverlab.toolchain import conda
+
+BUILT_IN = ("bin", "_output")
+WEBHOOKS = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
+
+
+@dataclass
+class Draft:
+    name: str = ""
+    project: Path | None = None
+    requires: list[str] = field(default_factory=list)
+    before: list[Object] = field(default_factory=list)
+    """Objects that are installed before the source, which lacks them."""
+    steps: list[StepKeys] = field(default_factory=list)
+    helm_settings: list[str] = field(default_factory=list)
+    labelled: list[Found] = field(default_factory=list)
+    """Plugins whose pods get a label, as none of their own tells them from others."""
+    left_out: list[Object] = field(default_factory=list)
+    images: dict[str, ImageSource] = field(default_factory=dict)
+    pulled_own: list[str] = field(default_factory=list)
+    """The project's own images for which no build was found."""
+    choices: dict[str, list[object]] = field(default_factory=dict)
+    """The candidates for csi's driver, nodePlugin and controller. All but exactly one is a question."""
+    sampled: samples.Samples = field(default_factory=samples.Samples)
+    assumed: list[str] = field(default_factory=list)
+    unknown: list[str] = field(default_factory=list)
+
+
+def infer(given: str, helm_settings: Sequence[str], renames: Mapping[str, str], bundled: Collection[str]) -> Draft:
+    """The first source is the driver's. Later ones are installed after it, less the samples that they hold."""
+    first, *more = sources.split(given)
+    draft = Draft(steps=[sources.step_for(first)])
+    if Path(first).expanduser().exists():
+        draft.project = samples.project_of(Path(first).expanduser().resolve())
+    objects = _rendered(draft.steps[0], helm_settings)
+    draft.helm_settings = list(helm_settings)
+    found = plugins.find([obj for obj in objects if not charts.is_hook(obj)])
+    nodes = plugins.node_plugins(found)
+    drivers = list(dict.fromkeys(name for node in nodes for name in plugins.driver_names(node, objects)))
+    examples = _add_sources(draft, more, drivers[0] if drivers else "", objects, helm_settings)
+    chart = draft.steps[0].get("helm")
+    draft.name = chart["release"] if chart else sources.as_name(drivers[0] if drivers else Path(first).resolve().stem)
+    if nodes:
+        controllers = plugins.controllers(found)
+        draft.choices = {"driver": list(drivers), "nodePlugin": [each.plugin for each in nodes]}
+        draft.choices |= {"controller": [each.plugin for each in controllers]} if controllers else {}
+        draft.labelled = [each for each in found if each.plugin.selector.startswith(plugins.OWN_LABEL)]
+        _leave_out(draft, plugins.relays(nodes[0], found, objects), "it only relays the driver's socket")
+    if len(drivers) == 1:
+        examples += samples.nearby(draft.project) if draft.project else []
+        provisions = any("provisioner" in each.sidecars for each in found)
+        draft.sampled = samples.choose(drivers[0], objects, examples, provisions=provisions)
+        _leave_out(draft, [obj for obj in objects if _is_among(obj, draft.sampled.setup)], "")
+    _fill_gaps(draft, objects, found, bundled)
+    running = [obj for obj in objects if obj not in draft.left_out and not is_for_windows(obj)]
+    _choose_images(draft, running, found, renames)
+    draft.assumed += draft.sampled.assumed + _other_parts(running, found)
+    draft.unknown += draft.sampled.unknown + gaps.absent_objects([*running, *draft.sampled.installed])
+    return draft
+
+
+def _rendered(keys: StepKeys, helm_settings: Sequence[str]) -> list[Object]:
+    """Each with the namespace that it would get, were its kind namespaced."""
+    step, k8s = Step.model_validate(keys), next(iter(conda.KUBERNETES))
+    with tempfile.TemporaryDirectory() as scratch:
+        if step.helm:
+            argv = charts.arguments(step.helm, {}, Path(scratch), helm_settings)
+            objects = charts.template(argv, k8s, commands.offline_variables(), kinds.api_versions())
+        else:
+            objects = rendering.of_step(step, Path(), Path(scratch), conda.kubectl(k8s))
+    for obj in objects:
+        obj["metadata"]["namespace"] = namespace_of(obj) or (step.helm.namespace if step.helm else "default")
+    return objects
+
+
+def _add_sources(
+    draft: Draft, more: Sequence[str], driver: str, objects: list[Object], helm_settings: Sequence[str]
+) -> list[Example]:
+    examples = []
+    for source in more:
+        step = sources.step_for(source)
+        own = _rendered(step, helm_settings)
+        examples += [Example(obj, source, given=True) for obj in own]
+        users = [obj for obj in own if samples.is_user_of(driver, obj) or obj["kind"] == "PersistentVolume"]
+        if len(users) < len(own):
+            draft.steps.append(step)
+            objects += own
+            _leave_out(draft, users, "")
+    return examples
+
+
+def _is_among(obj: Object, others: Sequence[Object]) -> bool:
+    return any((obj["kind"], obj["metadata"].get("name")) == (other["kind"], name_of(other)) for other in others)
+
+
+def _leave_out(draft: Draft, objects: Sequence[Object], why: str) -> None:
+    """Without a reason they are samples, which each scenario makes for itself."""
+    draft.left_out += objects
+    draft.assumed += [f"{obj['kind']} {name_of(obj)} is left out: {why}." for obj in objects if why]
+
+
+def _fill_gaps(draft: Draft, objects: list[Object], found: Sequence[Found], bundled: Collection[str]) -> None:
+    for obj in kinds.undefined(objects):
+        # A component is named for the API group that it brings.
+        if (provider := kinds.group_of(obj).partition(".")[0]) in bundled:
+            draft.requires = list(dict.fromkeys([*draft.requires, provider]))
+        elif not any(each["kind"] == "Job" for each in objects):
+            _leave_out(draft, [obj], "nothing here defines its kind")
+    accounts = [(pod_spec(each.workload) or {}).get("serviceAccountName", "") for each in found if each.sidecars]
+    roles = gaps.roles(objects, accounts)
+    made = [step["helm"]["namespace"] for step in draft.steps if "helm" in step]
+    draft.before = [*gaps.namespaces([*objects, *draft.sampled.installed], made), *roles]
+    if roles:
+        draft.assumed.append(
+            f"The source binds roles that it does not define, so stand-ins with the CSI sidecars' usual rights are"
+            f" installed: {', '.join(map(name_of, roles))}."
+        )
+
+
+def _choose_images(draft: Draft, objects: list[Object], found: Sequence[Found], renames: Mapping[str, str]) -> None:
+    folders = [draft.project / name for name in BUILT_IN] if draft.project else []
+    swapped = swapping.swaps(renames, objects)
+    own = {each.container.get("image") for each in found}
+    for image, use in swapping.uses(objects).items():
+        built = next(filter(None, (swapping.source_at(path, image, use) for path in folders if path.is_dir())), None)
+        if image in swapped:
+            if isinstance(source := swapped[image].new, ImageSource):
+                draft.images[image] = source
+        elif built:
+            draft.images[image] = built
+            draft.assumed.append(f"The image {image} is made from {built.binary}.")
+        elif image in own or (not found and draft.project and _is_named_for(image, draft.project)):
+            draft.pulled_own.append(image)
+
+
+def _is_named_for(image: str, project: Path) -> bool:
+    repository = Reference.parse(image).repository
+    return project.name.lower() in repository or (project / "cmd" / posixpath.basename(repository)).is_dir()
+
+
+def _other_parts(objects: Sequence[Object], found: Sequence[Found]) -> list[str]:
+    notes = [f"It has an admission webhook, {name_of(obj)}." for obj in objects if obj["kind"] in WEBHOOKS]
+    for obj in objects:
+        volumes = (pod_spec(obj) or {}).get("volumes") or []
+        paths = [volume["hostPath"].get("path") for volume in volumes if volume.get("hostPath")]
+        if obj["kind"] == "DaemonSet" and paths and not found:
+            notes.append(f"{describe(obj)} may install files on its nodes, in {', '.join(map(str, paths))}.")
+    return notes

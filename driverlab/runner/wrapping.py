@@ -1,0 +1,109 @@
+"""Any command, run against a throwaway environment."""
+
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from driverlab.components import preflight
+from driverlab.components.installer import Installer, furnish
+from driverlab.errors import DriverlabError, UsageError
+from driverlab.files import write_atomically
+from driverlab.interrupts import ENDING
+from driverlab.progress import say
+from driverlab.providers import environments
+from driverlab.providers.environments import Environment
+from driverlab.redaction import Redactor
+from driverlab.reports import clusterstate, folder
+from driverlab.reports.results import Result, Results
+from driverlab.runner.options import Options
+from driverlab.toolchain import conda
+
+FORWARDED = (*ENDING, signal.SIGQUIT, signal.SIGUSR1, signal.SIGUSR2)
+FROM_THE_KEYBOARD = (signal.SIGINT, signal.SIGQUIT)
+
+
+def wrap(argv: Sequence[str], options: Options, deployed: Sequence[str]) -> int:
+    """Returns the command's exit status, as a shell gives it."""
+    options.validate()
+    catalogue, spec, report = options.catalogue(), options.spec(), Path(options.report_dir)
+    if not (shutil.which(argv[0]) or argv[0] in ("kubectl", "helm")):
+        raise UsageError(f"Cannot run {argv[0]}: there is no such program.")
+    wanted = [catalogue.find(name) for name in deployed]
+    catalogue.require_used([*wanted, *(catalogue.find(each.name, each.settings) for each in spec.components)])
+    components = list({each.name: each for found in wanted for each in catalogue.with_required(found)}.values())
+    preflight.require_sound(components, spec.k8s, spec.helm, proxied=False)
+    folder.prepare(report)
+    redactor, began = Redactor(), time.monotonic()
+    redactor.learn_setting("", dict(os.environ))
+    with ExitStack() as ending:
+        environment = environments.create(spec, None, lambda made: furnish(made, catalogue))
+        ending.callback(environment.destroy)
+        result = Result(id=f"run/{Path(argv[0]).name}", verdict="error")
+        try:
+            for component in components:
+                for value in component.secret_values():
+                    redactor.learn(value)
+                Installer(component, environment.cluster()).run()
+            status = _run(argv, _variables(environment))
+            result.verdict, result.reason = ("failed", f"Exit status {status}.") if status else ("passed", None)
+            return status
+        except DriverlabError as error:
+            result.reason = str(error)
+            raise
+        finally:
+            if result.reason:
+                _gather(environment, report, result, redactor)
+            result.title, result.seconds = redactor.text(shlex.join(argv)), round(time.monotonic() - began, 1)
+            folder.write(report, Results(scenarios=[result], seconds=result.seconds))
+            if result.reason and options.keep:
+                environment.keep()
+                ending.pop_all()
+                say(f"The environment is left standing.\n{environment.directions()}")
+
+
+def _variables(environment: Environment) -> dict[str, str]:
+    tools = [conda.kubectl(environment.spec.k8s).parent, conda.helm(environment.spec.helm).parent]
+    return {
+        # HELM_KUBECONTEXT and its kin would steer Helm to another cluster.
+        **{key: value for key, value in os.environ.items() if not key.startswith("HELM_KUBE")},
+        "KUBECONFIG": str(environment.kubeconfig),
+        "PATH": os.pathsep.join([*map(str, tools), *os.get_exec_path()]),
+    }
+
+
+def _run(argv: Sequence[str], variables: dict[str, str]) -> int:
+    with subprocess.Popen(argv, env=variables) as process:
+
+        def forward(number: int, _: object) -> None:
+            # A terminal sends these to the command too, and many suites take a second one for "stop at once".
+            if not (number in FROM_THE_KEYBOARD and _has_the_terminal()):
+                process.send_signal(number)
+
+        before = {number: signal.signal(number, forward) for number in FORWARDED}
+        try:
+            status = process.wait()
+        finally:
+            for number, handler in before.items():
+                signal.signal(number, handler)
+    return status if status >= 0 else 128 - status
+
+
+def _has_the_terminal() -> bool:
+    with suppress(OSError), open("/dev/tty", "rb", buffering=0) as terminal:
+        return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
+    return False
+
+
+def _gather(environment: Environment, report: Path, result: Result, redactor: Redactor) -> None:
+    result.folder = folder.subfolder(result.id, 1)
+    for cluster in environment.clusters.values():
+        own = report / result.folder / (cluster.name if len(environment.clusters) > 1 else "")
+        for name, text in clusterstate.files(cluster, redactor).items():
+            write_atomically(own / name, text, 0o644)
+    say(f"Evidence: {report / result.folder}")

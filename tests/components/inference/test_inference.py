@@ -1,0 +1,201 @@
+import json
+
+import pytest
+
+from driverlab.components import preflight, rendering
+from driverlab.components.catalogue import Catalogue, bundled_names
+from driverlab.errors import UsageError
+from driverlab.yamlfiles import dump_all
+from tests.components.conftest import write_chart
+from tests.conftest import ROOT
+
+DRIVER = "disk.example.com"
+
+
+def thing(kind, name, version="v1", **rest):
+    return {"apiVersion": version, "kind": kind, "metadata": {"name": name}, **rest}
+
+
+def container(name, mount, *args, image=None):
+    mounts = [{"name": "socket", "mountPath": mount}] if mount else []
+    return {"name": name, "image": image or f"example.com/{name}:1", "args": list(args), "volumeMounts": mounts}
+
+
+def workload(kind, name, *containers, labels=None, **spec):
+    volumes = [{"name": "socket", "hostPath": {"path": f"/var/lib/kubelet/plugins/{DRIVER}"}}]
+    pod = {
+        "metadata": {"labels": labels or {"app": name}},
+        "spec": {"containers": list(containers), "volumes": volumes, **spec},
+    }
+    return thing(kind, name, "apps/v1", spec={"template": pod})
+
+
+def node(name="node", *more, **options):
+    path = f"--kubelet-registration-path=/var/lib/kubelet/plugins/{DRIVER}/csi.sock"
+    registrar = container("registrar", "/a", "--csi-address", "/a/csi.sock", path)
+    probe = container("liveness-metrics", "/b", "--endpoint=unix:///b/csi.sock")
+    return workload("DaemonSet", name, registrar, probe, container("disk", "/b"), *more, **options)
+
+
+def controller(**options):
+    sidecar = container("sidecar", "/run/csi", image="example.com/csi-provisioner:1")
+    driver = container("disk-provisioner", "/c", "--endpoint=unix:///c/socket", image="example.com/disk:1")
+    return workload("Deployment", "controller", sidecar, driver, container("helper", None), **options)
+
+
+@pytest.fixture
+def put(tmp_path):
+    (tmp_path / ".git").mkdir()
+
+    def put(name, *objects):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(dump_all(objects))
+        return (tmp_path / name).parent
+
+    return put
+
+
+def sound(source, **options):
+    found = Catalogue(**options).find(source)
+    assert preflight.examine([found], fresh=True).mistakes == []
+    return found
+
+
+def whereabouts(plugin):
+    return plugin.selector, plugin.container, plugin.socket
+
+
+def test_plugins_are_found_by_the_socket_that_they_share(put):
+    windows = node("windows", labels={"app": "node"}, nodeSelector={"kubernetes.io/os": "windows"})
+    csi = sound(put("deploy/all.yaml", node(), windows, controller())).file.csi
+    assert csi.driver == DRIVER
+    assert whereabouts(csi.node_plugin) == ("app=node", "disk", "/b/csi.sock")
+    assert whereabouts(csi.controller) == ("app=controller", "disk-provisioner", "/c/socket")
+
+
+def test_pods_with_the_same_labels_are_told_apart(put):
+    csi = sound(put("deploy/all.yaml", node(labels={"app": "x"}), controller(labels={"app": "x"}))).file.csi
+    assert (csi.node_plugin.selector, csi.controller.selector) == (
+        "driverlab/workload=node",
+        "driverlab/workload=controller",
+    )
+
+
+def test_two_candidates_are_both_named(put, cli, tmp_path):
+    folder = put("deploy/all.yaml", node("node", container("other", "/d")))
+    with pytest.raises(UsageError, match=r"csi.nodePlugin may be .*container: disk.* or .*container: other"):
+        Catalogue().find(folder)
+    assert "To do: csi.nodePlugin" in cli("init", "deploy")
+    assert (tmp_path / "component.yaml").read_text().count("# nodePlugin: ") == 2
+
+
+def test_several_deployments_are_all_named_and_old_releases_are_not(put, tmp_path):
+    for name in ("deploy/one", "deploy/two", "deploy/v1.0.0", "examples"):
+        put(f"{name}/all.yaml", node())
+    with pytest.raises(UsageError, match="holds several deployments") as refusal:
+        Catalogue().find(tmp_path)
+    assert [line.rpartition("/")[2] for line in refusal.value.cause.splitlines()[1:]] == ["one", "two"]
+
+
+def test_samples_come_from_the_examples_with_what_they_name(put):
+    modes = {"volumeLifecycleModes": ["Persistent", "Ephemeral"]}
+    folder = put("deploy/all.yaml", node(), controller(), thing("CSIDriver", DRIVER, "storage.k8s.io/v1", spec=modes))
+    inline = {"driver": DRIVER, "volumeAttributes": {"settings": "tuned"}}
+    secret = {"csi.storage.k8s.io/provisioner-secret-name": "login"}
+    claim = {"storageClassName": "fast", "volumeMode": "Block", "resources": {"requests": {"storage": "8Mi"}}}
+    put(
+        "examples/all.yaml",
+        thing("Pod", "p", spec={"containers": [], "volumes": [{"name": "v", "csi": inline}]}),
+        thing("StorageClass", "fast", "storage.k8s.io/v1", provisioner=DRIVER, parameters=secret),
+        thing("StorageClass", "foreign", "storage.k8s.io/v1", provisioner="other.example.com"),
+        thing("PersistentVolumeClaim", "c", spec=claim),
+        thing("ConfigMap", "tuned"),
+        thing("Secret", "login"),
+    )
+    found = sound(folder)
+    volumes = {volume.name: volume for volume in found.file.csi.volumes}
+    assert volumes["inline"].volume == {"csi": inline}
+    assert (
+        volumes["block"].claim
+        == {**claim, "accessModes": ["ReadWriteOnce"]}
+        == {**volumes["filesystem"].claim, "volumeMode": "Block"}
+    )
+    assert [obj["kind"] for obj in rendering.read(found.file.csi.setup[0])] == ["ConfigMap"]
+    assert [obj["kind"] for obj in rendering.read(found.file.install[-1].manifests[0].path)] == [
+        "StorageClass",
+        "Secret",
+    ]
+    assert sum("examples/all.yaml" in note for note in found.notes) == 3
+
+
+def test_a_later_source_gives_the_sample_and_what_else_is_needed(put):
+    declared = thing("CSIDriver", DRIVER, "storage.k8s.io/v1", spec={"volumeLifecycleModes": ["Ephemeral"]})
+    inline = {"driver": DRIVER, "volumeAttributes": {"a": "1", "b": "2"}}
+    put(
+        "examples/p.yaml",
+        thing("Pod", "p", spec={"containers": [], "volumes": [{"name": "v", "csi": {"driver": DRIVER}}]}),
+    )
+    user = thing("Pod", "p", spec={"containers": [], "volumes": [{"name": "v", "csi": inline}]})
+    more = put("more/all.yaml", user, thing("ConfigMap", "backend"))
+    found = sound(f"{put('deploy/all.yaml', node(), declared)},{more}")
+    assert found.file.csi.volumes[0].volume == {"csi": inline}
+    assert [patch.patch["kind"] for patch in found.file.patches] == ["Pod"]
+    assert found.file.install[-1].manifests[0].path == more
+
+
+def test_what_an_install_script_would_add_is_filled_in_and_told(put):
+    binding = thing("ClusterRoleBinding", "b", "rbac.authorization.k8s.io/v1", subjects=[{"name": "a"}])
+    plugin = node(serviceAccountName="a")
+    plugin["spec"]["template"]["spec"]["volumes"].append({"name": "s", "secret": {"secretName": "cloud"}})
+    objects = [
+        plugin,
+        binding | {"roleRef": {"kind": "ClusterRole", "name": "absent-runner"}},
+        workload("StatefulSet", "relay", container("relay", "/e")),
+        thing("Monitor", "m", "watching.example.com/v1"),
+        thing("Certificate", "c", "cert-manager.io/v1"),
+        thing("ConfigMap", "c") | {"metadata": {"name": "c", "namespace": "elsewhere"}},
+    ]
+    folder = put("deploy/inner/all.yaml", *objects)
+    (folder / "settings.yaml").write_text("not: an object")
+    found = Catalogue().find(folder.parent)
+    before = rendering.read(found.file.install[0].manifests[0].path)
+    assert [obj["metadata"]["name"] for obj in before] == ["elsewhere", "absent-runner"]
+    assert ([patch.patch["metadata"]["name"] for patch in found.file.patches], found.file.requires) == (
+        ["relay", "m"],
+        ["cert-manager"],
+    )
+    for words in (
+        "relay is left out",
+        "m is left out",
+        "absent-runner",
+        "needs the Secret cloud",
+        "example.com/disk:1 is pulled",
+    ):
+        assert words in " ".join(found.notes)
+
+
+def test_an_address_of_manifests_is_pinned(web):
+    (web[0] / "all.yaml").write_text(dump_all([node()]))
+    assert len(sound(f"{web[1]}/all.yaml").file.install[0].manifests[0].sha256) == 64
+
+
+@pytest.mark.parametrize(("name", "source"), [("share-driver", "manifests"), ("disk-driver", "stock-sidecars")])
+def test_the_bundled_drivers_are_inferred_as_they_are_described(name, source):
+    assert name in bundled_names()
+    inferred, described = (Catalogue().find(each).file.csi for each in (ROOT / "deploy" / name / source, name))
+    assert inferred.driver == described.driver
+    for role in ("node_plugin", "controller"):
+        assert len({getattr(csi, role) and getattr(csi, role).container for csi in (inferred, described)}) == 1
+
+
+def test_init_finds_the_chart_and_keeps_its_flags(put, cli, tmp_path):
+    template = json.dumps(node()).replace("example.com/disk:1", "{{ .Values.image }}")
+    write_chart(tmp_path / "charts/my-disk", template)
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/built").touch(0o755)
+    cli("init", "--set", "image=example.com/built:2")
+    found = sound(tmp_path)
+    assert (found.name, found.file.images["example.com/built:2"].binary) == ("my-disk", tmp_path / "bin/built")
+    assert found.file.install[0].helm.set == ["image=example.com/built:2"]
+    assert str(tmp_path) not in (tmp_path / "component.yaml").read_text()
+    assert "exists already" in cli("init", "charts/my-disk", status=2)

@@ -1,0 +1,30 @@
+import shlex
+
+import pytest
+
+from driverlab.tasks import collection
+from driverlab.tasks.examples import EXAMPLES
+from driverlab.tasks.program import Driverlab
+
+
+def program():
+    return Driverlab(namespace=collection(), binary="driverlab", binary_names=["driverlab"])
+
+
+@pytest.mark.parametrize("name", collection().task_names)
+def test_each_task_has_help_with_an_example_that_parses(name, capsys):
+    program().run(["driverlab", name, "--help"], exit=False)
+    example = capsys.readouterr().out.rpartition("Example: ")[2].strip()
+    assert example == f"driverlab {name} {EXAMPLES.get(name, '')}".strip()
+    parsing = program()
+    parsing.create_config()
+    parsing.parse_core(shlex.split(example))
+    parsing.parse_collection()
+    parsing.parse_tasks()
+    assert [task.name for task in parsing.tasks] == [name]
+
+
+def test_completion_offers_tasks_and_flags(cli):
+    assert "complete -F _complete_driverlab" in cli("--print-completion-script", "bash")
+    assert "check" in cli("--complete", "--", "driverlab").split()
+    assert "--select" in cli("--complete", "--", "driverlab", "check", "--").split()
