@@ -1,16 +1,18 @@
 """Planting each defect, to show that the scenarios can fail."""
 
+import shutil
 import subprocess
 import sys
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from driverlab import locations
 from driverlab.components import defects
 from driverlab.errors import UsageError
 from driverlab.files import tail
 from driverlab.progress import say
-from driverlab.reports.results import Results
+from driverlab.reports.results import Result, Results
 from driverlab.runner import launch, selection
 from driverlab.runner.options import Options
 from driverlab.scenario.declaration import Declaration
@@ -19,24 +21,32 @@ REPORTS = Path("driverlab-report/mutants")
 # A run under a defect mostly waits for a deadline, so several fit on two cores.
 AT_ONCE = 3
 CONTRACT = "contract/"
+SPECIMEN = locations.bundled() / "fixtures/specimen"
 Verdicts = Mapping[str, Mapping[str, str]]
+
+
+def defect_sources() -> dict[str, str]:
+    """What --defect takes for each: a bundled defect's name, or the path of one of the specimen's."""
+    own = {f"specimen-{path.stem}": str(path) for path in sorted(SPECIMEN.glob("defects/*.yaml"))}
+    return {name: name for name in defects.names()} | own
 
 
 def main(select: str | None, only: str | None, *, full: bool) -> int:
     every = {each.id: each for each in launch.collect(Options()).values()}
-    contract = {each.id.partition(":")[0]: each for each in launch.collect(Options(check="share-driver")).values()}
+    contract = {_scenario(each.id): each for each in launch.collect(Options(check="share-driver")).values()}
     every |= contract
     declared = {identifier: every[identifier] for identifier in selection.select(list(every), select)}
-    plan = {}
-    for name in [only] if only else defects.names():
-        defect = defects.load(name)
+    sources, plan = defect_sources(), {}
+    chosen = selection.select(list(sources), only) if only else sources
+    loaded = {name: defects.load(source) for name, source in sources.items() if name in chosen}
+    for name, defect in loaded.items():
         users = [i for i, each in declared.items() if defect.component in [w.name for w in each.components]]
-        if aimed := [identifier for identifier in defect.caught_by if identifier in declared]:
+        if aimed := [identifier for identifier in defect.caught_by if _scenario(identifier) in declared]:
             plan[name] = users if full and not aimed[0].startswith(CONTRACT) else aimed
     if not plan:
         raise UsageError("No defect is aimed at the selected scenarios.", "Widen --select.")
     with ThreadPoolExecutor(AT_ONCE) as pool:
-        verdicts = dict(zip(plan, pool.map(_try, plan, plan.values()), strict=True))
+        verdicts = dict(zip(plan, pool.map(_try, plan, map(sources.get, plan), plan.values()), strict=True))
     print()
     for name, tried in verdicts.items():
         caught = [identifier for identifier, verdict in tried.items() if verdict == "failed"]
@@ -45,7 +55,9 @@ def main(select: str | None, only: str | None, *, full: bool) -> int:
         {i for tried in verdicts.values() for i, verdict in tried.items() if verdict == "skipped"}
     ):
         print(f"not tried: {identifier} was skipped")
-    found = complaints(verdicts, {name: defects.load(name).caught_by for name in plan}, {} if only else declared)
+    found = complaints(
+        verdicts, {name: list(map(_scenario, loaded[name].caught_by)) for name in plan}, {} if only else declared
+    )
     print("\n".join(found) or f"All {len(plan)} defects were caught, or could not be tried here.")
     return 1 if found else 0
 
@@ -65,23 +77,35 @@ def complaints(verdicts: Verdicts, aims: Mapping[str, list[str]], declared: Mapp
     return found
 
 
-def _try(defect: str, identifiers: list[str]) -> dict[str, str]:
-    folder = REPORTS / defect
-    (folder / "results.json").unlink(missing_ok=True)
-    flags = [f"--defect={defect}", f"--select={','.join(identifiers)}", f"--report-dir={folder}"]
-    component = defects.load(defect).component
+def verdict_under(result: Result, rule: str | None) -> str:
+    """With a rule, a catch is a report of that rule, as a failure or as a warning."""
+    # A component that does not even start would fail every scenario, and prove none.
+    if result.verdict == "failed" and not result.folder:
+        return "error"
+    if not rule or result.verdict in ("skipped", "error"):
+        return result.verdict
+    reported = {each.rule_id for each in (*result.failures, *result.warnings)}
+    return "failed" if rule in reported else f"{result.verdict} without {rule}"
+
+
+def _scenario(identifier: str) -> str:
+    return identifier.partition(":")[0]
+
+
+def _try(name: str, source: str, identifiers: list[str]) -> dict[str, str]:
+    folder, defect = REPORTS / name, defects.load(source)
+    flags = [f"--defect={source}", f"--select={','.join(identifiers)}", f"--report-dir={folder}"]
+    component = defect.component if source == name else str(SPECIMEN)
     task = ["check", component, f"--upgrade-from={component}"] if identifiers[0].startswith(CONTRACT) else ["e2e"]
+    shutil.rmtree(folder, ignore_errors=True)
     done = subprocess.run(
         [sys.executable, "-m", "driverlab", *task, *flags, "--workers=1"], capture_output=True, text=True
     )
-    verdicts = dict.fromkeys(identifiers, "error")
+    verdicts = dict.fromkeys(map(_scenario, identifiers), "error")
     if (folder / "results.json").exists():
         for result in Results.model_validate_json((folder / "results.json").read_bytes()).scenarios:
-            # A component that does not even start would fail every scenario, and prove none.
-            verdicts[result.id.partition(":")[0]] = (
-                "error" if result.verdict == "failed" and not result.folder else result.verdict
-            )
+            verdicts[_scenario(result.id)] = verdict_under(result, defect.breaks)
     else:
         say(tail(done.stderr))
-    say(f"{defect}: " + ", ".join(f"{identifier} {verdict}" for identifier, verdict in verdicts.items()))
+    say(f"{name}: " + ", ".join(f"{identifier} {verdict}" for identifier, verdict in verdicts.items()))
     return verdicts

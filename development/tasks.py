@@ -8,6 +8,7 @@ from driverlab.flags import whole_number
 from driverlab.tasks.defining import task
 
 ROOT = Path(__file__).resolve().parent.parent
+SOUND_DRIVERS = ("share-driver", "disk-driver", "fixtures/specimen")
 
 
 def call(*argv: str) -> None:
@@ -26,16 +27,18 @@ def lint() -> None:
 
 
 @task()
-def test(quick: bool = False) -> None:
-    """Run all tests, then all scenarios on a real cluster. --quick runs only the tests that need no cluster."""
+def test(quick: bool = False, full: bool = False) -> None:
+    """Run the tests and the bundled scenarios. --quick: only what needs no cluster. --full: all of `check` too."""
     call("pytest", "-q", "--numprocesses=2", "--dist=loadfile", *(["-m", "not cluster"] if quick else []))
     if not quick:
         call("driverlab", "e2e")
+    for component in SOUND_DRIVERS if full else ():
+        call("driverlab", "check", component, f"--upgrade-from={component}")
 
 
 @task()
 def mutants(select: str | None = None, defect: str | None = None, full: bool = False) -> None:
-    """Plant each defect, and show which scenarios catch it. --full tries every scenario of the defect's component."""
+    """Plant each defect, and show which scenarios catch it. --defect takes globs; --full tries every scenario."""
     from development import mutants
 
     sys.exit(mutants.main(select, defect, full=full))

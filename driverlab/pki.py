@@ -16,15 +16,19 @@ from driverlab.files import write_atomically
 
 @dataclass(frozen=True, repr=False)
 class KeyPair:
+    """A certificate and its key, as PEM."""
+
     certificate: bytes
     key: bytes
 
     def save(self, folder: Path, name: str) -> None:
+        """Write NAME.crt and NAME.key into a folder."""
         write_atomically(folder / f"{name}.key", self.key)
         write_atomically(folder / f"{name}.crt", self.certificate, 0o644)
 
     @classmethod
     def load(cls, folder: Path, name: str) -> "KeyPair":
+        """Read NAME.crt and NAME.key from a folder."""
         return cls((folder / f"{name}.crt").read_bytes(), (folder / f"{name}.key").read_bytes())
 
 

@@ -11,7 +11,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from development import generating
+from development import generating, reference
 from driverlab.providers.spec import EnvironmentSpec
 from driverlab.runner.selection import shard
 from driverlab.toolchain import conda
@@ -24,6 +24,10 @@ def test_generated_files_are_current():
         [sys.executable, "-m", generating.__name__], cwd=ROOT, capture_output=True, text=True, check=True
     )
     assert done.stdout == "", "run ./inv generate"
+
+
+def test_every_public_class_and_method_has_a_docstring():
+    assert reference.undocumented() == []
 
 
 def test_init_writes_files_that_pass_and_overwrites_nothing(cli, tmp_path):

@@ -19,6 +19,13 @@ csi:
   controller: {namespace: kube-system, selector: app=disk-driver-controller, container: driver}
   needs: [loop]
   setup: [check-setup.yaml]
+  filesystems: [ext4, ext2]
   volumes:
     - name: dynamic
       claim: {storageClassName: "${NAMESPACE}", accessModes: [ReadWriteOnce], resources: {requests: {storage: 16Mi}}}
+    - name: block
+      claim:
+        storageClassName: "${NAMESPACE}"
+        volumeMode: Block
+        accessModes: [ReadWriteOnce]
+        resources: {requests: {storage: 16Mi}}

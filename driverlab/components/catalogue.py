@@ -23,6 +23,7 @@ from driverlab.yamlfiles import documents, is_address, read_model, read_text, su
 
 FILE = "component.yaml"
 CHECKED = "(the checked component)"
+"""Stands for the component that `check` was given, wherever a component's name does."""
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,8 @@ class Defect(Model):
     component: str
     caught_by: list[str] = []
     """The scenarios that `mutants` requires to fail."""
+    breaks: str | None = None
+    """The id of the rule that they must then report."""
     edits: Annotated[list[Edit], pydantic.Field(min_length=1)]
 
 

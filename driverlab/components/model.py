@@ -134,6 +134,8 @@ class CsiVolume(Model):
     claim: dict[str, Any] | None = Field(None, description="A PersistentVolumeClaim's spec.")
     persistent_volume: dict[str, Any] | None = Field(None, description="A PersistentVolume's spec, for the claim.")
     expect_files: list[Text] = []
+    needs: list[Capability] = Field([], description="What this volume needs, beyond what the others do.")
+    shared: bool = Field(False, description="Its attributes name the storage, so all such volumes show the same data.")
     content: Literal["stable", "changing"] = Field("stable", description="With changing, only names are compared.")
 
     @pydantic.model_validator(mode="after")
@@ -153,6 +155,7 @@ class Csi(Model):
         [], description="Applied for each scenario, with ${NAMESPACE} and environment variables."
     )
     volumes: list[CsiVolume] = []
+    filesystems: list[Text] = Field([], description="The filesystem types that a claim may ask for, such as xfs.")
     recreate_pods: bool = Field(
         False, description="Pods must be created again after the driver restarts, as with FUSE."
     )

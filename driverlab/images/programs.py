@@ -13,7 +13,15 @@ from driverlab.toolchain import conda
 
 # Packages whose checksums are in the lock file: the bundle, and each command's file in it.
 SOURCES: dict[str, tuple[str, dict[str, str]]] = {
-    "e2fsprogs": ("e2fsprogs", {"blkid": "sbin/blkid", **{f"mkfs.ext{n}": "bin/mke2fs" for n in (2, 3, 4)}}),
+    "e2fsprogs": (
+        "e2fsprogs",
+        {
+            "blkid": "sbin/blkid",
+            "e2fsck": "bin/e2fsck",
+            "resize2fs": "bin/resize2fs",
+            **{f"mkfs.ext{n}": "bin/mke2fs" for n in (2, 3, 4)},
+        },
+    ),
     "coredns": ("cluster-services", {"coredns": "bin/coredns"}),
     "traefik": ("traefik", {"traefik": "bin/traefik"}),
 }

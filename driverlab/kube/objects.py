@@ -6,6 +6,7 @@ from decimal import Decimal
 from typing import Any
 
 Object = dict[str, Any]
+"""A Kubernetes object, as a plain dict."""
 Labels = str | Mapping[str, str] | None
 
 

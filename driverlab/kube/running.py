@@ -15,6 +15,8 @@ STDOUT, STDERR, STATUS = 1, 2, 3
 
 @dataclass(frozen=True)
 class Output:
+    """How a command ended: its `status`, `stdout` and `stderr`. `text` is its standard output as text."""
+
     status: int
     stdout: bytes
     stderr: bytes

@@ -12,8 +12,8 @@ from driverlab.errors import DriverlabError
 from driverlab.files import write_atomically
 from driverlab.kube import KubeError, Object, name_of, namespace_of, statuses
 from driverlab.providers.protocol import Capability
+from driverlab.redaction import Redactor
 from driverlab.reports import folder as report_folder
-from driverlab.reports.redaction import Redactor
 from driverlab.reports.results import Result
 from driverlab.runner.options import Options
 from driverlab.scenario.cluster.place import Place
@@ -39,6 +39,11 @@ def learn_all_secrets(places: Sequence[Place]) -> None:
 
 def learn_inputs(redactor: Redactor, options: Options, installers: Sequence[Installer]) -> None:
     """The secrets among the flags and in the components, which an error may show before any cluster has them."""
+    for key, _, value in (setting.partition("=") for setting in options.set):
+        redactor.learn_setting(key, value)
+    for installer in installers:
+        for secret in installer.secret_values():
+            redactor.learn(secret)
 
 
 def save(report: Path, result: Result, history: History, files: Mapping[str, str]) -> None:

@@ -19,7 +19,9 @@ def rows(options: Options) -> list[dict[str, Any]]:
             "steps": steps_of(item),
             "control": declared.control,
             "catches": [
-                name for name, aimed in aims.items() if any(selection.matches(declared.id, each) for each in aimed)
+                name
+                for name, aimed in aims.items()
+                if any(selection.matches(declared.id, each.partition(":")[0]) for each in aimed)
             ],
         }
         for item, declared in launch.collect(options).items()

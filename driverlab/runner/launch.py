@@ -11,6 +11,8 @@ from pathlib import Path
 import pytest
 
 from driverlab import locations
+from driverlab.components import preflight
+from driverlab.components.catalogue import Component
 from driverlab.errors import EnvironmentFailure, UsageError
 from driverlab.files import tail
 from driverlab.flags import whole_number
@@ -48,6 +50,7 @@ def perform(
     components = [catalogue.find(each.name, each.settings, near=folder) for (folder, _), each in wanted.items()]
     catalogue.require_used(components)
     known_failures.validate(components)
+    _examine_components(options, [each for component in components for each in catalogue.with_required(component)])
     count = _workers(options, workers, len(items))
     order = [declared.id for declared in items.values()]
     # The choice is made, so pytest and its workers are given just that.
@@ -105,6 +108,18 @@ def _collect(options: Options) -> tuple[dict[pytest.Item, Declaration], list[Res
             verdict, reason = verdicts.strictly("skipped", why, strict=options.strict)
             skipped.append(Result(id=identifier, verdict=verdict, reason=reason))
     return {item: declared for item, declared in found.items.items() if declared.id in chosen}, skipped
+
+
+def _examine_components(options: Options, components: list[Component]) -> None:
+    """The checked component is rendered once beforehand. Others only for the sake of --image."""
+    spec = options.spec()
+    if options.check:
+        fresh = not (options.name or planning.is_borrowed(spec) or spec.components)
+        preflight.require_sound(components, spec.k8s, spec.helm, fresh=fresh)
+    elif options.image:
+        # A scenario's own pod may use the image, so this is no error.
+        for mistake in preflight.examine(components, spec.k8s, spec.helm).mistakes:
+            say(f"Note: {mistake}")
 
 
 def _workers(options: Options, asked: str | None, scenarios: int) -> int:

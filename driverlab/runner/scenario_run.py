@@ -14,7 +14,7 @@ from driverlab.kube import KubeError
 from driverlab.providers import planning
 from driverlab.providers.environments import Environment
 from driverlab.providers.protocol import Capability
-from driverlab.reports.redaction import Redactor
+from driverlab.redaction import Redactor
 from driverlab.reports.results import EnvironmentSummary, Failure, Result
 from driverlab.runner import evidence, verdicts
 from driverlab.runner.cleanup import clear
@@ -239,7 +239,9 @@ class ScenarioRun:
             if result.is_bad:
                 evidence.learn_all_secrets(lab.places)
             result.measurements, result.notes, result.warnings = lab.measurements, lab.notes, lab.checker.warnings
-            if result.verdict in ("failed", "inconclusive"):
+            # A finding that gives its cause needs no events.
+            explained = result.failures and all(each.subject == each.cause for each in result.failures)
+            if result.verdict in ("failed", "inconclusive") and not explained:
                 result.events = evidence.related_events(lab.history, " ".join(f.subject for f in lab.failures))
         for part in ("failures", "warnings", "accepted"):
             setattr(result, part, [Failure(**clean.value(each.model_dump())) for each in getattr(result, part)])

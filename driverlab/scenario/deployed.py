@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 
-from driverlab.components import health
+from driverlab.components import chartsources, health
 from driverlab.components.catalogue import Catalogue
 from driverlab.components.installation import Piece, installed
 from driverlab.components.installer import Installer
@@ -56,7 +56,9 @@ class Deployed:
         if not (chart := next((step.helm for step in self.component.steps if step.helm), None)):
             raise UsageError(f"{self.component.path} installs no Helm chart.")
         files = list(map(str, chart.values_files))
-        return Release(self.place, chart.release, str(chart.chart), files, self.deployment.values(chart))
+        return Release(
+            self.place, chart.release, str(chartsources.located(chart)), files, self.deployment.values(chart)
+        )
 
     def workloads(self, name: str | None = None, *, container: str | None = None) -> Workloads:
         """The pods of one of its DaemonSets, Deployments and StatefulSets, or of them all."""

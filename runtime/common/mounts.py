@@ -7,7 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 READ_ONLY, NOSUID, NODEV, NOEXEC, NOATIME = 1, 2, 4, 8, 1024
-_REMOUNT, _BIND, _NOFOLLOW = 32, 4096, 8
+BIND = 4096
+_REMOUNT, _NOFOLLOW = 32, 8
 _libc = ctypes.CDLL(None, use_errno=True)
 
 
@@ -30,15 +31,15 @@ def bind(source: Path, target: Path, *, read_only: bool) -> None:
     if is_mounted(target):
         return
     if not read_only:
-        mount(source, target, "", _BIND)
+        mount(source, target, "", BIND)
         return
     # A remount does not propagate out of this container, but a bind of a read-only mount is born read-only.
     view = Path("/tmp/read-only", str(abs(hash(target))))
     view.mkdir(parents=True, exist_ok=True)
     try:
-        mount(source, view, "", _BIND)
-        mount("", view, "", _BIND | _REMOUNT | READ_ONLY | os.statvfs(view).f_flag & (NOSUID | NODEV | NOEXEC))
-        mount(view, target, "", _BIND)
+        mount(source, view, "", BIND)
+        mount("", view, "", BIND | _REMOUNT | READ_ONLY | os.statvfs(view).f_flag & (NOSUID | NODEV | NOEXEC))
+        mount(view, target, "", BIND)
     finally:
         remove(view)
 
@@ -53,5 +54,7 @@ def unmount(path: Path) -> None:
 
 def remove(path: Path) -> None:
     unmount(path)
+    if path.is_file():
+        path.unlink()
     with suppress(FileNotFoundError):
         path.rmdir()

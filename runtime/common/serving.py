@@ -80,14 +80,15 @@ def _answering(name: str, method: Callable[[Any], Any]) -> Callable[[Any, grpc.S
 class Identity:
     def __init__(self, name: str, *capabilities: messages.PluginCapability.Service.Type) -> None:
         self.name, self.capabilities = name, capabilities
+        self.expansion: messages.PluginCapability.VolumeExpansion.Type | None = None
 
     def GetPluginInfo(self, _: object) -> messages.GetPluginInfoResponse:
         return messages.GetPluginInfoResponse(name=self.name, vendor_version="driverlab")
 
     def GetPluginCapabilities(self, _: object) -> messages.GetPluginCapabilitiesResponse:
-        return messages.GetPluginCapabilitiesResponse(
-            capabilities=[{"service": {"type": c}} for c in self.capabilities]
-        )
+        services = [{"service": {"type": c}} for c in self.capabilities]
+        expansion = [{"volume_expansion": {"type": self.expansion}}] if self.expansion else []
+        return messages.GetPluginCapabilitiesResponse(capabilities=[*services, *expansion])
 
     def Probe(self, _: object) -> messages.ProbeResponse:
         return messages.ProbeResponse(ready={"value": True})

@@ -16,7 +16,9 @@ def main() -> None:
     options = parser.parse_args()
     ending = process.begin()
 
-    identity = Identity(options.drivername, messages.PluginCapability.Service.CONTROLLER_SERVICE)
+    capability = messages.PluginCapability
+    identity = Identity(options.drivername, capability.Service.CONTROLLER_SERVICE)
+    identity.expansion = capability.VolumeExpansion.OFFLINE
     services = {SERVICES["Identity"]: identity, SERVICES["Node"]: NodeService(options.nodeid)}
     if options.cloud_config:
         import certifi

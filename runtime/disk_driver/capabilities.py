@@ -16,8 +16,10 @@ DEFAULT_SIZE, MIB = 1 << 30, 1 << 20
 
 
 def objection(capability: messages.VolumeCapability) -> str | None:
-    if not capability.HasField("mount"):
-        return "only filesystem volumes are served"
+    if not capability.WhichOneof("access_type"):
+        return "a volume is a filesystem or a block device"
+    if capability.HasField("block") and capability.access_mode.mode in READERS:
+        return "a block volume cannot be kept from its readers' writes"
     if capability.access_mode.mode not in (Mode.SINGLE_NODE_WRITER, *READERS):
         return "only ReadWriteOnce and ReadOnlyMany are served: two writers would corrupt the filesystem"
     return filesystem_objection(capability.mount.fs_type)

@@ -28,7 +28,7 @@ class ControllerService:
         self.director, self.turn = director, capabilities.Turns()
 
     def ControllerGetCapabilities(self, _: object) -> csi.ControllerGetCapabilitiesResponse:
-        served = (RPC.CREATE_DELETE_VOLUME, RPC.PUBLISH_UNPUBLISH_VOLUME, RPC.LIST_VOLUMES)
+        served = (RPC.CREATE_DELETE_VOLUME, RPC.PUBLISH_UNPUBLISH_VOLUME, RPC.LIST_VOLUMES, RPC.EXPAND_VOLUME)
         return csi.ControllerGetCapabilitiesResponse(capabilities=[{"rpc": {"type": each}} for each in served])
 
     def CreateVolume(self, request: csi.CreateVolumeRequest) -> csi.CreateVolumeResponse:
@@ -92,6 +92,18 @@ class ControllerService:
                     if request.node_id in ("", holder):
                         self.director.move("detach", disk, self.director.vm(holder))
         return csi.ControllerUnpublishVolumeResponse()
+
+    def ControllerExpandVolume(self, request: csi.ControllerExpandVolumeRequest) -> csi.ControllerExpandVolumeResponse:
+        """Only a detached disk can grow. Its filesystem follows when it is next staged."""
+        require(request, volume_id="Volume ID", capacity_range="Capacity range")
+        size_mb = capabilities.size_in_mib(request.capacity_range)
+        with self.turn(request.volume_id):
+            disk = self._existing(request.volume_id)
+            if disk.size < size_mb << 20:
+                if users := self.director.holders(disk):
+                    raise Refusal(StatusCode.FAILED_PRECONDITION, f"the disk is in use on {', '.join(users)}")
+                self.director.resize(disk, size_mb)
+        return csi.ControllerExpandVolumeResponse(capacity_bytes=max(disk.size, size_mb << 20))
 
     def ValidateVolumeCapabilities(
         self, request: csi.ValidateVolumeCapabilitiesRequest

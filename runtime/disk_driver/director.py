@@ -83,6 +83,11 @@ class Director:
             self._finish(task)
         return Disk(self._get(made.attrib["href"]))
 
+    def resize(self, disk: Disk, size_mb: int) -> None:
+        body = tostring(Element("Disk", xmlns=NAMESPACE, name=disk["name"], sizeMb=str(size_mb)))
+        answer = self.session.request("PUT", link(disk.xml, "edit"), body, {"Content-Type": media("disk")})
+        self._finish(fromstring(answer.data))
+
     def delete(self, disk: Disk) -> None:
         self._finish(fromstring(self.session.request("DELETE", link(disk.xml, "remove")).data))
 

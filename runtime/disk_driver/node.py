@@ -1,5 +1,7 @@
 """The CSI Node service: finding the device, formatting it once, and mounting it."""
 
+import os
+import struct
 import subprocess
 import time
 from pathlib import Path
@@ -14,7 +16,8 @@ from runtime.disk_driver import capabilities
 
 MAX_VOLUMES = 15
 DEVICE_SECONDS = 10
-NOTHING_FOUND = 2
+NOTHING_FOUND, CORRECTED = 2, 1
+SUPERBLOCK = 1024
 FLAGS = {
     "ro": mounts.READ_ONLY,
     "nosuid": mounts.NOSUID,
@@ -54,6 +57,29 @@ def make_filesystem(device: Path, kind: str) -> str:
     return kind
 
 
+def grow_filesystem(device: Path) -> None:
+    """Before it is mounted, if its disk has been expanded."""
+    with device.open("rb") as file:
+        file.seek(SUPERBLOCK)
+        blocks, block_shift = struct.unpack("<4xI16xI", file.read(28))
+        if file.seek(0, os.SEEK_END) - (blocks << 10 + block_shift) < capabilities.MIB:
+            return
+    for argv, worst in ((["e2fsck", "-f", "-p"], CORRECTED), (["resize2fs"], 0)):
+        done = subprocess.run([*argv, device], capture_output=True, text=True)
+        if not 0 <= done.returncode <= worst:
+            raise Refusal(StatusCode.INTERNAL, f"{argv[0]} failed: {(done.stderr or done.stdout).strip()}")
+
+
+def publish_device(request: csi.NodePublishVolumeRequest) -> None:
+    target = Path(request.target_path)
+    if request.readonly:
+        raise invalid("a block volume cannot be published read-only")
+    if not target.is_block_device():
+        device = find_device(request.publish_context.get("diskUUID", ""))
+        target.touch()
+        mounts.mount(device, target, "", mounts.BIND)
+
+
 class NodeService:
     def __init__(self, node: str) -> None:
         self.node, self.turn = node, capabilities.Turns()
@@ -75,7 +101,7 @@ class NodeService:
         if not (disk_uuid := request.publish_context.get("diskUUID")):
             raise invalid("diskUUID missing in the publish context")
         with self.turn(request.volume_id):
-            if mounts.is_mounted(staging):
+            if mounts.is_mounted(staging) or capability.HasField("block"):
                 return csi.NodeStageVolumeResponse()
             device, reading = find_device(disk_uuid), capability.access_mode.mode in capabilities.READERS
             kind = contents_of(device)
@@ -84,6 +110,8 @@ class NodeService:
             kind = kind or make_filesystem(
                 device, capability.mount.fs_type or request.publish_context.get("filesystem") or "ext4"
             )
+            if kind in capabilities.FILESYSTEMS and not reading:
+                grow_filesystem(device)
             options = [o for flag in capability.mount.mount_flags for o in flag.split(",") if o not in USUAL]
             options += ["ro"] * reading
             # Replaying the journal is a write, which a reader of a shared disk must not make.
@@ -99,6 +127,9 @@ class NodeService:
         staging, target = Path(request.staging_target_path), Path(request.target_path)
         read_only = request.readonly or request.volume_capability.access_mode.mode in capabilities.READERS
         with self.turn(request.target_path):
+            if request.volume_capability.HasField("block"):
+                publish_device(request)
+                return csi.NodePublishVolumeResponse()
             # Unchecked, the pod would write to the node's own disk.
             if not (request.staging_target_path and mounts.is_mounted(staging)):
                 raise Refusal(StatusCode.FAILED_PRECONDITION, f"{request.volume_id} is not staged")

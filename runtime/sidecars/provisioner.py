@@ -43,6 +43,12 @@ class Provisioner:
             ):
                 yield name, partial(set_finalizer, self.api, volume, FINALIZER, present=deleting)
 
+    def content_source(self, claim: Object) -> Object | None:
+        """What a claim's volume is to be made from. This provisioner makes only empty ones."""
+        if claim["spec"].get("dataSource"):
+            raise LookupError("a claim with a dataSource needs the stock provisioner")
+        return None
+
     def _provision(self, name: str, claim: Object) -> None:
         if name not in self._begun:
             if not self.api.current(claim) or self.api.get("v1/PersistentVolume", name):
@@ -57,6 +63,7 @@ class Provisioner:
             made = self.driver.call(
                 "CreateVolume",
                 name=name,
+                volume_content_source=self.content_source(claim),
                 capacity_range={"required_bytes": quantity(spec["resources"]["requests"]["storage"])},
                 volume_capabilities=[capability(spec, mode, filesystem, flags) for mode in spec["accessModes"]],
                 parameters={key: value for key, value in parameters.items() if not key.startswith(RESERVED)},
@@ -79,6 +86,12 @@ class Provisioner:
             "persistentVolumeReclaimPolicy": storage_class["reclaimPolicy"],
             **{key: spec[key] for key in ("accessModes", "storageClassName", "volumeMode")},
         }
+        if made.accessible_topology:
+            terms = [
+                {"matchExpressions": [{"key": k, "operator": "In", "values": [v]} for k, v in place.segments.items()]}
+                for place in made.accessible_topology
+            ]
+            volume["nodeAffinity"] = {"required": {"nodeSelectorTerms": terms}}
         metadata = {"name": name, "annotations": {MADE_BY: self.driver.name}}
         self.api.apply(
             {"apiVersion": "v1", "kind": "PersistentVolume", "metadata": metadata, "spec": volume},

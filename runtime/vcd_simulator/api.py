@@ -61,6 +61,7 @@ class Exchange:
             ("GET", f"/api/vdc/{VDC_ID}", lambda: xml.vdc(with_vapp=bool(self.visible_vms()))),
             ("POST", f"/api/vdc/{VDC_ID}/disk", self.create),
             ("GET", "/api/disk/([^/]+)", lambda id: xml.disk(self.disk(id))),
+            ("PUT", "/api/disk/([^/]+)", self.resize),
             ("DELETE", "/api/disk/([^/]+)", self.delete),
             ("GET", "/api/disk/([^/]+)/attachedVms", lambda id: xml.holders(self.disk(id))),
             ("GET", f"/api/vApp/vapp-{VAPP_ID}", self.vapp),
@@ -114,6 +115,11 @@ class Exchange:
         disk = Disk(asked.attrib["name"], int(asked.attrib["sizeMb"]), shareable, name, *bus)
         self.cloud.create(disk)
         return _xml(self.xml.disk(disk), 201)
+
+    def resize(self, identifier: str) -> Reply:
+        self.account.require(accounts.CREATE_DISK)
+        size_mb = int(ElementTree.fromstring(self.request.body).attrib["sizeMb"])
+        return _xml(self.xml.task(self.cloud.begin("resize", self.disk(identifier), size_mb=size_mb)), 202)
 
     def delete(self, identifier: str) -> Reply:
         self.account.require(accounts.DELETE_DISK)

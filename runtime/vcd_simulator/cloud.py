@@ -1,6 +1,7 @@
 """The simulated cloud's state and rules: disks, VMs, and the tasks that change them."""
 
 import json
+import os
 import threading
 import time
 import uuid
@@ -54,6 +55,7 @@ class Task:
     status: str = "queued"
     error: str = ""
     began: float = field(default_factory=time.time)
+    size_mb: int = 0
 
     @property
     def open(self) -> bool:
@@ -115,11 +117,12 @@ class Cloud:
         self.disks[disk.id] = disk
         return self.begin("create", disk)
 
-    def begin(self, operation: str, disk: Disk, vm: str = "") -> Task:
+    def begin(self, operation: str, disk: Disk, vm: str = "", *, size_mb: int = 0) -> Task:
         if self.open_tasks(disk):
             raise Refused(400, "BUSY_ENTITY", f"The disk {disk.name} is busy completing an operation.")
         problems = {
             "delete": disk.vms and "is attached to a VM",
+            "resize": (disk.vms and "is attached to a VM") or (size_mb < disk.size_mb and "cannot shrink"),
             "detach": vm not in disk.vms and f"is not attached to {vm}",
             "attach": (vm in disk.vms or (disk.vms and not disk.shareable))
             and f"is attached to {', '.join(disk.vms)} already",
@@ -128,7 +131,7 @@ class Cloud:
             problems["attach"] = f"does not fit: {vm} has no free slot"
         if problem := problems.get(operation):
             raise Refused(400, "BAD_REQUEST", f"The disk {disk.name} {problem}.")
-        task = Task(operation, disk.id, vm)
+        task = Task(operation, disk.id, vm, size_mb=size_mb)
         self.tasks[task.id] = task
         self.commit()
         return task
@@ -175,6 +178,9 @@ class Cloud:
                 file.truncate(disk.size_mb << 20)
             disk.ready = True
             self.made.append(disk.name)
+        elif task.operation == "resize":
+            os.truncate(image, task.size_mb << 20)
+            disk.size_mb = task.size_mb
         elif task.operation == "delete":
             image.unlink(missing_ok=True)
             del self.disks[disk.id]

@@ -81,6 +81,7 @@ class Documents:
         path, tasks = f"disk/{disk.id}", list(map(self.task, self.cloud.open_tasks(disk)))
         children = [
             element("Link", rel="remove", href=f"{self.base}/api/{path}"),
+            self.link("edit", "disk", path),
             self.link("down", "vms", f"{path}/attachedVms"),
             *([element("Tasks", *tasks)] if tasks else []),
             self.profile("StorageProfile", disk.profile),

@@ -2,13 +2,13 @@
 
 import pytest
 
-from driverlab.scenario import checked_volumes
-
-from .vocabulary import Subject
+from driverlab.contracts.csi.lives import Lives
+from driverlab.contracts.csi.subject import Subject
+from driverlab.scenario import checked, checked_volumes
 
 
 def pytest_ignore_collect(collection_path, config):
-    return True if collection_path.name.startswith("test_") and not config.getoption("lab_check") else None
+    return True if collection_path.name.startswith("test_") and not checked(config) else None
 
 
 def pytest_generate_tests(metafunc):
@@ -16,5 +16,10 @@ def pytest_generate_tests(metafunc):
 
 
 @pytest.fixture
-def subject(lab, volume):
-    return Subject(lab, volume)
+def subject(lab, volume, pytestconfig):
+    return Subject(lab, volume, checked(pytestconfig))
+
+
+@pytest.fixture
+def lives(subject):
+    return Lives(subject)

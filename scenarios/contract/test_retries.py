@@ -1,34 +1,27 @@
-from driverlab.scenario import equals
+from driverlab.contracts.csi.model import ENDING, STARTING
+from driverlab.scenario import CannotObserve
 
-from .vocabulary import ENDING, SPEC, STARTING, contract
+from .vocabulary import contract
+
+
+def require_caught(fault):
+    if not {"NodePublishVolume", "NodeUnpublishVolume"} <= {call["method"] for call in fault.calls().now()}:
+        raise CannotObserve("the volume's calls did not go through the CSI proxy; check csi.nodePlugin")
 
 
 @contract("repeated-calls", "Every call is sent twice", promise="Each of these operations is idempotent.")
-def test_repeated_calls(lab, subject):
+def test_repeated_calls(subject, lives):
     repeating = subject.driver.repeat([*STARTING, *ENDING], times=None)
-
-    def unequal(calls):
-        answered = [(call["method"], *call["answers"]) for call in calls if len(call.get("answers", [])) == 2]
-        same = lambda one, two: two["code"] == "OK" and volume_id(one) == volume_id(two)  # noqa: E731
-        return [
-            f"{method}: then {two['code']} {two['message']}"
-            for method, one, two in answered
-            if one["code"] == "OK" and not same(one, two)
-        ]
-
-    with lab.rule("A call that succeeded succeeds again, for the same volume.", SPEC):
-        with lab.always(repeating.calls().map(unequal, "the calls whose second answer differed"), equals([])):
-            subject.running().end()
-
-
-def volume_id(answer):
-    return answer["reply"].get("volume", {}).get("volumeId")
+    subject.did("each call was sent twice")
+    lives.end(lives.running())
+    require_caught(repeating)
 
 
 @contract(
     "lost-replies", "Every reply is lost once", promise="After a timeout the caller retries, and the plugin carries on."
 )
-def test_lost_replies(lab, subject):
+def test_lost_replies(subject, lives):
     losing = subject.driver.lose_reply([*STARTING, *ENDING], times=None, distinct=True)
-    subject.running().end()
-    lab.expect(losing.reached(), equals(True))
+    subject.did("each call's first reply was lost")
+    lives.end(lives.running())
+    require_caught(losing)

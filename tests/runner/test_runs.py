@@ -1,10 +1,12 @@
 import base64
+import json
 import subprocess
 import sys
 
 import pytest
 
-from tests.conftest import results_in
+from driverlab.waiting import poll
+from tests.conftest import results_in, start
 
 pytestmark = pytest.mark.cluster
 PASSWORD = "correct-horse-battery"
@@ -62,3 +64,37 @@ def test_a_planted_defect_is_caught_and_keep_leaves_it_to_look_at(cli, home, tmp
         assert "components share-driver" in cli("status")
     finally:
         cli("down", "--name", kept)
+
+
+def test_a_second_run_waits_and_undoes_what_the_killed_first_left(standing, sample, tmp_path):
+    flags = ("e2e", f"--name={standing.name}", sample("standing"))
+    first = start(*flags, "--select=mine/leaves-faults", cwd=tmp_path)
+    poll((tmp_path / "began").exists, 120, AssertionError)
+    second = start(*flags, "--select=mine/finds-them-undone", "--report-dir=second", cwd=tmp_path)
+    assert "Another run is using standing" in second.stdout.readline()
+    first.kill()
+    first.communicate()
+    output = second.communicate()[0]
+    assert second.returncode == 0, output
+    assert "Undoing what a killed run left in force: the kubelet of node-1 is stopped" in output
+
+
+def test_a_component_may_be_disturbed_but_may_not_die_unprovoked(cli, perform, standing, tmp_path):
+    script = "trap exit TERM; until [ -e /tmp/end ]; do usleep 50000; done; echo last words; exit 3"
+    pod = {"containers": [{"name": "main", "image": "busybox", "command": ["sh", "-c", script]}]}
+    labels = {"app": "server"}
+    spec = {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod}}
+    server = {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "server"}, "spec": spec}
+    (tmp_path / "server.json").write_text(json.dumps(server))
+    component = {"format": 1, "name": "server", "install": [{"manifests": ["server.json"]}]}
+    (tmp_path / "component.yaml").write_text(json.dumps({**component, "knownFailures": {"mine/known": "later"}}))
+    try:
+        results, output = perform("components", status=1)
+        argv = [sys.executable, "-m", "pytest", f"--lab-name={standing.name}", "--lab-select=mine/known", "mine"]
+        under_pytest = subprocess.run(argv, cwd=tmp_path, capture_output=True, text=True)
+    finally:
+        cli("undeploy", "server", f"--name={standing.name}")
+    assert [result["verdict"] for result in results.values()] == ["passed", "failed", "skipped"], output
+    assert results["unprovoked"]["failures"][0]["rule_id"] == "component.stays-up"
+    assert "last words" in output
+    assert (under_pytest.returncode, "1 xfailed" in under_pytest.stdout) == (0, True), under_pytest.stdout

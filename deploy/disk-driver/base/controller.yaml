@@ -30,7 +30,7 @@ spec:
             - {name: authority, mountPath: /etc/kubernetes/vcloud/ca}
         - name: provisioner
           image: driverlab.invalid/disk-runtime:latest
-          command: [python, -m, runtime.sidecars, provisioner]
+          command: [python, -m, runtime.sidecars, provisioner, resizer]
           args: [--csi-address=/csi/csi.sock]
           volumeMounts: [{name: socket, mountPath: /csi}]
         - name: attacher

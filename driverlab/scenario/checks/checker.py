@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 from driverlab.errors import Owner, UsageError
 from driverlab.reports.results import Failure
@@ -59,6 +59,7 @@ class Checker:
         self.explain: Callable[[Failure], None] = lambda _: None
         """Adds what led to a failure."""
         self.is_known: Callable[[Rule], bool] = lambda _: False
+        self.pulse_seconds = PULSE_SECONDS
         self._blocks: Blocks = ()
         self._guards: dict[Following, Blocks] = {}
         self._unchecked: list[str] = []
@@ -105,7 +106,7 @@ class Checker:
         with self._following(probe, matcher, f"within {left:g} s:", waiting_command) as check:
             while not (match := observations.first_match(check.news(), matcher)) and left > 0:
                 began = time.monotonic()
-                quiet = not check.wait_for_news(PULSE_SECONDS)
+                quiet = not check.wait_for_news(self.pulse_seconds)
                 self.pulse()
                 if quiet and check.track.observations[-1].blind:
                     check.refresh()
@@ -184,6 +185,10 @@ class Checker:
         if not (carry_on or rule.severity == Severity.WARNING or self.is_known(rule)):
             raise CheckFailed(self.history.redactor.text(failure.text()), self._blocks)
 
+    def give_up(self) -> NoReturn:
+        """End the step, after a known failure that leaves nothing to go on with."""
+        raise CheckFailed("a known failure", self._blocks)
+
     def measure(self, name: str, seconds: float) -> None:
         """Put a time into the result."""
         self.measurements[str(name)] = round(float(seconds), 4)
@@ -194,7 +199,7 @@ class Checker:
 
     def pulse(self) -> None:
         """End a wait early if the cluster has broken, or if an enclosing `always` has failed already."""
-        for invariant in self.invariants:
+        for invariant in list(self.invariants):
             invariant()
         for guard in self._guards:
             if violation := observations.first_violation(guard.news(), guard.matcher):

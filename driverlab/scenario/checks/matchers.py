@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from driverlab.errors import UsageError
-from driverlab.reports.redaction import Redactor
+from driverlab.redaction import Redactor
 from driverlab.reports.showing import show
 
 

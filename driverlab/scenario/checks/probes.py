@@ -93,6 +93,7 @@ class Probe(Generic[T]):
     command: Sequence[str] = ()
     """How a person would look at the same thing."""
     convert: Callable[[Any], T] = lambda value: value
+    """Makes the probe's value of what its source gives."""
     jsonpath: str = ""
     doubt: Callable[[], str | None] = lambda: None
     """Asked when a check of it has passed: why that may have proved nothing."""

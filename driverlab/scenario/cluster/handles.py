@@ -79,9 +79,8 @@ class Handle:
 
     def patch(self, change: Object | list[Object], *, subresource: str = "") -> None:
         """A merge patch, in which None removes a key; or, given a list, a JSON patch."""
-        self.place.history.redactor.learn_from(
-            {**change, "kind": self.manifest["kind"]} if isinstance(change, dict) else {}
-        )
+        if self.manifest["kind"] == "Secret":
+            self.place.history.redactor.learn_patch(change)
         options = [f"--type={'json' if isinstance(change, list) else 'merge'}", f"--patch={json.dumps(change)}"]
         options += [f"--subresource={subresource}"] if subresource else []
         self.place.history.action(f"patch {self.label}", self.kubectl("patch", *options))

@@ -102,7 +102,7 @@ class Release:
     def template(self, values: Object | None = None) -> list[Object]:
         """The objects that it would install."""
         version = f"--kube-version={self.place.cluster.record.spec.k8s}.0"
-        return rendering.parse(self._with_chart("template", values, version).wait().text, self.chart)
+        return rendering.parse(self._with_chart("template", values, version).wait().text, self.chart, chart=True)
 
     def _with_chart(self, verb: str, values: Object | None, *flags: str) -> HelmRun:
         files = [f"--values={file}" for file in self.values_files]
@@ -110,7 +110,7 @@ class Release:
 
     def _clear(self, values: Object | None) -> None:
         """Deleting the namespace takes the rest; this is for what the chart keeps outside it."""
-        for obj in self.template(values):
+        for obj in (each for each in self.template(values) if "name" in each["metadata"]):
             outside = not self.place.api.resource(f"{obj['apiVersion']}/{obj['kind']}").namespaced
             if outside or obj["kind"] in ("DaemonSet", "Deployment", "StatefulSet") or charts.is_hook(obj):
                 obj["metadata"]["namespace"] = namespace_of(obj) or self.place.namespace

@@ -1,12 +1,13 @@
 """A set of a component's pods, which can be stopped, restarted and killed."""
 
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from driverlab.components import removing
 from driverlab.errors import EnvironmentFailure, UsageError
-from driverlab.kube import Object, name_of, namespace_of
+from driverlab.kube import KubeError, Object, name_of, namespace_of
 from driverlab.scenario.checks.following import DEADLINE
 from driverlab.scenario.checks.probes import CannotObserve
 from driverlab.scenario.cluster.place import Place
@@ -16,6 +17,7 @@ from driverlab.scenario.recovery import Recovery, reference_to
 from driverlab.waiting import poll
 
 HOSTNAME = "kubernetes.io/hostname"
+PROD_SECONDS = 0.35
 
 
 @dataclass(frozen=True)
@@ -52,11 +54,7 @@ class Workloads:
         before = pod.locate(self.container)[2]
         pod.kill(self.container)
         yield
-        poll(
-            lambda: pod.locate(self.container)[2] != before,
-            DEADLINE,
-            lambda: EnvironmentFailure(f"The kubelet did not restart {self.name}."),
-        )
+        wait_for_restart(pod, lambda: pod.locate(self.container)[2] != before, DEADLINE)
 
     def stop(self) -> Fault:
         """Take the pods away. When the fault has been undone, new ones are ready."""
@@ -120,6 +118,21 @@ class Workloads:
 
     def _patch(self, owner: Object, change: Object) -> None:
         self.place.object(f"apps/v1/{owner['kind']}", name_of(owner), namespace_of(owner)).patch(change)
+
+
+def wait_for_restart(pod: Pod, is_back: Callable[[], bool], seconds: float) -> None:
+    """A kubelet that has met a container in back-off leaves its pod alone for 10 s or more, unless the pod changes."""
+    prodded = time.monotonic()
+
+    def attempt() -> bool:
+        nonlocal prodded
+        if time.monotonic() - prodded > PROD_SECONDS:
+            prodded = time.monotonic()
+            with suppress(KubeError):
+                pod.place.api.patch(pod.manifest, {"metadata": {"annotations": {"driverlab/prodded": str(prodded)}}})
+        return is_back()
+
+    poll(attempt, seconds, lambda: EnvironmentFailure(f"The kubelet did not restart {pod.label}."), every=0.05)
 
 
 def _template(spec: Object) -> Object:

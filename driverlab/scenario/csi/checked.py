@@ -1,6 +1,6 @@
 """What `check` was asked to check, as the runner hands it down to the contracts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pytest
 
@@ -12,6 +12,10 @@ from driverlab.components.model import CsiVolume
 class Checked:
     component: Component
     upgrade_from: str | None
+    usable: set[str] = field(default_factory=set)
+    """The sample volumes that a pod has had."""
+    unusable: dict[str, str] = field(default_factory=dict)
+    """The sample volumes that could not be mounted at all, each with the driver's error."""
 
 
 KEY = pytest.StashKey[Checked]()

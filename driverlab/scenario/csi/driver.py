@@ -8,7 +8,7 @@ from driverlab.components import rendering
 from driverlab.components.catalogue import Component
 from driverlab.components.model import Csi, CsiVolume, Plugin
 from driverlab.errors import UsageError, suggestion
-from driverlab.reports.redaction import SHORTEST_PART, values_of
+from driverlab.redaction import SHORTEST_PART, values_of
 from driverlab.scenario.checks.probes import Probe, sampled
 from driverlab.scenario.cluster.place import Place
 from driverlab.scenario.cluster.pods import Pod
@@ -63,10 +63,10 @@ class CsiDriver:
         """That on a node, or the first."""
         return self.workloads(role).pod(node)
 
-    def kill_after_mount(self, node: str, nth: int = 1, *, optional: bool = False) -> MountTrap:
+    def kill_after_mount(self, node: str, nth: int = 1) -> MountTrap:
         """Kill the node plugin at the instant it has made its next mount, or its nth."""
         self._wait_until_ready()
-        return MountTrap(self.plugin_pod(node), self.plugin().container, nth, optional=optional)
+        return MountTrap(self.plugin_pod(node), self.plugin().container, nth)
 
     def set_up(self) -> dict[str, str]:
         """Apply the files under csi.setup. Returns the values of the Secrets in them, by name and key."""
@@ -99,13 +99,10 @@ class CsiDriver:
     def hold(self, /, methods: Methods, *, after: bool = False, then: str | None = None, **scope: Any) -> CallFault:
         """Hold a call before the driver sees it, or its reply after the driver has answered.
 
-        `then` is an error code that the caller gets on release, in place of the driver's answer. `scope` may give:
-
-        - `node`: only the proxy there;
-        - `matching`: a text that the request's JSON must contain, or several of which one must;
-        - `times`: how many calls each proxy catches (1); None for all;
-        - `distinct`: catch each different request once, and not its retries;
-        - `optional`: it is no news if no call is caught.
+        `then` is an error code that the caller gets on release, in place of the driver's answer. `scope` may give
+        `node`, for only the proxy there; `matching`, a text that the request's JSON must contain, or several of which
+        one must; `times`, how many calls each proxy catches (1, or None for all); `distinct`, to catch each different
+        request once and not its retries; and `optional`, if it is no news that no call was caught.
         """
         action = "hold-after" if after else "hold-before"
         return self._rule(methods, action, f"is held {'after' if after else 'before'} the driver", code=then, **scope)

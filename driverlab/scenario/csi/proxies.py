@@ -63,7 +63,8 @@ class Proxies:
         with self._lock:
             return sorted(self._calls.values(), key=lambda call: call["began"])
 
-    def fetch(self, agent: Agent, **options: float) -> None:
+    def fetch(self, agent: Agent, **options: float) -> str:
+        """Returns a name for this life of the proxy, which changes when it loses its rules."""
         uid, node = agent.pod["metadata"]["uid"], agent.pod["spec"]["nodeName"]
         changes = agent.call("changes", **self._cursors.get(uid, {}), **options)
         with self._lock:
@@ -73,6 +74,16 @@ class Proxies:
                     self._revisions[call["id"]] = call["revision"]
                     self._record(cast(Call, {**call, "node": node, "role": ROLES[agent.port]}))
             self._cursors[uid] = changes
+        return str(changes["life"])
+
+    def is_through(self, call: Call, agent: Agent) -> bool:
+        return (call["node"], call["role"]) == (agent.pod["spec"]["nodeName"], ROLES[agent.port])
+
+    def agent_of(self, call: Call) -> Agent:
+        """The proxy that a call went through, or its successor."""
+        for agent in self.agents(call["node"] if call["role"] == "node" else None, call["role"]):
+            return agent
+        raise CannotObserve(f"the proxy on {call['node']} is gone")
 
     def _record(self, call: Call) -> None:
         history = self.place.history

@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from driverlab.components import health, proxying
-from driverlab.errors import ComponentFailure, EnvironmentFailure
+from driverlab.errors import EnvironmentFailure
 from driverlab.kube import Object
 from driverlab.providers.protocol import Cluster
 from driverlab.scenario.checks.probes import CannotObserve
@@ -65,8 +65,5 @@ def start(
         "securityContext": {"privileged": True},
     }
     pod = place.create(manifest)
-    try:
-        health.wait_until_ready(place.cluster, name, [pod], None, 60)
-    except ComponentFailure as failure:
-        raise EnvironmentFailure(f"driverlab's own agent did not start. {failure.cause}") from None
+    health.wait_until_ready(place.cluster, f"driverlab's own agent {name}", [pod], None, 60, failure=EnvironmentFailure)
     return Agent(place.cluster, pod)

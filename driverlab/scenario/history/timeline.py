@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from driverlab.kube import Object
-from driverlab.reports.redaction import Redactor
+from driverlab.redaction import Redactor
 from driverlab.scenario.history.entries import ActionData, Data, Entry, Kind
 
 FORMAT = 1

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from driverlab.errors import EnvironmentFailure, UsageError
-from driverlab.scenario import CannotObserve, at_least, contains, equals, every, has, is_not, sampled, some
+from driverlab.scenario import CannotObserve, at_least, contains, equals, every, has, is_not, matches, sampled, some
 from driverlab.scenario.checks import fieldpaths
 from driverlab.scenario.checks.checker import Checker, CheckFailed
 from driverlab.scenario.checks.observations import Observation, judge_always, judge_eventually
@@ -111,6 +111,7 @@ def test_a_secret_value_stays_out_of_a_failure(checker):
     [
         (contains("b"), "abc", None),
         (has({"a": {"b": at_least(1)}}), {"a": {"b": 2, "c": 0}}, {"a": {"b": 0}}),
+        (has({"a": [at_least(1)]}), {"a": [2]}, {"a": [2, 3]}),
         (some(equals(1)), [0, 1], []),
         (every(equals(1)), [1, 1], []),
     ],
@@ -128,3 +129,38 @@ def test_field_paths():
     assert picked == [2, "Y", "z", None]
     with pytest.raises(UsageError, match="Cannot read the field path"):
         fieldpaths.parse("a[")
+
+
+@pytest.mark.parametrize(
+    ("value", "matcher", "doubt"),
+    [
+        (["it was not found"], contains("not found"), "some(contains(...))"),
+        (["it was not found"], matches("not found"), "the value is a list"),
+        ("True", equals(True), "the value is a str, and the matcher wants a bool"),
+        (None, equals("Running"), "absent all the time"),
+        ("Pending", equals("Running"), None),
+        (["other"], contains("not found"), None),
+    ],
+)
+def test_a_check_that_could_not_fail_says_so(checker, value, matcher, doubt):
+    with checker.never(probe(value), matcher):
+        pass
+    assert [doubt in note for note in checker.notes] == ([True] if doubt else [])
+
+
+def test_what_cannot_be_meant_is_refused(checker):
+    with pytest.raises(UsageError, match="given a matcher"):
+        equals({"a": [contains("b")]})
+    with pytest.raises(UsageError, match="add parentheses"):
+        checker.expect(probe(1).now, is_not(equals(0)))
+
+
+def test_a_violation_counts_even_if_the_block_ends_in_a_skip(checker):
+    with pytest.raises(pytest.skip.Exception), checker.always(probe(1), equals(0)):
+        pytest.skip("later")
+    assert [failure.seen for failure in checker.failures] == ["1"]
+
+
+def test_time_that_does_not_count_leaves_the_deadline_alone(checker):
+    slow = probe(*[0] * 50, 1)
+    assert checker.eventually(slow, equals(1), within=1e-6, not_counting=lambda: True) == 1

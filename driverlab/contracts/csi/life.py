@@ -1,0 +1,310 @@
+"""One volume's life: its claim, the pods that use it, and its end."""
+
+import copy
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import pytest
+
+from driverlab.contracts.csi import rules
+from driverlab.contracts.csi.model import ENDING, STARTING
+from driverlab.contracts.csi.subject import Subject, volumes_of
+from driverlab.kube import Object, name_of, statuses
+from driverlab.scenario import Call, Handle, Pod, Probe, Rule, equals, one_of, sampled, satisfies
+
+FOLDER, DEVICE, MARK = "/data", "/dev/data", "driverlab-mark"
+HOSTNAME = "kubernetes.io/hostname"
+CLASS = "storage.k8s.io/v1/StorageClass"
+CONTENT_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Variant:
+    """How a volume differs from the sample."""
+
+    claim: Object = field(default_factory=dict)
+    storage_class: Object = field(default_factory=dict)
+    parameters: Mapping[str, str] = field(default_factory=dict)
+
+
+class Life:
+    """Making one creates its claim, and waits for nothing. With `sharing`, it uses another life's volume."""
+
+    def __init__(self, subject: Subject, variant: Variant | None = None, *, sharing: "Life | None" = None) -> None:
+        self.subject, self.lab, self.name = subject, subject.lab, f"user-{next(subject.numbers)}"
+        volume = subject.volume
+        self.source = copy.deepcopy(volume.volume or {})
+        self.block = subject.is_block
+        self.node = subject.node.name
+        self.claim: Handle | None = None
+        self.volume_name: str | None = None
+        self.identifiers: list[str] = []
+        self.pod_uids: list[str] = []
+        self.marked: str | None = None
+        self._pod: Pod | None = None
+        self.binds_at_once = False
+        self._lost_at = 0.0
+        if sharing:
+            self.source, self.node = copy.deepcopy(sharing.source), sharing.node
+        elif volume.claim:
+            self._make_claim(variant or Variant())
+
+    @property
+    def pod(self) -> Pod:
+        assert self._pod
+        return self._pod
+
+    @property
+    def has_pod(self) -> bool:
+        return self._pod is not None
+
+    def calls(self, methods: Sequence[str] = ()) -> list[Call]:
+        """Only this volume's."""
+        calls = self.subject.calls_about(self.identifiers)
+        return [call for call in calls if call["method"] in methods] if methods else calls
+
+    def last(self, method: str) -> Call:
+        """The latest call of this method that succeeded."""
+        self.subject.monitor.catch_up()
+        return [call for call in self.calls([method]) if call.get("code") == "OK"][-1]
+
+    def volume_ids(self) -> list[str]:
+        return sorted({volume for call in self.calls() for volume in volumes_of(call)})
+
+    def start(self, node: str | None = None, *, read_only: bool = False, sub_path: str = "", **spec: Any) -> "Life":
+        """Create a pod that uses the volume. Only a claim that binds at once is waited for, to learn where it is."""
+        if self.binds_at_once and not self.volume_name:
+            self.is_bound()
+            self.node = next(iter(self.reachable_nodes()), self.node)
+        self.node, source = node or self.node, copy.deepcopy(self.source)
+        for each in source.values() if read_only else ():
+            each["readOnly"] = True
+        # By a selector, since a claim that waits for its first consumer needs the scheduler.
+        labels = (self.lab.api.get("v1/Node", self.node) or {})["metadata"]["labels"]
+        name = f"{self.name}-{len(self.pod_uids) + 1}" if self.pod_uids else self.name
+        manifest = self.lab.pod_manifest(
+            name, mounts={FOLDER: source}, nodeSelector={HOSTNAME: labels[HOSTNAME]}, **spec
+        )
+        container = manifest["spec"]["containers"][0]
+        if self.block:
+            container["volumeDevices"] = [{"name": container.pop("volumeMounts")[0]["name"], "devicePath": DEVICE}]
+        elif sub_path:
+            container["volumeMounts"][0]["subPath"] = sub_path
+        self._pod = Pod(self.lab, self.lab.create(manifest))
+        self.pod_uids.append(self._uid(self.pod))
+        self.identifiers.append(self.pod_uids[-1])
+        return self
+
+    def is_bound(self) -> None:
+        assert self.claim
+        phase = self.claim.field("status.phase")
+        self.subject.wait(rules.USABLE, "the claim is never bound", phase, equals("Bound"), self._starting)
+        self._learn_volume()
+
+    def is_running(self, *, filled: bool = True) -> "Life":
+        subject = self.subject
+        subject.wait(rules.USABLE, "the pod never starts", self.pod.ready(), equals(True), self._starting)
+        self._learn_volume()
+        subject.asked.usable.add(subject.volume.name)
+        subject.monitor.catch_up()
+        subject.judge_pending()
+        if filled and (expected := set(subject.volume.expect_files)):
+            rule = rules.RETRY_COMPLETES if subject.done else rules.USABLE
+            includes = satisfies(f"including {sorted(expected)}", lambda files: expected <= files.keys())
+            cause = "NodePublishVolume answered OK, but the volume lacks its files."
+            subject.expect(rule, cause, self.content(), includes, self.calls, within=CONTENT_SECONDS)
+        return self
+
+    def has_restarted(self, times: int = 1) -> None:
+        """After its node has booted. Until the driver is back, the wait is not the driver's."""
+        subject = self.subject
+        subject.component.wait_until_ready()
+        running = self.pod.state().map(
+            lambda pod: any(each["restartCount"] >= times and "running" in each["state"] for each in statuses(pod)),
+            f"whether {self.pod.label} runs again",
+        )
+        subject.wait(rules.USABLE, "the pod never starts again", running, equals(True), self._starting)
+
+    def reachable_nodes(self) -> list[str]:
+        """The driver's nodes on which the bound volume can be used."""
+        volume = self.volume_name and self.lab.api.get("v1/PersistentVolume", self.volume_name)
+        terms = volume["spec"].get("nodeAffinity", {}).get("required", {}).get("nodeSelectorTerms") if volume else None
+        labels = {name_of(node): node["metadata"]["labels"] for node in self.lab.api.select("v1/Node")}
+        return [name for name in self.subject.nodes if not terms or any(_fits(term, labels[name]) for term in terms)]
+
+    def access_modes(self) -> list[str]:
+        volume = self.volume_name and self.lab.api.get("v1/PersistentVolume", self.volume_name)
+        # The kubelet takes an inline volume as ReadWriteOnce.
+        return list(volume["spec"]["accessModes"]) if volume else ["ReadWriteOnce"]
+
+    def content(self) -> Probe[dict[str, Any]]:
+        """The volume's files; of a block volume, its first line."""
+        if self.block:
+            start = self.pod.output(
+                "sh", "-c", f"dd if={DEVICE} bs=4096 count=1 iflag=direct of=/tmp/start && cat /tmp/start"
+            )
+            return start.map(
+                lambda text: {MARK: text.partition("\0")[0]} if text[:1] != "\0" else {},
+                f"the start of {self.name}'s device",
+            )
+        changing = self.subject.volume.content == "changing"
+        files = self.pod.files(FOLDER)
+        return files.map(lambda found: {k: "(changing)" if changing and k != MARK else v for k, v in found.items()})
+
+    def mark(self, text: str = "") -> bool:
+        """Write and sync a line, where the volume can be written, so that an empty volume differs from a lost one."""
+        target = f"{DEVICE} bs=4096 conv=sync,fsync" if self.block else f"{FOLDER}/{MARK} conv=fsync"
+        sync_folder = "" if self.block else f" && sync {FOLDER}"
+        line = text or f"{self.lab.namespace} {self.name}"
+        if self.pod.run("sh", "-c", f'echo "$0" | dd of={target}{sync_folder}', line, check=False).status:
+            return False
+        self.marked = f"{line}\n"
+        return True
+
+    def snapshot_of_content(self) -> dict[str, Any]:
+        """Mark the volume, and give what it then holds."""
+        self.mark()
+        if not (content := self.content().now()):
+            self.lab.note("Not checked: the volume's content, since it is empty and cannot be written.")
+        return content
+
+    def holds(self, content: Mapping[str, Any], rule: Rule, cause: str) -> None:
+        self.subject.expect(rule, cause, self.content(), equals(content), self.calls, within=CONTENT_SECONDS)
+
+    def lasting(self, content: Mapping[str, Any]) -> dict[str, Any]:
+        """What a pod wrote to a volume of its own need not outlive it."""
+        return {name: data for name, data in content.items() if name != MARK or not self.subject.volume.volume}
+
+    def begin_stopping(self) -> None:
+        self._learn_volume()
+        self.lab.delete(self.pod)
+
+    def has_stopped(self, *, alone: bool = True) -> None:
+        """The pod is gone, and unless another uses the volume, so are its staging and its attachment."""
+        subject = self.subject
+        subject.wait(rules.RELEASES, "the pod never ends", self.pod.exists(), equals(False), self._ending)
+        self._pod = None
+        if alone:
+            undone = sampled(f"what is left to undo of {self.name}", self._left_to_undo, every=0.05)
+            subject.wait(rules.RELEASES, "the volume is never released", undone, equals([]), self._ending)
+
+    def stop(self, *, alone: bool = True) -> None:
+        self.begin_stopping()
+        self.has_stopped(alone=alone)
+
+    def forget_lost_node(self) -> None:
+        """Nothing on the pod's node will ever be undone. Kubernetes deletes the pod once it has noticed the loss."""
+        self.lab.eventually(self.pod.exists(), equals(False), within=120)
+        self._pod, self._lost_at = (
+            None,
+            max(call["began"] for call in self.calls(["NodeStageVolume", "NodePublishVolume"])),
+        )
+
+    def begin_deleting(self) -> None:
+        if self.claim:
+            self._learn_volume()
+            self.lab.delete(self.claim)
+
+    def is_deleted(self) -> bool:
+        """False if the volume is retained."""
+        self._learn_volume()
+        if not self.volume_name:
+            return True
+        volume = self.lab.object("v1/PersistentVolume", self.volume_name)
+        retained = volume.field("spec.persistentVolumeReclaimPolicy").now() == "Retain"
+        symptom = "the volume is never deleted"
+        if retained:
+            self.subject.wait(
+                rules.RELEASES, symptom, volume.field("status.phase"), one_of("Released", None), self._ending
+            )
+            self.lab.delete(volume)
+        self.subject.wait(rules.RELEASES, symptom, volume.exists(), equals(False), self._ending)
+        return not retained
+
+    def set_aside(self) -> None:
+        """After its failure: keep its calls from the driver, and from the holds of other lives."""
+        if identifiers := self.volume_ids():
+            self.subject.ignored += identifiers
+            self.subject.driver.fail([*STARTING, *ENDING], matching=identifiers, times=None, optional=True)
+        self.lab.delete(*filter(None, (self._pod, self.claim)))
+
+    def _starting(self) -> list[Call]:
+        return self._current(STARTING)
+
+    def _ending(self) -> list[Call]:
+        return self._current(ENDING)
+
+    def _current(self, methods: Sequence[str]) -> list[Call]:
+        """The calls of this sort since the last of the other, which made earlier ones void."""
+        calls = self.calls([*STARTING, *ENDING])
+        turn = max(
+            (call["began"] for call in calls if call["method"] not in methods and call["method"] != "CreateVolume"),
+            default=0,
+        )
+        return [call for call in calls if call["method"] in methods and call["began"] > turn]
+
+    def _left_to_undo(self) -> list[str]:
+        undoing = dict(zip(STARTING[1:3], ENDING[2:0:-1], strict=True))
+        left = set()
+        for call in (call for call in self.calls() if call.get("code") == "OK" and call["began"] > self._lost_at):
+            place = call["request"].get("nodeId", call["node"])
+            if call["method"] in undoing:
+                left.add(f"{undoing[call['method']]} on {place}")
+            left.discard(f"{call['method']} on {place}")
+        return sorted(left)
+
+    def _learn_volume(self) -> None:
+        if self.volume_name or not (self.claim or (self._pod and "ephemeral" in self.source)):
+            return
+        name = self.claim.name if self.claim else f"{self.pod.name}-volume-0"
+        claim = self.lab.api.get("v1/PersistentVolumeClaim", name, self.lab.namespace)
+        self.volume_name = claim and claim["spec"].get("volumeName")  # type: ignore[assignment]
+        if self.volume_name and (volume := self.lab.api.get("v1/PersistentVolume", self.volume_name)):
+            self.identifiers.append(f'"{volume["spec"].get("csi", {}).get("volumeHandle", self.volume_name)}"')
+
+    def _make_claim(self, variant: Variant) -> None:
+        volume = self.subject.volume
+        spec = {**(volume.claim or {}), **variant.claim}
+        if volume.persistent_volume:
+            spec["volumeName"] = self._apply(
+                "PersistentVolume", self.lab.unique(self.name), volume.persistent_volume
+            ).name
+            spec.setdefault("storageClassName", volume.persistent_volume.get("storageClassName", ""))
+            self.binds_at_once = True
+        elif storage_class := class_of(self.subject):
+            self.binds_at_once = storage_class.get("volumeBindingMode") != "WaitForFirstConsumer"
+            if variant.storage_class or variant.parameters:
+                changes = {"metadata": {"name": self.lab.unique(self.name)}, **variant.storage_class}
+                changes["parameters"] = {**storage_class.get("parameters", {}), **variant.parameters}
+                spec["storageClassName"] = self.lab.apply({**storage_class, **changes}).name
+        self.claim = self._apply("PersistentVolumeClaim", self.name, spec)
+        # A provisioner names a volume after its claim's uid, or the start of that.
+        self.identifiers.append(self._uid(self.claim)[:8])
+        self.source = {"persistentVolumeClaim": {"claimName": self.name}}
+
+    def _apply(self, kind: str, name: str, spec: Object) -> Handle:
+        return self.lab.apply({"apiVersion": "v1", "kind": kind, "metadata": {"name": name}, "spec": spec})
+
+    def _uid(self, handle: Handle) -> str:
+        return str((self.lab.api.current(handle.manifest) or {})["metadata"]["uid"])
+
+
+def class_of(subject: Subject) -> Object | None:
+    """The StorageClass of the sample claim: the one that it names, or the default."""
+    name = (subject.volume.claim or {}).get("storageClassName")
+    for each in subject.lab.api.select(CLASS):
+        default = each["metadata"].get("annotations", {}).get("storageclass.kubernetes.io/is-default-class") == "true"
+        if name_of(each) == name or (name is None and default):
+            return each
+    return None
+
+
+def require_provisioned(subject: Subject) -> None:
+    if not subject.volume.claim or subject.volume.persistent_volume:
+        pytest.skip("only a claim that is provisioned has this")
+
+
+def _fits(term: Object, labels: Mapping[str, str]) -> bool:
+    expressions = [each for each in term.get("matchExpressions", []) if each["operator"] == "In"]
+    return all(labels.get(each["key"]) in each["values"] for each in expressions)

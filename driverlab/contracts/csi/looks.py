@@ -1,0 +1,29 @@
+"""Looking at a node from the outside of the driver. None of this enters the history."""
+
+from collections.abc import Sequence
+
+from driverlab.contracts.csi.model import Look
+from driverlab.providers.protocol import Machine
+from driverlab.scenario.cluster.mounts import Mount, parse_mounts
+
+# A mounted path is not touched: its filesystem may hang, or its driver may be stalled.
+KINDS = """
+cat /proc/1/mountinfo; echo
+for path; do
+  if grep -qF " $path " /proc/1/mountinfo; then echo filled
+  elif [ -L "$path" ] || [ -b "$path" ]; then echo link-or-device
+  elif [ ! -e "$path" ]; then echo absent
+  elif [ -d "$path" ] && [ -n "$(ls -A "$path")" ]; then echo filled
+  else echo empty; fi
+done
+"""
+
+
+def look_at(machine: Machine, paths: Sequence[str]) -> list[Look]:
+    table, _, kinds = machine.check("sh", "-c", KINDS, "sh", *paths).partition("\n\n")
+    mounts = parse_mounts(table)
+    return [Look(kind, beneath(mounts, path)) for path, kind in zip(paths, kinds.split(), strict=True)]  # type: ignore[arg-type]
+
+
+def beneath(mounts: Sequence[Mount], path: str) -> list[Mount]:
+    return [mount for mount in mounts if f"{mount['path']}/".startswith(f"{path}/")]

@@ -1,0 +1,94 @@
+"""Lives under strikes, each compared with a clean one."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import Any
+
+from driverlab.contracts.csi import rules
+from driverlab.contracts.csi.life import Life
+from driverlab.contracts.csi.lives import Lives
+from driverlab.contracts.csi.model import ENDING, STARTING
+from driverlab.contracts.csi.strikes import Step, Strike, Striker, steps_of, tracing
+from driverlab.errors import EnvironmentFailure
+
+MOST_FOLDERS = 2
+
+
+@dataclass(frozen=True)
+class CleanLife:
+    content: dict[str, Any]
+    steps: dict[str, list[Step]]
+    """For each of its calls, in their order, what the node plugin changed in it."""
+
+    def mounts(self) -> list[tuple[str, Step]]:
+        """Each call that mounts, with each of its mounts."""
+        counts = {call: sum(step.verb == "mount" for step in steps) for call, steps in self.steps.items()}
+        return [(call, Step(verb="mount", nth=n + 1)) for call, count in counts.items() for n in range(count)]
+
+    def folders(self) -> list[tuple[str, Step]]:
+        """The first few that a starting call makes. One that is found empty later trips many a driver."""
+        made = [(call, step) for call in STARTING for step in self.steps.get(call, []) if step.verb == "mkdir"]
+        return made[:MOST_FOLDERS]
+
+
+def record_clean_life(lives: Lives, *, traced: bool = True) -> CleanLife:
+    subject = lives.subject
+    with tracing(subject) if traced else nullcontext() as trace:
+        life = lives.running()
+        content = life.content().now()
+        lives.end(life)
+    steps: dict[str, list[Step]] = {}
+    for call in life.calls([*STARTING, *ENDING]):
+        if call.get("code") == "OK" and call["method"] not in steps:
+            here = trace and (call["role"], call["node"]) == ("node", subject.node.name)
+            steps[call["method"]] = steps_of(trace.changes(), call, [subject.lab.namespace]) if trace and here else []
+    provisioned = subject.volume.claim and not subject.volume.persistent_volume
+    for method in ("NodePublishVolume", *(["CreateVolume"] if provisioned else [])):
+        if method not in steps:
+            raise EnvironmentFailure(
+                f"The volume was used, but no {method} went through the CSI proxy.",
+                "Check csi.nodePlugin and csi.controller, and that the sample volume is this driver's.",
+            )
+    return CleanLife(content, steps)
+
+
+def live_through(lives: Lives, clean: CleanLife, strikes: Sequence[Strike], struck: list[Strike]) -> None:
+    """One life. Each strike that came is added to `struck`, also if the life then fails."""
+    subject = lives.subject
+    subject.done.clear()
+    life, strikers = None, []
+    try:
+        with Striker(subject, [each for each in strikes if each.call in STARTING]) as striker:
+            strikers.append(striker)
+            life = Life(subject)
+            life.start().is_running()
+        cause = "A retried call answered OK, but left the volume's content incomplete."
+        life.holds(clean.content, rules.RETRY_COMPLETES, cause)
+        with Striker(subject, [each for each in strikes if each.call in ENDING], life.volume_ids()) as striker:
+            strikers.append(striker)
+            lives.end(life)
+    except AssertionError:
+        if life:
+            lives.set_aside(life)
+        raise
+    finally:
+        struck += [each for striker in strikers for each in striker.struck]
+
+
+def try_all(lives: Lives, clean: CleanLife, strikes: Sequence[Strike]) -> None:
+    """In as few lives as may be: one strike for each call, and again without those that a failure kept from coming."""
+    lab, left = lives.subject.lab, list(strikes)
+    while left:
+        firsts = {strike.call: strike for strike in reversed(left)}
+        batch = [firsts[call] for call in (*STARTING, *ENDING) if call in firsts]
+        struck: list[Strike] = []
+        ended = False
+        with lab.step(f"A life in which {'; '.join(map(str, batch))}"[:200], carry_on=True):
+            live_through(lives, clean, batch, struck)
+            ended = True
+        for strike in (each for each in batch if each not in struck and (ended or not struck)):
+            lab.note(f"Not checked: it never happened that {strike}.")
+        left = [each for each in left if each not in (batch if ended or not struck else struck)]
+        if any(failure.rule_id == rules.STARTS_AGAIN.id for failure in lab.failures):
+            return

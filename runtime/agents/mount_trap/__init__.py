@@ -1,1 +1,0 @@
-"""Kills a container at the instant one of its processes has made a mount."""

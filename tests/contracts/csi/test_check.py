@@ -1,0 +1,29 @@
+"""A short selection of `check`. `./inv test --full` runs all of it."""
+
+from xml.etree import ElementTree
+
+import pytest
+
+from tests.conftest import ROOT, results_in
+
+pytestmark = pytest.mark.cluster
+SPECIMEN = ROOT / "fixtures/specimen"
+
+
+def test_a_sound_driver_passes(cli, tmp_path):
+    names = ("mount", "repeated-calls", "failing-steps", "arguments", "snapshots")
+    cli("check", SPECIMEN, f"--select={','.join(f'contract/{name}:folder' for name in names)}", "--nodes=1", "--strict")
+    assert [(each["verdict"], each["warnings"]) for each in results_in(tmp_path).values()] == [("passed", [])] * 5
+
+
+def test_a_planted_defect_is_named_by_its_cause(cli, tmp_path):
+    flags = (f"--defect={SPECIMEN}/defects/remembers-in-memory.yaml", "--select=contract/driver-restart:folder")
+    output = cli("check", SPECIMEN, *flags, "--nodes=1", status=1)
+    (failure,) = results_in(tmp_path)["driver-restart:folder"]["failures"]
+    assert failure["rule_id"] == "csi.unpublish-unmounts"
+    assert failure["after"].startswith("the driver was killed")
+    assert any("NodeUnpublishVolume on node-1: OK" in call for call in failure["calls"])
+    assert "NodeUnpublishVolume answered OK, but its target is still mounted." in output
+    assert (
+        "csi.unpublish-unmounts" in ElementTree.parse(tmp_path / "driverlab-report/junit.xml").find(".//failure").text
+    )

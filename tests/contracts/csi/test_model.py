@@ -1,0 +1,91 @@
+import itertools
+
+import pytest
+
+from driverlab.contracts.csi.model import Look, VolumeModel, is_backing_off, lasting_refusal
+
+TARGET = {"volumeId": "v", "targetPath": "/t"}
+NUMBERS = itertools.count()
+
+
+def call(method, code="OK", *, began=0.0, request=TARGET, reply=None, message="why", proxy="a"):
+    answer = {"code": code, "message": message, "reply": reply or {}}
+    identity = {"id": f"{proxy}-{next(NUMBERS)}", "node": "n", "role": "node", "method": method, "request": request}
+    return {**identity, "began": began, "ended": began, "code": code, "answers": [answer]}
+
+
+def mounted(count, kind="filled", **more):
+    return Look(kind, [{"source": "s", "path": "/t", "type": "tmpfs"}] * count, **more)
+
+
+def broken(*answers, disturbed=False):
+    model = VolumeModel(lambda _: disturbed)
+    return [breach.rule.id for each, look in answers for breach in model.judge(each, each["answers"][0], look)]
+
+
+PUBLISH, UNPUBLISH = "NodePublishVolume", "NodeUnpublishVolume"
+GONE, INLINE = mounted(0, "absent"), {"volumeId": "csi-1", "targetPath": "/t"}
+SIZED = {"name": "a", "capacityRange": {"requiredBytes": "100"}}
+
+
+def made(identifier, size=100):
+    return call("CreateVolume", request=SIZED, reply={"volume": {"volumeId": identifier, "capacityBytes": size}}), None
+
+
+@pytest.mark.parametrize(
+    ("answers", "rules"),
+    [
+        ([(call(PUBLISH), mounted(1)), (call(PUBLISH), mounted(1)), (call(UNPUBLISH), GONE)], []),
+        ([(call(PUBLISH), mounted(2)), (call(PUBLISH), mounted(2))], []),
+        ([(call(PUBLISH), mounted(1)), (call(PUBLISH), mounted(2))], ["csi.mounts-once"]),
+        ([(call(PUBLISH), mounted(0, "empty"))], ["csi.publish-mounts"]),
+        ([(call(PUBLISH), mounted(0, "link-or-device"))], []),
+        ([(call(PUBLISH, request=INLINE), mounted(0))], []),
+        ([(call(UNPUBLISH), mounted(1))], ["csi.unpublish-unmounts"]),
+        ([(call(UNPUBLISH), mounted(0, "empty"))], ["csi.unpublish-removes-target"]),
+        ([(call(UNPUBLISH), mounted(0, "empty", held=False))], []),
+        ([(call("NodeUnstageVolume"), mounted(1))], ["csi.unstage-unmounts"]),
+        ([(call(UNPUBLISH), GONE), (call(UNPUBLISH, "NOT_FOUND"), GONE)], ["csi.idempotent"]),
+        ([(call(UNPUBLISH), GONE), (call(UNPUBLISH, "ABORTED"), GONE)], []),
+        ([(call(UNPUBLISH), GONE), (call(UNPUBLISH, "INTERNAL", proxy="b"), GONE)], []),
+        ([(call(PUBLISH), mounted(1)), (call(UNPUBLISH), GONE), (call(PUBLISH, "INTERNAL"), GONE)], []),
+        ([(call(PUBLISH, "INTERNAL"), mounted(1))], ["csi.error-leaves-nothing"]),
+        ([(call(PUBLISH, "UNAVAILABLE"), mounted(1))], []),
+        ([(call(PUBLISH, "INTERNAL", message=""), GONE)], ["csi.error-form"]),
+        ([made("one"), made("one")], []),
+        ([made("one"), made("two")], ["csi.idempotent"]),
+        ([made("one", size=99)], ["csi.capacity"]),
+        ([made("one", size=0)], []),
+    ],
+)
+def test_each_answer_is_judged_by_those_before_it(answers, rules):
+    assert broken(*answers) == rules
+
+
+def test_a_driver_may_ask_for_a_retry_after_a_fault():
+    assert broken((call(PUBLISH), mounted(1)), (call(PUBLISH, "INTERNAL"), mounted(1)), disturbed=True) == []
+
+
+@pytest.mark.parametrize(
+    ("code", "times", "now", "lasting"),
+    [
+        ("INTERNAL", [0, 0.5, 1.5, 3.5, 7.5, 15.5], 16, True),
+        ("INTERNAL", [0, 0.5, 1.5, 3.5, 7.5], 15, False),
+        ("INTERNAL", [0, 120], 240, False),
+        ("ABORTED", [0, 0.5, 1.5, 3.5, 7.5, 15.5, 31.5], 60, False),
+        ("ABORTED", [0, 0.5, 1.5, 3.5, 7.5, 15.5, 31.5, 63.5], 64, True),
+        ("INVALID_ARGUMENT", [0], 16, True),
+    ],
+)
+def test_only_tries_and_time_together_make_a_refusal_last(code, times, now, lasting):
+    calls = [call(PUBLISH, code, began=began) for began in times]
+    assert bool(lasting_refusal(calls, 0, now, deadline=45)) == lasting
+    assert not lasting_refusal([*calls, call(PUBLISH, began=now)], 0, now, deadline=45)
+    assert not lasting_refusal(calls, since=now, now=now, deadline=45)
+
+
+def test_the_wait_for_a_retry_is_kubernetes_own():
+    refused, under_way = call(PUBLISH, "INTERNAL"), call(PUBLISH)
+    del under_way["ended"]
+    assert is_backing_off([refused])
+    assert not any(map(is_backing_off, ([], [refused, under_way], [refused, call(PUBLISH)])))

@@ -1,0 +1,1 @@
+"""What release bcdc301 offered and stored, as it was recorded there."""
