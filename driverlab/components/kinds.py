@@ -1,9 +1,11 @@
 """Which kinds a cluster has before anything is installed, for rendering and checking without one."""
 
+import re
 from collections.abc import Sequence
 
 from driverlab.kube import Object
 
+API_VERSION = re.compile(r"([a-z0-9.-]+/)?[a-z][a-z0-9-]*")
 # The versions and kinds that charts ask about.
 SERVED = {
     "v1": "ConfigMap Namespace PersistentVolume PersistentVolumeClaim Pod ResourceQuota Secret Service ServiceAccount",

@@ -1,5 +1,6 @@
 """All that can be found wrong with components before a cluster is made."""
 
+import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ from driverlab.kube import Object, describe
 from driverlab.progress import say
 from driverlab.redaction import Redactor
 from driverlab.toolchain import conda
+from driverlab.yamlfiles import substitute
 
 Placed = tuple[Object, str | None]
 """An object, with the namespace that it gets if it names none."""
@@ -61,7 +63,7 @@ def examine(
         own.run(proxied)
         found.mistakes += own.found.mistakes
         found.warnings += [*component.notes, *own.found.warnings]
-        everything += [obj for obj, _ in own.placed]
+        everything += [*(obj for obj, _ in own.placed), *own.setup]
         all_known &= own.complete
         for value in component.secret_values():
             redactor.learn(value)
@@ -72,6 +74,11 @@ def examine(
             f"{describe(obj)} needs a CustomResourceDefinition for {obj['apiVersion']}, which nothing installs."
             " Begin `install` with {manifests: [ITS FILE]}, or name its component under `requires`."
         )
+    for obj in everything:
+        if not kinds.API_VERSION.fullmatch(obj["apiVersion"]):
+            found.mistakes.append(
+                f"{describe(obj)}: {obj['apiVersion']} is not an API version. Is its file a template?"
+            )
     _examine_renames(components, everything, found, all_known)
     return Findings(
         *([redactor.text(text) for text in dict.fromkeys(each)] for each in (found.mistakes, found.warnings))
@@ -101,6 +108,7 @@ class _Examination:
         self.component, self.k8s, self.helm, self.earlier = component, k8s, helm, earlier
         self.found, self.kubectl = Findings(), conda.kubectl(k8s)
         self.placed: list[Placed] = []
+        self.setup: list[Object] = []
         self.complete = True
         """Whether all of its objects are known, which a script or a mistake prevents."""
         self._matched: set[int] = set()
@@ -139,9 +147,12 @@ class _Examination:
     def _csi_mistakes(self) -> Iterator[str]:
         if not (csi := self.component.file.csi):
             return
+        variables = {**self.component.settings, "NAMESPACE": "any"}
         for path in csi.setup:
             try:
-                rendering.read(path)
+                for obj in rendering.read(path):
+                    known = {**os.environ, **variables} if obj["kind"] == "Secret" else variables
+                    self.setup.append(substitute(obj, known, path))
             except UsageError as error:
                 yield str(error)
         proxy = proxying.Proxying(csi, "")

@@ -8,9 +8,12 @@ import subprocess
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
 
-from driverlab.components import preflight
+from driverlab.components import preflight, swapping
+from driverlab.components.images import Images
+from driverlab.components.model import ImageSource
 from driverlab.components.installer import Installer, furnish
 from driverlab.errors import DriverlabError, UsageError
 from driverlab.files import write_atomically
@@ -37,7 +40,12 @@ def wrap(argv: Sequence[str], options: Options, deployed: Sequence[str]) -> int:
     wanted = [catalogue.find(name) for name in deployed]
     catalogue.require_used([*wanted, *(catalogue.find(each.name, each.settings) for each in spec.components)])
     components = list({each.name: each for found in wanted for each in catalogue.with_required(found)}.values())
-    preflight.require_sound(components, spec.k8s, spec.helm, proxied=False)
+    # The command's own pods may use an image that no component does.
+    sources = {old: _source(old, new) for old, new in catalogue.renames.items() if "*" not in old}
+    patterns = {old: new for old, new in catalogue.renames.items() if old not in sources}
+    preflight.require_sound(
+        [replace(each, renames=patterns) for each in components], spec.k8s, spec.helm, proxied=False
+    )
     folder.prepare(report)
     redactor, began = Redactor(), time.monotonic()
     redactor.learn_setting("", dict(os.environ))
@@ -50,6 +58,9 @@ def wrap(argv: Sequence[str], options: Options, deployed: Sequence[str]) -> int:
                 for value in component.secret_values():
                     redactor.learn(value)
                 Installer(component, environment.cluster()).run()
+            for cluster in environment.clusters.values():
+                Images(cluster).resolve("busybox")
+                Images(cluster).add({old: source for old, source in sources.items() if source})
             status = _run(argv, _variables(environment))
             result.verdict, result.reason = ("failed", f"Exit status {status}.") if status else ("passed", None)
             return status
@@ -65,6 +76,10 @@ def wrap(argv: Sequence[str], options: Options, deployed: Sequence[str]) -> int:
                 environment.keep()
                 ending.pop_all()
                 say(f"The environment is left standing.\n{environment.directions()}")
+
+
+def _source(old: str, new: str) -> ImageSource | None:
+    return swapping.source_at(Path(new), old, swapping.Use()) if swapping.is_path(new) else ImageSource(base=new)
 
 
 def _variables(environment: Environment) -> dict[str, str]:

@@ -52,6 +52,18 @@ def test_all_mistakes_are_told_at_once(component, install):
         assert words in str(refusal.value)
 
 
+def test_the_setup_files_are_examined_too(component, install, tmp_path):
+    (tmp_path / "setup.yaml").write_text(
+        "{apiVersion: $VERSION, kind: Thing, metadata: {name: t}}\n---\n"
+        "{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {a: '${NOT_SET_ANYWHERE}'}}"
+    )
+    plugin = {"namespace": "default", "selector": "app=x", "container": "c"}
+    found = component(install=install(pod()), csi={"driver": "x", "nodePlugin": plugin, "setup": ["setup.yaml"]})
+    mistakes = " ".join(preflight.examine([found]).mistakes)
+    assert "$VERSION is not an API version" in mistakes
+    assert "${NOT_SET_ANYWHERE}, which is not set" in mistakes
+
+
 @pytest.mark.parametrize(
     ("obj", "message"),
     [

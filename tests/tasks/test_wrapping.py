@@ -11,6 +11,8 @@ printf '%s|' "$@" > arguments
 kubectl create secret generic login --from-literal=a=open-sesame
 kubectl annotate node --all told=open-sesame
 kubectl get configmap deployed -o name > seen
+kubectl run own --image=a.invalid/own:1 --restart=Never --command -- true
+kubectl wait pod/own --for=jsonpath={.status.phase}=Succeeded --timeout=120s >> seen
 trap 'exit 7' TERM
 touch started
 while :; do sleep 0.1; done
@@ -21,7 +23,9 @@ while :; do sleep 0.1; done
 def test_a_command_gets_a_cluster_its_arguments_and_signals_and_gives_its_status(home, tmp_path):
     (tmp_path / "map.yaml").write_text("{apiVersion: v1, kind: ConfigMap, metadata: {name: deployed}}")
     words = ["sh", "-c", SUITE, "sh", "two words", "--help", "--"]
-    with start("run", "--nodes=1", "--deploy=map.yaml", "--", *words, cwd=tmp_path) as process:
+    with start(
+        "run", "--nodes=1", "--deploy=map.yaml", "--image=a.invalid/own:1=busybox", "--", *words, cwd=tmp_path
+    ) as process:
         try:
             poll(lambda: (tmp_path / "started").exists() or process.poll() is not None, 300, AssertionError)
         finally:
@@ -29,7 +33,7 @@ def test_a_command_gets_a_cluster_its_arguments_and_signals_and_gives_its_status
         output = process.communicate()[0]
     assert process.returncode == 7, output
     assert (tmp_path / "arguments").read_text() == "two words|--help|--|"
-    assert (tmp_path / "seen").read_text() == "configmap/deployed\n"
+    assert (tmp_path / "seen").read_text() == "configmap/deployed\npod/own condition met\n"
     evidence = tmp_path / "driverlab-report" / results_in(tmp_path)["sh"]["folder"]
     assert "told: <secret" in (evidence / "objects.yaml").read_text()
     assert list(evidence.glob("nodes/*/kubelet.log"))
