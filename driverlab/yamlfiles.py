@@ -22,6 +22,12 @@ MAX_DEPTH = 100
 MOST_MISTAKES = 20
 WANTS_TEXT = ("string_type", "path_type", "model_type")
 MESSAGES = {"missing": "this key is required", "model_type": "this must be a mapping of keys"}
+SLIPS = {
+    r"^ *\t": "Indent with spaces, not tabs.",
+    "\xa0": "There is a no-break space, as in text copied from a web page. Type a plain one.",
+    "^```": "Remove the Markdown fence.",
+    r"\{\{": "If this is a chart's template, give the chart's folder.",
+}
 SURROGATE_PAIR = re.compile(r"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w", re.IGNORECASE)
 M = TypeVar("M", bound=pydantic.BaseModel)
 
@@ -180,8 +186,7 @@ def _explained(text: str, source: object) -> Iterator[None]:
         where = f"{source}:{mark.line + 1 if mark else 1}"
         if "nesting depth" in str(error.problem):
             raise UsageError(f"{where}: this nests deeper than the limit of {MAX_DEPTH} levels.") from None
-        remedy = "Indent with spaces, not tabs." if mark and _is_tabbed(text, mark.line) else "Mend the YAML there."
-        raise UsageError(f"{where}: broken YAML: {error.problem}.", remedy) from None
+        raise UsageError(f"{where}: broken YAML: {error.problem}.", _remedy(text, mark.line if mark else 0)) from None
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
         raise UsageError(f"{source}:{line}: broken YAML: {error.reason}.", "Save the file as UTF-8 text.") from None
@@ -191,8 +196,12 @@ def _explained(text: str, source: object) -> Iterator[None]:
         raise UsageError(f"{source}: broken YAML: {error}.", "Put the value in quotes.") from None
 
 
-def _is_tabbed(text: str, line: int) -> bool:
-    return any(re.match(r" *\t", each) for each in text.splitlines()[line : line + 1])
+def _remedy(text: str, line: int) -> str:
+    """A parser often notices a slip only on the line after it."""
+    near = "\n".join(text.splitlines()[max(line - 1, 0) : line + 1])
+    return next(
+        (remedy for slip, remedy in SLIPS.items() if re.search(slip, near, re.MULTILINE)), "Mend the YAML there."
+    )
 
 
 def _pairs_joined(text: str) -> str:

@@ -62,6 +62,8 @@ def test_a_file_reads_the_same_however_it_was_saved(read, saved):
         ("nodes: 0\n", ":1: nodes: give a number of nodes from 1"),
         ("nodes: 1\nnodes: 2\n", ":2: nodes: this key is given twice"),
         ("nodes:\n\t- {}\n", ":2: broken YAML"),
+        ("format: 1\nnodes:\xa02\nk8s: 1.33\n", "no-break space"),
+        ("```yaml\nnodes: 2\n```\n", "Markdown fence"),
         ("nodes: [\n", ":2: broken YAML"),
         ("- a\n", "must be a mapping"),
         ("", "holds 0 YAML documents"),

@@ -36,7 +36,7 @@ def render(results: Results, folder: Path) -> bytes:
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
-    return page.encode(errors="backslashreplace")
+    return page.replace("\0", "\ufffd").encode(errors="backslashreplace")
 
 
 def _timeline(result: Result, folder: Path) -> str | None:

@@ -13,8 +13,8 @@ from pathlib import Path
 
 from driverlab.components import preflight, swapping
 from driverlab.components.images import Images
-from driverlab.components.model import ImageSource
 from driverlab.components.installer import Installer, furnish
+from driverlab.components.model import ImageSource
 from driverlab.errors import DriverlabError, UsageError
 from driverlab.files import write_atomically
 from driverlab.interrupts import ENDING
