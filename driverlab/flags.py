@@ -21,7 +21,7 @@ class RunFlags:
         "local, kind, existing or kcp. Default: local, or kind where that cannot run.", again=True
     )
     workloads: str | None = flag("For kcp: what makes its workload clusters, local or kind.", again=True)
-    k8s: str | None = flag("The Kubernetes minor version: 1.34 (the default), 1.33 or 1.32.", again=True)
+    k8s: str | None = flag("Kubernetes: 1.36, 1.36.2 or a folder of binaries (default: the newest).", again=True)
     node_image: str | None = flag("For kind: a node image in place of the official one.", again=True)
     kubeconfig: str | None = flag("For existing: the cluster's kubeconfig file.", again=True)
     context: str | None = flag("For existing: the kubeconfig's context (default: its current one).", again=True)

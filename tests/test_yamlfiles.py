@@ -57,7 +57,7 @@ def test_a_file_reads_the_same_however_it_was_saved(read, saved):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("format: 1\nk8s: 1.30\n", r"file.yaml:2: k8s: Kubernetes 1\.30 is not pinned. Choose from: 1.34, 1.33, 1.32"),
+        ("format: 1\nk8s: 2.30\n", r"file.yaml:2: k8s: '2\.30' is neither a version of Kubernetes"),
         ("nodes:\n  - {}\n  - lables: {}\n", r":3: nodes\[1\].lables: unknown key. Did you mean labels\?"),
         ("nodes: 0\n", ":1: nodes: give a number of nodes from 1"),
         ("nodes: 1\nnodes: 2\n", ":2: nodes: this key is given twice"),

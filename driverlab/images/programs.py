@@ -9,7 +9,7 @@ import pydantic
 
 from driverlab.errors import UsageError
 from driverlab.images.layers import Entries, Entry, Layer, Link, layer, tree
-from driverlab.toolchain import conda
+from driverlab.toolchain import conda, releases, services
 
 # Packages whose checksums are in the lock file: the bundle, and each command's file in it.
 SOURCES: dict[str, tuple[str, dict[str, str]]] = {
@@ -40,6 +40,9 @@ def program_layer(name: Program, architecture: str) -> Layer:
     target = conda.platform_of("linux", architecture)
     if name not in SOURCES:
         return _package_layer(name.partition("=")[0], conda.package(name, target))
+    if name == "coredns":
+        program = services.program(name, architecture)
+        return layer(name, releases.identity(program), lambda _: {f"usr/local/bin/{name}": program})
     bundle, commands = SOURCES[name]
     prefix = conda.bundle(bundle, target)
 

@@ -51,9 +51,10 @@ def python_image(architecture: str) -> Image:
     library: dict[str, Entry] = {f"{SITE}/driverlab/__init__.py": b""}
     for package in ("kube", "csi"):
         library |= tree(locations.PACKAGE / package, f"{SITE}/driverlab/{package}", lambda path: path.suffix == ".py")
-    base = shell.busybox() if shell.can_assemble(architecture) else Image.empty(architecture)
+    shell_layer = shell.shell_layer() if shell.can_assemble(architecture) else shell.pulled_shell_layer(architecture)
     trust = f"SSL_CERT_FILE=/{shell.AUTHORITIES}"
-    return base.extended(
+    return Image.empty(architecture).extended(
+        shell_layer,
         interpreter,
         layer_by_content("library", library),
         env=["PYTHONUNBUFFERED=1", "PYTHONPATH=/app", "PYTHONHOME=/usr/local", "LANG=C.UTF-8", trust],
@@ -73,11 +74,7 @@ def _interpreter(prefix: Path, architecture: str, scratch: Path) -> Entries:
             options = ["-q", "-j0", "--invalidation-mode=unchecked-hash", "-d", f"/usr/local/{STANDARD_LIBRARY}"]
             subprocess.run([prefix / "bin/python3.11", "-I", "-B", "-m", "compileall", *options, standard], check=True)
         else:
-            entries |= {
-                **shell.SKELETON,
-                **shell.authorities(),
-                **_starting_with(next(prefix.glob("*/sysroot/lib64")), GLIBC, "usr/lib"),
-            }
+            entries |= _starting_with(next(prefix.glob("*/sysroot/lib64")), GLIBC, "usr/lib")
     entries |= tree(standard, f"usr/local/{STANDARD_LIBRARY}") | _starting_with(prefix / "lib", LIBRARIES, "usr/lib")
     entries["usr/local/bin/python"] = prefix / "bin/python3.11"
     entries["usr/local/bin/python3"] = Link("python")

@@ -27,8 +27,11 @@ def pull(name: str, architecture: str) -> tuple[Image, bytes]:
     known = remembered.read_bytes() if remembered.exists() else None
     if known is None or digest_of(known) != reference.version:
         try:
-            known = _crane("manifest", str(reference), timeout=REVALIDATION_SECONDS if known else None)
-            write_atomically(remembered, known)
+            # `digest` asks with HEAD, which Docker Hub does not count as a pull.
+            current = known and _crane("digest", str(reference), timeout=REVALIDATION_SECONDS).decode().strip()
+            if known is None or current != digest_of(known):
+                known = _crane("manifest", str(reference))
+                write_atomically(remembered, known)
         except Unavailable:
             if known is None:
                 raise

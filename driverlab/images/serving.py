@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import threading
-from collections import defaultdict
 from collections.abc import Callable
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -16,6 +15,8 @@ from driverlab.images.references import Reference
 
 if TYPE_CHECKING:
     from driverlab.images.image import Image
+
+ANSWER_SECONDS = 25
 
 
 class Shelf:
@@ -77,7 +78,18 @@ def registry(
     shelf: Shelf, address: tuple[str, int], pull: Callable[[str], None] = lambda _: None
 ) -> ThreadingHTTPServer:
     """`pull` is given the name of an image that is not on the shelf, and may put it there."""
-    pulling: defaultdict[Reference, threading.Lock] = defaultdict(threading.Lock)
+    pulling: dict[Reference, threading.Thread] = {}
+    lock = threading.Lock()
+
+    def pulled(reference: Reference) -> bool:
+        """Whether its pull has ended, after a wait. Those who ask meanwhile share the one pull."""
+        with lock:
+            if not (reference in pulling and pulling[reference].is_alive()):
+                pulling[reference] = threading.Thread(target=pull, args=[str(reference)], daemon=True)
+                pulling[reference].start()
+            thread = pulling[reference]
+        thread.join(ANSWER_SECONDS)
+        return not thread.is_alive()
 
     class Handler(BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"
@@ -87,9 +99,13 @@ def registry(
             url = urlsplit(self.path)
             repository, kind, version = ["", "", *url.path.removeprefix("/v2/").rsplit("/", 2)][-3:]
             reference = Reference(parse_qs(url.query).get("ns", ["docker.io"])[0], repository, version)
-            with pulling[reference]:
-                if kind == "manifests" and not shelf.find(reference):
-                    pull(str(reference))
+            if kind == "manifests" and not shelf.find(reference) and not pulled(reference):
+                # containerd 2 waits only 30 s for an answer, but follows ten redirects.
+                self.send_response(307)
+                self.send_header("Location", self.path)
+                self.send_header("Content-Length", "0")
+                self.end_headers()
+                return None
             if not (found := shelf.find(reference)):
                 self.send_error(404)
                 return None

@@ -2,10 +2,12 @@
 
 import subprocess
 import sys
+import tarfile
 from pathlib import Path
 
 import certifi
 
+from driverlab.images import registries
 from driverlab.images.image import Image
 from driverlab.images.layers import Entries, Entry, Folder, Layer, Link, digest_of, layer, layer_by_content, tree
 from driverlab.toolchain import system
@@ -13,6 +15,7 @@ from driverlab.toolchain.conda import host_architecture
 from driverlab.toolchain.linking import ROOT_LINKS, libraries
 
 PAUSE = "driverlab.invalid/pause:latest"
+STATIC_BUSYBOX = "busybox:1.37.0-musl"
 AUTHORITIES = "etc/ssl/certs/ca-certificates.crt"
 # They use the C library's private symbols, so they must come and go with it, in one layer.
 GLIBC_PARTS = ("libm.so.6", "libdl.so.2", "libpthread.so.0", "librt.so.1", "libutil.so.1", "libresolv.so.2")
@@ -49,6 +52,23 @@ def _glibc_parts() -> dict[str, Entry]:
     """What other programs need of the C library, beyond what the shell does."""
     folder = libraries(system.provide(system.MOUNT) / "bin/mount")["libc.so.6"].parent
     return {f"usr/lib/{name}": folder / name for name in GLIBC_PARTS}
+
+
+def pulled_shell_layer(architecture: str) -> Layer:
+    """Where this machine's own programs will not do: the static busybox of the official image, in our layout."""
+    image = registries.pull(STATIC_BUSYBOX, architecture)[0]
+
+    def entries(_: Path) -> Entries:
+        found: dict[str, Entry] = {**SKELETON, **authorities()}
+        with tarfile.open(image.layers[0].path) as tar:
+            members = {member.name.removeprefix("./"): member for member in tar}
+            found |= {f"usr/{name}": Link("busybox") for name in members if name.startswith("bin/")}
+            program = tar.extractfile(members["bin/busybox"])
+            assert program
+            found["usr/bin/busybox"] = program.read()
+        return found
+
+    return layer("pulled-shell", [image.digest, repr(SKELETON), digest_of(Path(certifi.where()))], entries)
 
 
 def authorities() -> dict[str, Entry]:

@@ -10,8 +10,7 @@ from driverlab.providers import environments, pruning
 from driverlab.providers.choosing import makers, provider_class
 from driverlab.providers.protocol import Finding
 from driverlab.providers.record import folder_of
-from driverlab.providers.spec import EnvironmentSpec
-from driverlab.toolchain import conda, system
+from driverlab.toolchain import conda, kubernetes, services, system
 
 CACHE_GIB = 2
 PROVIDERS = tuple(makers())
@@ -50,13 +49,13 @@ def _room() -> list[Finding]:
 
 def _programs() -> list[Finding]:
     later = "not cached; it is fetched when first needed"
-    bundles = [f"kubernetes-{EnvironmentSpec().k8s}", "cluster-services", "python"]
-    findings = [Finding(name, "cached, from conda-forge" if conda.is_cached(name) else later) for name in bundles]
-    for tool in system.TOOLS if sys.platform == "linux" else ():
-        if origin := system.origin(tool):
-            findings.append(Finding(tool.package, f"cached, from {origin}"))
-        elif tool.release or shutil.which("apt-get") or system.on_path(tool):
-            findings.append(Finding(tool.package, later))
-        else:
-            findings.append(Finding(tool.package, "missing", f"Install your distribution's {tool.package} package."))
+    has_packages = sys.platform == "linux" and services.is_packaged(conda.host_architecture())
+    bundles = [f"kubernetes-{kubernetes.PACKAGED}", "cluster-services"] if has_packages else []
+    findings = [
+        Finding(name, "cached, from conda-forge" if conda.is_cached(name) else later) for name in (*bundles, "python")
+    ]
+    # One that cannot be had is among its provider's lacks.
+    for tool in filter(system.can_be_had, system.TOOLS if sys.platform == "linux" else ()):
+        origin = system.origin(tool)
+        findings.append(Finding(tool.package, f"cached, from {origin}" if origin else later))
     return findings

@@ -43,7 +43,7 @@ class Environment:
 
     @cached_property
     def hub(self) -> Hub | None:
-        if self.spec.provider == "kcp":
+        if self.spec.has_kcp:
             return KcpHub(self.record, self.clusters, self.provider.kcp_host())
         return Hub(self.record, self.clusters, self.provider.cluster(HUB)) if self.spec.plain_hub else None
 
@@ -103,7 +103,9 @@ def create(
 ) -> Environment:
     """Make an environment. One without a name is a throwaway, which ends with this process."""
     identifier = secrets.token_hex(4)
-    record = Record(name=name or f"throwaway-{identifier}", id=identifier, throwaway=True, spec=_with_provider(spec))
+    # A bad name is refused before anything is fetched.
+    folder = folder_of(name or f"throwaway-{identifier}")
+    record = Record(name=folder.name, id=identifier, throwaway=True, spec=_with_provider(spec))
     environment = Environment(record)
     sweep()
     with _bookkeeping(), uninterrupted():
@@ -191,7 +193,7 @@ def _with_provider(spec: EnvironmentSpec) -> EnvironmentSpec:
         say(f"{obstacles[0]} Using {provider} instead.")
     if spec.has_kcp:
         kcp.program(conda.host_architecture())
-    return spec.model_copy(update={"workloads" if spec.has_kcp else "provider": provider})
+    return provider_class(provider).settle(spec.with_provider(provider))
 
 
 @contextmanager

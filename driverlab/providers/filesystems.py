@@ -1,9 +1,16 @@
-"""Which filesystems the host's kernel can mount. Nodes share it."""
+"""The host's filesystems, and those that its kernel can mount. Nodes share that kernel."""
 
 import platform
+import subprocess
 from pathlib import Path
 
 KINDS = ("ext4", "xfs", "btrfs")
+
+
+def kind_at(path: Path) -> str:
+    """Of the filesystem that holds the path."""
+    kind = subprocess.run(["stat", "--file-system", "--format=%T", path], capture_output=True, text=True).stdout.strip()
+    return "ext4" if kind == "ext2/ext3" else kind
 
 
 def lack(kind: str) -> str | None:

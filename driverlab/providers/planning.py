@@ -49,7 +49,7 @@ def grown(spec: EnvironmentSpec, *, clusters: Sequence[str], nodes: int, hub: bo
         lack = _why_no_kcp(spec)
         if lack and kcp:
             raise CannotGrow(f"it needs kcp: {lack}")
-        changes |= {"plain_hub": True} if lack else {"provider": "kcp", "workloads": spec.provider}
+        changes |= {"plain_hub": True} if lack else {"hub": "kcp"}
     return spec.model_copy(update=changes)
 
 

@@ -276,6 +276,11 @@ class Provider(ABC):
         """What this machine has and lacks for this provider."""
 
     @staticmethod
+    def settle(spec: EnvironmentSpec) -> EnvironmentSpec:
+        """The spec with what it left open chosen. One that this provider cannot meet is refused."""
+        return spec
+
+    @staticmethod
     def most_environments(spec: EnvironmentSpec) -> int:
         """How many of these this machine can run at once."""
         return 1

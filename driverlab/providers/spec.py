@@ -6,11 +6,14 @@ from typing import Annotated, Any, Literal, Self
 
 import pydantic
 
+from driverlab.toolchain import releases
 from driverlab.toolchain.conda import HELM, KUBERNETES
+from driverlab.toolchain.kubernetes import PACKAGED, Kubernetes
 from driverlab.yamlfiles import FormatOne, Located, Model, Text
 
 MAIN, HUB = "main", "hub"
 MAX_NODES = 100
+MINOR = r"v?1\.\d+"
 KUBELET_ROOT = "/var/lib/kubelet"
 SIZE_UNITS = {"Mi": 1 << 20, "Gi": 1 << 30, "Ti": 1 << 40, "M": 10**6, "G": 10**9, "T": 10**12}
 NAME_RULE = "up to 40 lower-case letters, digits and inner hyphens"
@@ -86,10 +89,13 @@ class EnvironmentSpec(Model):
     format: FormatOne = 1
     provider: Literal["local", "kind", "existing", "kcp"] | None = None
     workloads: Literal["local", "kind"] | None = None
-    """What makes the clusters under the provider kcp."""
+    """`provider: kcp` with `workloads: X` is the released spelling of `hub: kcp` with `provider: X`."""
+    hub: Literal["kcp"] | None = None
     plain_hub: bool = False
     """Adds an API server without nodes, named hub, for syncers to follow where there is no kcp."""
-    k8s: Text = next(iter(KUBERNETES))
+    k8s: Text = PACKAGED
+    """The minor version. Unless it is given, the provider chooses it."""
+    k8s_release: Text | None = None
     helm: Text = next(iter(HELM))
     nodes: list[NodeSpec] = [NodeSpec(), NodeSpec()]
     clusters: Annotated[list[Name], pydantic.Field(min_length=1, max_length=16)] = [MAIN]
@@ -110,7 +116,17 @@ class EnvironmentSpec(Model):
 
     @property
     def has_kcp(self) -> bool:
-        return self.provider == "kcp"
+        return "kcp" in (self.hub, self.provider)
+
+    @property
+    def kubernetes(self) -> Kubernetes:
+        return Kubernetes(self.k8s, self.k8s_release)
+
+    def with_kubernetes(self, kubernetes: Kubernetes) -> Self:
+        return self.model_copy(update={"k8s": kubernetes.minor, "k8s_release": kubernetes.release})
+
+    def with_provider(self, name: str) -> Self:
+        return self.model_copy(update={"workloads" if self.provider == "kcp" else "provider": name})
 
     @property
     def servers(self) -> list[str]:
@@ -144,7 +160,9 @@ class EnvironmentSpec(Model):
             raise ValueError("the provider existing needs a kubeconfig, since driverlab never picks one itself")
         if self.workloads and self.provider != "kcp":
             raise ValueError("workloads is only for the provider kcp")
-        if self.plain_hub and (self.provider in ("kcp", "existing") or HUB in self.clusters):
+        if self.hub and self.provider == "existing":
+            raise ValueError("a hub needs the provider local or kind")
+        if self.plain_hub and (self.has_kcp or self.provider == "existing" or HUB in self.clusters):
             raise ValueError("plainHub needs the provider local or kind, and the name hub to itself")
         for listed in self.components:
             if listed.cluster and listed.cluster not in self.clusters:
@@ -161,13 +179,29 @@ class EnvironmentSpec(Model):
             raise ValueError(f"{root} is not on a node's disk; choose a folder under /var or /opt")
         return "/".join(parts)
 
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _exact_release(cls, data: Any, info: pydantic.ValidationInfo) -> Any:
+        """`k8s` may be written as an exact version or a folder, and is kept as a minor version and a release."""
+        if not (isinstance(data, dict) and isinstance(asked := data.get("k8s"), str)):
+            return data
+        rest = {key: value for key, value in data.items() if key not in ("k8s", "k8s_release", "k8sRelease")}
+        folder = Path((info.context or {}).get("folder", "."), Path(asked).expanduser())
+        if exact := re.fullmatch(r"v?((1\.\d+)\.\d+(-(alpha|beta|rc)\.\d+)?)", asked):
+            packaged = KUBERNETES.get(exact[2]) == exact[1] and not releases.kubernetes_mirror()
+            return {**rest, "k8s": exact[2], **({} if packaged else {"k8s_release": exact[1]})}
+        if not re.fullmatch(MINOR, asked) and asked and folder.is_dir():
+            return {**rest, "k8s_release": str(folder.resolve())}
+        # A flag's minor version overrides a file's exact one.
+        release = str(data.get("k8s_release", ""))
+        return {**rest, "k8s": asked} if release[:1] == "1" and not release.startswith(f"{asked}.") else data
+
     @pydantic.field_validator("k8s")
     @classmethod
-    def _pinned(cls, version: str) -> str:
-        for minor, patch in KUBERNETES.items():
-            if version.removeprefix("v") in (minor, patch):
-                return minor
-        raise ValueError(f"Kubernetes {version} is not pinned. Choose from: {', '.join(KUBERNETES)}")
+    def _minor(cls, version: str) -> str:
+        if not re.fullmatch(MINOR, version):
+            raise ValueError(f"{version!r} is neither a version of Kubernetes, such as 1.36 or 1.36.2, nor a folder")
+        return version.removeprefix("v")
 
     @pydantic.field_validator("helm")
     @classmethod

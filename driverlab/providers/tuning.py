@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from driverlab.toolchain.kubernetes import PACKAGED, number
 from driverlab.waiting import scaled
 
 # Fewer garbage collections: cores are scarcer than memory, and a cluster here is short-lived.
@@ -16,8 +17,9 @@ def _wait(shortened: int, default: int) -> int:
     return max(shortened, min(math.ceil(scaled(shortened)), default))
 
 
-def kubelet() -> dict[str, Any]:
-    return {
+def kubelet(kubernetes: str = PACKAGED) -> dict[str, Any]:
+    minor = number(kubernetes)
+    settings: dict[str, Any] = {
         "syncFrequency": f"{_wait(2, 60)}s",
         # Also the time that the kubelet gives the API server to take a heartbeat.
         "nodeStatusUpdateFrequency": f"{_wait(1, 10)}s",
@@ -29,9 +31,16 @@ def kubelet() -> dict[str, Any]:
         "maxPods": 240,
         "registryPullQPS": 0,
         "serializeImagePulls": False,
-        "crashLoopBackOff": {"maxContainerRestartPeriod": "1s"},
-        "featureGates": {"KubeletCrashLoopBackOffMax": True},
+        "featureGates": {},
     }
+    if minor >= 32:
+        settings["crashLoopBackOff"] = {"maxContainerRestartPeriod": "1s"}
+    # A gate is named only while it is off by default: in time it is removed, and then refused.
+    if 32 <= minor < 35:
+        settings["featureGates"]["KubeletCrashLoopBackOffMax"] = True
+    if minor >= 35:
+        settings["failCgroupV1"] = False
+    return settings
 
 
 def controller_manager() -> dict[str, str]:

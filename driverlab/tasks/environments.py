@@ -57,7 +57,7 @@ def env(name: str = "default") -> None:
     from driverlab.toolchain import conda
 
     environment = environments.load(name)
-    folders = [conda.kubectl(environment.spec.k8s).parent, conda.helm(environment.spec.helm).parent]
+    folders = [environment.spec.kubernetes.kubectl().parent, conda.helm(environment.spec.helm).parent]
     print(f"export KUBECONFIG={shlex.quote(str(environment.write_kubeconfig()))}")
     print(f'export PATH={shlex.quote(":".join(map(str, folders)))}:"$PATH"')
 

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 from driverlab.errors import EnvironmentFailure
 from driverlab.progress import on_terminal, say
-from driverlab.toolchain import store
-from driverlab.toolchain.downloading import REMEDY
+from driverlab.toolchain import releases, store
+from driverlab.toolchain.downloading import REMEDY, Unavailable
 
 if TYPE_CHECKING:
     from rattler import RepoDataRecord
@@ -32,6 +32,7 @@ BUNDLES: dict[str, list[str]] = {
         *["etcd=3.4.16", "coredns=1.8.4", "cni-plugins=1.3.0"],
         *["crun=1.27", "libcap", "libseccomp", "yajl"],
     ],
+    "runc": ["runc=1.4.1"],
     "kind": ["kubernetes-kind=0.31.0"],
     "crane": ["crane=0.21.6"],
     "actionlint": ["actionlint=1.7.12"],
@@ -71,7 +72,21 @@ def is_cached(name: str) -> bool:
 
 
 def kubectl(kubernetes: str) -> Path:
-    return bundle(f"kubectl-{kubernetes}") / "bin/kubectl"
+    """For a minor version: conda-forge's where it has one, and else the official release's."""
+    if packages_kubernetes(kubernetes, sys.platform):
+        return bundle(f"kubectl-{kubernetes}") / "bin/kubectl"
+    try:
+        version = releases.latest_kubernetes(kubernetes)
+        return releases.kubernetes_program("kubectl", version, sys.platform, host_architecture())
+    except Unavailable:
+        # What driverlab asks of kubectl itself, any version does.
+        if not packages_kubernetes(nearest := next(iter(KUBERNETES)), sys.platform):
+            raise
+        return kubectl(nearest)
+
+
+def packages_kubernetes(minor: str, system: str) -> bool:
+    return minor in KUBERNETES and platform_of(system, host_architecture()) in ("linux-64", "osx-arm64")
 
 
 def helm(major: str = "4") -> Path:

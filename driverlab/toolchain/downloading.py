@@ -6,6 +6,7 @@ import ssl
 import tarfile
 import urllib.request
 from collections.abc import Collection
+from contextlib import nullcontext
 from functools import cache
 from pathlib import Path
 
@@ -21,7 +22,7 @@ class Unavailable(EnvironmentFailure):
     """The file could not be had at all, as opposed to arriving wrong."""
 
 
-def download(url: str, target: Path, *, sha256: str | None) -> Path:
+def download(url: str, target: Path, *, sha256: str | None, quietly: bool = False) -> Path:
     """Fetch url into target. Only a checksum file itself goes without a checksum."""
     name = url.rpartition("/")[2]
     try:
@@ -29,7 +30,8 @@ def download(url: str, target: Path, *, sha256: str | None) -> Path:
     except (OSError, http.client.HTTPException, ValueError) as error:
         raise Unavailable(f"Cannot download {url}: {getattr(error, 'reason', error)}.", REMEDY) from None
     digest, size = hashlib.sha256(), int(response.headers.get("Content-Length") or 0)
-    with response, target.open("wb") as file, working(f"Downloading {name}", size) as advance:
+    progress = nullcontext(lambda _: None) if quietly else working(f"Downloading {name}", size)
+    with response, target.open("wb") as file, progress as advance:
         while True:
             try:
                 chunk = response.read(1 << 20)

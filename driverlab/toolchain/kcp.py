@@ -4,9 +4,9 @@ import os
 from functools import cache
 from pathlib import Path
 
-from driverlab.errors import EnvironmentFailure, UsageError
-from driverlab.toolchain import store
-from driverlab.toolchain.downloading import Unavailable, download, unpack_programs
+from driverlab.errors import UsageError
+from driverlab.toolchain import releases, store
+from driverlab.toolchain.downloading import Unavailable
 
 VERSION = "0.32.3"
 RELEASE = f"https://github.com/kcp-dev/kcp/releases/download/v{VERSION}"
@@ -18,16 +18,12 @@ def program(architecture: str) -> Path:
         if not (Path(named).is_file() and os.access(named, os.X_OK)):
             raise UsageError(f"DRIVERLAB_KCP is {named}, which is not a program.", "Point it at a Linux kcp binary.")
         return Path(named).resolve()
+    if own := releases.own_program("kcp"):
+        return own
     name = f"kcp_{VERSION}_linux_{architecture}.tar.gz"
 
     def build(folder: Path) -> None:
-        listing = download(f"{RELEASE}/kcp_{VERSION}_checksums.txt", folder / "checksums", sha256=None).read_text(
-            errors="replace"
-        )
-        checksums = {words[-1].lstrip("*"): words[0] for words in map(str.split, listing.splitlines()) if words}
-        if name not in checksums:
-            raise EnvironmentFailure(f"The checksum file of kcp {VERSION} does not list {name}.", "Set DRIVERLAB_KCP.")
-        unpack_programs(download(f"{RELEASE}/{name}", folder / name, sha256=checksums[name]), ["kcp"], folder)
+        releases.unpack(f"{RELEASE}/{name}", f"{RELEASE}/kcp_{VERSION}_checksums.txt", ["kcp"], folder)
 
     try:
         return store.entry("kcp", name, build) / "kcp"

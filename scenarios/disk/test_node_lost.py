@@ -30,3 +30,11 @@ def test_node_lost(lab, cloud):
     with lab.step("Read on the other"):
         holds(lab, running(lab, user(lab, "second", made, nodeName=spare), measure="move"), checksum)
         lab.expect(cloud.holders(disk), equals([spare]))
+
+    with lab.step("Kubernetes knows that it has left the lost node"):
+        source = {"persistentVolumeName": made.field("spec.volumeName").now()}
+        attached = lab.objects("VolumeAttachment").map(
+            lambda found: [each["spec"]["nodeName"] for each in found if each["spec"]["source"] == source],
+            "the nodes with an attachment of the volume",
+        )
+        lab.eventually(attached, equals([spare]), within=15)

@@ -21,7 +21,8 @@ KUBERNETES = EnvironmentSpec().k8s
 TOOLS = [
     system.Tool("docker.io", ("dockerd", "docker", "docker-proxy")),
     system.Tool("runc", ("runc",)),
-    system.CONTAINERD,
+    # The one that the distribution has for its Docker.
+    system.Tool("containerd", system.CONTAINERD.programs),
 ]
 
 

@@ -10,7 +10,7 @@ import pytest
         ("e2e --select share/removel", "Did you mean share/removal?"),
         ("e2e --select share,nothing*", "No scenario matches 'nothing*'"),
         ("e2e --nodes x", "--nodes x: give a number"),
-        ("up --k8s 1.30", "Choose from: 1.34, 1.33, 1.32"),
+        ("up --k8s newest", "neither a version of Kubernetes"),
         ("up --provider minikube", "--provider minikube"),
         ("up --provider existing", "needs a kubeconfig"),
         ("up --registry localhost:5000", "only for the provider existing"),

@@ -18,13 +18,13 @@ from driverlab.providers.kind import engine
 from driverlab.providers.kind.node import KindNode
 from driverlab.providers.protocol import DISK_CAPABILITIES, Capability, Cluster, Offer
 from driverlab.providers.spec import NodeSpec
-from driverlab.toolchain import conda
+from driverlab.toolchain import conda, releases
 
 NAME_FILE = "kind-name"
 
 
 def kind_program() -> Path:
-    return conda.bundle("kind") / "bin/kind"
+    return releases.own_program("kind") or conda.bundle("kind") / "bin/kind"
 
 
 def kind_environment() -> dict[str, str]:

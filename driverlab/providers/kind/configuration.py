@@ -4,10 +4,12 @@ from typing import Any
 
 import yaml
 
+from driverlab.errors import UsageError
 from driverlab.providers import tuning
 from driverlab.providers.hubs import KCP_PORT, PLAIN_HUB_FLAGS
 from driverlab.providers.kind.cluster import KindCluster
 from driverlab.providers.protocol import SHARED_FOLDER
+from driverlab.providers.spec import EnvironmentSpec
 
 # The images of kind 0.31's release.
 NODE_IMAGES = {
@@ -17,15 +19,29 @@ NODE_IMAGES = {
 }
 
 
+def node_image(spec: EnvironmentSpec) -> str:
+    if spec.node_image:
+        return spec.node_image
+    if not spec.k8s_release and spec.k8s in NODE_IMAGES:
+        return NODE_IMAGES[spec.k8s]
+    if spec.k8s_release and not spec.kubernetes.folder:
+        return f"kindest/node:v{spec.k8s_release}"
+    # kind publishes images for only some of the releases, so the latest cannot be assumed.
+    raise UsageError(
+        f"driverlab has no kind image for Kubernetes {spec.k8s_release or spec.k8s}.",
+        f"Give --node-image, an exact version that has a kindest/node image, or one of {', '.join(NODE_IMAGES)}.",
+    )
+
+
 def describe(cluster: KindCluster) -> dict[str, Any]:
     spec, shared = cluster.record.spec, cluster.record.folder / "shared"
     index = spec.servers.index(cluster.name)
     control_plane: dict[str, Any] = {"role": "control-plane"}
-    if spec.provider == "kcp" and index == 0:
+    if spec.has_kcp and index == 0:
         control_plane["extraPortMappings"] = [{"containerPort": KCP_PORT, "listenAddress": "127.0.0.1"}]
     alone = {"leader-elect": "false"}
     patches = [
-        {"kind": "KubeletConfiguration", **tuning.kubelet()},
+        {"kind": "KubeletConfiguration", **tuning.kubelet(spec.k8s)},
         {
             "kind": "ClusterConfiguration",
             "controllerManager": {

@@ -16,6 +16,7 @@ from driverlab.providers.kind import configuration, creating, engine
 from driverlab.providers.kind.cluster import NAME_FILE, KindCluster, kind, kind_environment, kind_program
 from driverlab.providers.kind.kcp import KindKcp
 from driverlab.providers.protocol import Finding, Provider
+from driverlab.providers.spec import EnvironmentSpec
 from driverlab.toolchain import conda
 
 
@@ -23,6 +24,13 @@ class KindProvider(Provider):
     @staticmethod
     def examine() -> list[Finding]:
         return engine.examine()
+
+    @staticmethod
+    def settle(spec: EnvironmentSpec) -> EnvironmentSpec:
+        if spec.moves_kubelet_root or any(spec.spare_disks_of(node) for node in spec.nodes):
+            raise UsageError("kind's nodes take neither kubeletRoot nor spareDisks.", "Use --provider local.")
+        configuration.node_image(spec)
+        return spec
 
     def cluster(self, name: str) -> KindCluster:
         return KindCluster(self.record, name)
@@ -35,8 +43,6 @@ class KindProvider(Provider):
 
     def create(self) -> None:
         spec = self.record.spec
-        if spec.moves_kubelet_root or any(spec.spare_disks_of(node) for node in spec.nodes):
-            raise UsageError("kind's nodes take neither kubeletRoot nor spareDisks.", "Use --provider local.")
         (self.record.folder / "shared").mkdir()
         watchdog.start(self.record.folder)
         for cluster in map(self.cluster, spec.servers):
@@ -65,7 +71,7 @@ class KindProvider(Provider):
 
     def _create(self, cluster: KindCluster) -> None:
         spec = self.record.spec
-        image = spec.node_image or configuration.NODE_IMAGES[spec.k8s]
+        image = configuration.node_image(spec)
         argv = [
             sys.executable,
             "-m",

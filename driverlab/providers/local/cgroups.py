@@ -2,13 +2,17 @@
 
 import errno
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from driverlab.errors import EnvironmentFailure
+from driverlab.providers.local.inside import kernel
 from driverlab.waiting import poll
 
 ROOT = Path("/sys/fs/cgroup")
+COMMANDS = "driverlab-commands"
+FOR_LIMITS = {"cpu", "memory", "pids"}
 
 
 @dataclass(frozen=True)
@@ -20,14 +24,18 @@ class Layout:
     limits: bool
     """Whether pods' resource limits can be enforced there."""
 
+    @property
+    def unified(self) -> bool:
+        return not self.hierarchies
+
 
 def layout() -> Layout:
     memberships = [line.split(":", 2)[1:] for line in Path("/proc/self/cgroup").read_text().splitlines()]
     if (ROOT / "cgroup.controllers").exists():
         own = ROOT / next(path for controllers, path in memberships if not controllers).lstrip("/")
-        # A cgroup with processes, such as ours, passes no controller down. Nor could containers have cgroups of their
-        # own: under v2 those take eBPF, which conda-forge's crun lacks.
-        return Layout([], [own] if os.access(own / "cgroup.procs", os.W_OK) else [], False)
+        own = own.parent if own.name == COMMANDS else own
+        writable = os.access(own / "cgroup.procs", os.W_OK)
+        return Layout([], [own] if writable else [], writable and _has_controllers_to_give(own))
     mounted = {}
     for controllers, path in memberships:
         top = ROOT / controllers.removeprefix("name=")
@@ -36,6 +44,39 @@ def layout() -> Layout:
             mounted[controllers] = top / path.lstrip("/") if (top / path.lstrip("/")).is_dir() else top
     writable = bool(mounted) and all(os.access(path, os.W_OK) for path in mounted.values())
     return Layout(list(mounted), list(mounted.values()) if writable else [], writable)
+
+
+def take_delegation(found: Layout) -> None:
+    """A cgroup v2 with processes passes no controller down. So those of a delegated one, ours too, go one deeper."""
+    if not (found.unified and found.limits) or _listed(own := found.own[0], "subtree_control") >= FOR_LIMITS:
+        return
+
+    def vacated() -> bool:
+        for pid in (own / "cgroup.procs").read_text().split():
+            with suppress(ProcessLookupError):
+                (own / COMMANDS / "cgroup.procs").write_text(pid)
+        try:
+            kernel.pass_controllers_down(own)
+        except OSError as error:
+            if error.errno != errno.EBUSY:
+                raise
+            return False
+        return True
+
+    (own / COMMANDS).mkdir(exist_ok=True)
+    poll(vacated, 10, lambda: EnvironmentFailure(f"Processes keep coming into {own}."), every=0.02)
+
+
+def _has_controllers_to_give(cgroup: Path) -> bool:
+    if _listed(cgroup, "subtree_control") >= FOR_LIMITS:
+        return True
+    # By these systemd marks a cgroup that it leaves to its processes to arrange.
+    delegated = {"user.delegate", "trusted.delegate"} & set(os.listxattr(cgroup))
+    return bool(delegated) and _listed(cgroup, "controllers") >= FOR_LIMITS
+
+
+def _listed(cgroup: Path, file: str) -> set[str]:
+    return set((cgroup / f"cgroup.{file}").read_text().split())
 
 
 def make(cgroup: Path) -> Path:

@@ -17,7 +17,7 @@ from driverlab.providers.local.node import LocalNode
 from driverlab.providers.protocol import DISK_CAPABILITIES, Capability, Cluster, Offer
 from driverlab.providers.record import Record
 from driverlab.providers.spec import MAIN, NodeSpec
-from driverlab.toolchain import conda
+from driverlab.toolchain import services
 
 LAST_NODE_NUMBER = 250
 CONTROLLERS = ("kube-controller-manager", "kube-scheduler")
@@ -44,14 +44,12 @@ class LocalCluster(Cluster):
         """Start programs of the control plane."""
         (self.folder / "logs").mkdir(exist_ok=True)
         for name in names:
-            bundle = conda.bundle(
-                f"kubernetes-{self.record.spec.k8s}" if name.startswith("kube") else "cluster-services"
-            )
+            program = self.record.spec.kubernetes.server(name) if name.startswith("kube") else services.program(name)
             settings = controlplane.flags(self.addresses, self.memory)[name]
             if self.name not in self.record.spec.clusters and name == "kube-controller-manager":
                 settings |= PLAIN_HUB_FLAGS
             flags = [f"--{key}={value}" for key, value in settings.items()]
-            argv = processes.in_folder(self.folder, [bundle / "bin" / name, *flags])
+            argv = processes.in_folder(self.folder, [program, *flags])
             variables = tuning.ETCD_VARIABLES if name == "etcd" else tuning.GO_VARIABLES
             self.programs.start(f"{self.name}/{name}", argv, self.folder / f"logs/{name}.log", **variables)
 

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -9,9 +10,10 @@ from typing import Literal
 import pydantic
 
 from driverlab.errors import EnvironmentFailure
-from driverlab.files import write_atomically
+from driverlab.files import tail, write_atomically
 from driverlab.providers import loops
-from driverlab.providers.local import cgroups, storage
+from driverlab.providers.local import cgroups, host, processes, storage
+from driverlab.providers.local.inside import erasing
 from driverlab.waiting import poll
 
 
@@ -60,3 +62,7 @@ def erase(folder: Path) -> None:
         cgroups.remove(cgroup)
     storage.release(folder.glob(f"clusters/*/nodes/*/{storage.FOLDER}"), folder / "shared")
     loops.remove_noted(folder)
+    if host.rootless() and any(folder.glob(f"clusters/*/nodes/*/{erasing.IMAGES}")):
+        done = subprocess.run(processes.first_process("erasing", folder), capture_output=True, text=True)
+        if done.returncode:
+            raise EnvironmentFailure(f"Cannot remove the images of {folder.name}: {tail(done.stderr, 2)}")

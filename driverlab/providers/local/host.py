@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 import shutil
 import subprocess
 import sys
@@ -10,8 +11,11 @@ from pathlib import Path
 from driverlab.providers import filesystems, resources
 from driverlab.providers.local import cgroups
 from driverlab.providers.protocol import Finding
+from driverlab.toolchain import system
+from driverlab.toolchain.distributions import install_remedy
 
 ID_RANGE = 65536
+OLDEST_LINUX = (5, 13)
 
 
 def rootless() -> bool:
@@ -59,6 +63,12 @@ def examine() -> list[Finding]:
             return [*findings, Finding(program, f"{program} is not on PATH", f"Install {package}.", fatal=True)]
     if platform.libc_ver()[0] != "glibc":
         findings.append(Finding("C library", "Kubernetes' binaries need glibc", "Use --provider kind.", fatal=True))
+    if tuple(map(int, re.findall(r"\d+", platform.release())[:2])) < OLDEST_LINUX:
+        seen = f"kube-proxy's nftables mode needs Linux {OLDEST_LINUX[0]}.{OLDEST_LINUX[1]}"
+        findings.append(Finding("kernel", seen, "Use --provider kind.", fatal=True))
+    for tool in system.TOOLS:
+        if not system.can_be_had(tool):
+            findings.append(Finding(tool.package, f"{tool.package} is missing", install_remedy(tool.package), True))
     return [*findings, _privileges(), *resources.measure().findings(), _cgroups(), _disks(), *_device_findings()]
 
 
@@ -68,7 +78,7 @@ def _privileges() -> Finding:
 
     if rootless():
         if not (shutil.which("newuidmap") and shutil.which("newgidmap")):
-            return lack("newuidmap is not installed", "Run: sudo apt-get install uidmap")
+            return lack("newuidmap is not installed", install_remedy("uidmap"))
         if _subordinate_start("uid") is None or _subordinate_start("gid") is None:
             return lack(
                 f"you have no range of {ID_RANGE} subordinate ids",
@@ -91,7 +101,12 @@ def _privileges() -> Finding:
 def _cgroups() -> Finding:
     layout = cgroups.layout()
     version = "v1" if layout.hierarchies else "v2"
-    return Finding("cgroups", f"{version}; pods' resource limits are {'' if layout.limits else 'not '}enforced")
+    if layout.limits:
+        return Finding("cgroups", f"{version}; pods' resource limits are enforced")
+    seen = f"{version}; pods' resource limits are not enforced"
+    seen += "" if layout.own else ", and a hostPID container's children outlive it"
+    delegating = f"Run driverlab under: systemd-run {'--user ' if rootless() else ''}--scope -p Delegate=yes"
+    return Finding("cgroups", seen, delegating if layout.unified else "Run driverlab as root.")
 
 
 def _disks() -> Finding:

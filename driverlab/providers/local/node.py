@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Any
 from driverlab import pki
 from driverlab.errors import EnvironmentFailure
 from driverlab.files import write_atomically
-from driverlab.providers import loops, tuning
-from driverlab.providers.local import addresses, cgroups, host, nodefiles, processes, storage
+from driverlab.providers import filesystems, loops, tuning
+from driverlab.providers.local import addresses, cgroups, host, nodefiles, processes, runtime, storage
+from driverlab.providers.local.inside import erasing
 from driverlab.providers.protocol import BALLAST, SHARED_FOLDER, Machine
 from driverlab.providers.spec import NodeSpec
 from driverlab.toolchain.linking import ROOT_LINKS
@@ -36,10 +37,10 @@ class LocalNode(Machine):
         environment, plan = self.cluster.record.folder, self.cluster.addresses
         footprint = self.cluster.footprint()
         authority = pki.KeyPair.load(self.cluster.folder, "ca")
-        wanted = self.cluster.record.spec
-        files = nodefiles.files(
-            self.name, self.number, spec, plan, authority, limits=footprint.limits, environment=wanted
-        )
+        wanted, layout = self.cluster.record.spec, cgroups.layout()
+        oci_runtime = runtime.oci_runtime(limits=footprint.limits, unified=layout.unified)
+        options: dict[str, Any] = {"limits": footprint.limits, "environment": wanted, "oci_runtime": oci_runtime}
+        files = nodefiles.files(self.name, self.number, spec, plan, authority, **options)
         for path, content in files.items():
             secret = path.endswith((".key", ".kubeconfig"))
             write_atomically(self.folder / f"files{path}", content, 0o600 if secret else 0o644)
@@ -53,6 +54,11 @@ class LocalNode(Machine):
             storage.make_disks(self.folder / storage.FOLDER, size, spares)
             folder = str(self.folder / storage.FOLDER)
             disks = {"disks": folder, "spares": spares, "shared": SHARED_FOLDER, "ballast": BALLAST}
+        binds = {LOGS[1:]: str(self.folder / "logs"), SHARED_FOLDER[1:]: str(environment / "shared")}
+        # In a user namespace, an overlay on a tmpfs cannot delete a folder, so some images could not be unpacked.
+        if host.rootless() and filesystems.kind_at(self.folder) in filesystems.KINDS:
+            (self.folder / erasing.IMAGES).mkdir()
+            binds["var/lib/containerd"] = str(self.folder / erasing.IMAGES)
         boot = {
             **disks,
             **addresses.link_plan(plan, self.number),
@@ -61,12 +67,13 @@ class LocalNode(Machine):
             "ip": processes.ip_command(),
             "rootless": host.rootless(),
             "devices": host.devices(),
-            "hierarchies": cgroups.layout().hierarchies,
+            "hierarchies": layout.hierarchies,
+            "controllers": layout.unified and footprint.limits,
             "cgroups": [str(cgroups.make(Path(parent, self.name))) for parent in footprint.cgroups],
-            "system": str(nodefiles.system_folder(self.cluster.record.spec.k8s)),
+            "system": str(nodefiles.system_folder(wanted.kubernetes, oci_runtime)),
             "disk": str(self._disk),
-            "links": {**ROOT_LINKS, "var/run": "../run", "etc/mtab": "/proc/self/mounts"},
-            "binds": {LOGS[1:]: str(self.folder / "logs"), SHARED_FOLDER[1:]: str(environment / "shared")},
+            "links": {**ROOT_LINKS, "var/run": "../run", "etc/mtab": "/proc/self/mounts", "opt/cni/bin": "/usr/bin"},
+            "binds": binds,
         }
         write_atomically(self.folder / "boot.json", json.dumps(boot))
 
@@ -133,8 +140,11 @@ class LocalNode(Machine):
         return (self.folder / storage.FOLDER).exists()
 
     def erase(self) -> None:
-        script = 'umount "$0"; rmdir "$0"' if self._boot_plan().get("memory_disk") else 'rm -rf "$0"'
-        subprocess.run([*self.cluster.programs.entering("mount"), "sh", "-c", script, self._disk], check=True)
+        inside = self.cluster.programs.entering("mount")
+        if self._boot_plan().get("memory_disk"):
+            # Not checked: a node that never booted has no mount.
+            subprocess.run([*inside, "umount", self._disk], capture_output=True)
+        subprocess.run([*inside, "rm", "-rf", self._disk, self.folder / erasing.IMAGES], check=True)
         shutil.rmtree(self.folder)
 
     def command(self, argv: Sequence[str], *, terminal: bool = False) -> list[str]:

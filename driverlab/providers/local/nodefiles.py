@@ -8,47 +8,44 @@ from pathlib import Path
 from typing import Any
 
 import certifi
-import tomli_w
 
 from driverlab import pki
 from driverlab.images import shell
 from driverlab.images.layers import Link
 from driverlab.providers import tuning
-from driverlab.providers.local import controlplane, outbound
-from driverlab.providers.local.addresses import REGISTRY, ClusterAddresses
+from driverlab.providers.local import controlplane, outbound, runtime
+from driverlab.providers.local.addresses import ClusterAddresses
 from driverlab.providers.spec import KUBELET_ROOT, EnvironmentSpec, NodeSpec
-from driverlab.toolchain import conda, store, system
+from driverlab.toolchain import releases, services, store, system
+from driverlab.toolchain.kubernetes import Kubernetes
+from driverlab.toolchain.kubernetes import number as minor_number
 from driverlab.toolchain.linking import copy_with_libraries
+from driverlab.toolchain.services import CNI_PLUGINS
 
 CONFIG = "/etc/kubernetes"
 SOCKET = "/run/containerd/containerd.sock"
-CNI_PLUGINS = ("ptp", "host-local", "loopback")
-# Without cgroups of its own, crun must not try to make any.
-CRUN_WITHOUT_CGROUPS = '#!/bin/sh\nexec crun --cgroup-manager=disabled "$@"\n'
 
 
-def system_folder(kubernetes: str) -> Path:
+def system_folder(kubernetes: Kubernetes | str, oci_runtime: str = "crun") -> Path:
     """The /usr of every node."""
-    binaries, services = conda.bundle(f"kubernetes-{kubernetes}"), conda.bundle("cluster-services")
-    tools = [system.provide(tool) for tool in system.TOOLS]
+    kubernetes = Kubernetes(kubernetes) if isinstance(kubernetes, str) else kubernetes
+    tools, script = [system.provide(tool) for tool in system.TOOLS], runtime.unlimited_script(oci_runtime)
+    programs = [*map(kubernetes.server, ("kubelet", "kube-proxy")), *map(services.program, (oci_runtime, *CNI_PLUGINS))]
 
     def build(folder: Path) -> None:
         for tool in tools:
             for part in ("bin", "lib"):
                 shutil.copytree(tool / part, folder / part, dirs_exist_ok=True)
-        programs = [binaries / "bin/kubelet", binaries / "bin/kube-proxy", services / "bin/crun"]
-        copy_with_libraries(
-            [*programs, *(services / "lib/cni" / name for name in CNI_PLUGINS)], folder, [services / "lib"]
-        )
-        (folder / "bin/crun-without-cgroups").write_text(CRUN_WITHOUT_CGROUPS)
-        (folder / "bin/crun-without-cgroups").chmod(0o755)
+        copy_with_libraries(programs, folder, services.libraries())
+        (folder / "bin" / runtime.UNLIMITED).write_text(script)
+        (folder / "bin" / runtime.UNLIMITED).chmod(0o755)
         for name, entry in shell.shell_entries().items():
             path = folder / name.removeprefix("usr/")
             if name.startswith("usr/") and isinstance(entry, Link) and not os.path.lexists(path):
                 path.symlink_to(entry.target)
 
-    recipe = [[path.name for path in (binaries, services, *tools)], CNI_PLUGINS, CRUN_WITHOUT_CGROUPS]
-    return store.entry(f"node-{kubernetes}", recipe, build)
+    recipe = [[tool.name for tool in tools], list(map(releases.identity, programs)), script]
+    return store.entry(f"node-{kubernetes.minor}", recipe, build)
 
 
 def files(
@@ -60,13 +57,14 @@ def files(
     *,
     limits: bool,
     environment: EnvironmentSpec | None = None,
+    oci_runtime: str = "crun",
 ) -> dict[str, str | bytes]:
     address, environment = addresses.node(number), environment or EnvironmentSpec()
     serving = pki.issue(name, signer=authority, hosts=[name, address])
     documents = {
         "kubelet.kubeconfig": controlplane.client_config(authority, addresses, f"system:node:{name}", ["system:nodes"]),
         "kube-proxy.kubeconfig": controlplane.client_config(authority, addresses, "system:kube-proxy", []),
-        "kubelet.json": _kubelet(spec, addresses, limits),
+        "kubelet.json": _kubelet(spec, addresses, limits, environment.k8s),
         "kube-proxy.json": _kube_proxy(addresses),
     }
     return {
@@ -76,8 +74,9 @@ def files(
         f"{CONFIG}/ca.crt": authority.certificate,
         f"{CONFIG}/kubelet.crt": serving.certificate,
         f"{CONFIG}/kubelet.key": serving.key,
-        "/etc/containerd/config.toml": tomli_w.dumps(_containerd(limits)),
+        **runtime.files(system.version(system.CONTAINERD)[0], oci_runtime, limits=limits),
         "/etc/cni/net.d/10-driverlab.conflist": json.dumps(_network(addresses.node_pods(number))),
+        "/opt/cni/.keep": "",
         "/etc/hostname": f"{name}\n",
         "/etc/hosts": f"127.0.0.1 localhost\n{address} {name}\n",
         "/etc/machine-id": f"{uuid.uuid4().hex}\n",
@@ -100,7 +99,11 @@ def commands(name: str, address: str, labels: dict[str, str], root: str = KUBELE
     }
 
 
-def _kubelet(spec: NodeSpec, addresses: ClusterAddresses, limits: bool) -> dict[str, Any]:
+def _kubelet(spec: NodeSpec, addresses: ClusterAddresses, limits: bool, kubernetes: str) -> dict[str, Any]:
+    tuned = tuning.kubelet(kubernetes)
+    # It makes the kubelet bear with the settings that are the host's. From 1.37 it is on by default.
+    if minor_number(kubernetes) < 37:
+        tuned["featureGates"]["KubeletInUserNamespace"] = True
     return {
         "apiVersion": "kubelet.config.k8s.io/v1beta1",
         "kind": "KubeletConfiguration",
@@ -120,8 +123,7 @@ def _kubelet(spec: NodeSpec, addresses: ClusterAddresses, limits: bool) -> dict[
         # A full disk is for the driver to meet, so it evicts nobody.
         "evictionHard": {"memory.available": "1Mi", "nodefs.available": "0%", "imagefs.available": "0%"},
         "imageGCHighThresholdPercent": 100,
-        **tuning.kubelet(),
-        "featureGates": {**tuning.kubelet()["featureGates"], "KubeletInUserNamespace": True},
+        **tuned,
     }
 
 
@@ -137,24 +139,6 @@ def _kube_proxy(addresses: ClusterAddresses) -> dict[str, Any]:
         # Zero leaves the host's conntrack settings alone.
         "conntrack": {"maxPerCore": 0, "tcpEstablishedTimeout": "0s", "tcpCloseWaitTimeout": "0s"},
     }
-
-
-def _containerd(limits: bool) -> dict[str, Any]:
-    options = {"BinaryName": "crun" if limits else "crun-without-cgroups", "NoNewKeyring": True}
-    cri = {
-        "sandbox_image": shell.PAUSE,
-        "restrict_oom_score_adj": True,
-        "disable_apparmor": True,
-        "disable_cgroup": not limits,
-        "disable_hugetlb_controller": True,
-        "cni": {"bin_dir": "/usr/bin"},
-        "containerd": {
-            "discard_unpacked_layers": True,
-            "runtimes": {"runc": {"runtime_type": "io.containerd.runc.v2", "options": options}},
-        },
-        "registry": {"mirrors": {"*": {"endpoint": [f"http://{REGISTRY[0]}:{REGISTRY[1]}"]}}},
-    }
-    return {"version": 2, "plugins": {"io.containerd.grpc.v1.cri": cri}}
 
 
 def _network(subnet: str) -> dict[str, Any]:

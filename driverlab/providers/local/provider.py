@@ -9,18 +9,32 @@ import threading
 from contextlib import ExitStack
 
 from driverlab import locations
-from driverlab.errors import EnvironmentFailure
+from driverlab.errors import EnvironmentFailure, UsageError
 from driverlab.images import shell
 from driverlab.progress import working
 from driverlab.providers import readiness, resources, watchdog
 from driverlab.providers.hubs import KCP_PORT
-from driverlab.providers.local import addresses, cgroups, controlplane, footprint, host, nodefiles, outbound, processes
+from driverlab.providers.local import (
+    addresses,
+    cgroups,
+    controlplane,
+    footprint,
+    host,
+    nodefiles,
+    outbound,
+    processes,
+    runtime,
+)
 from driverlab.providers.local.cluster import CONTROLLERS, LocalCluster
+from driverlab.providers.local.inside import kernel
 from driverlab.providers.local.kcp import LocalKcp
 from driverlab.providers.local.node import LocalNode
 from driverlab.providers.protocol import Finding, Provider
 from driverlab.providers.spec import EnvironmentSpec
+from driverlab.toolchain import kubernetes, services
 from driverlab.waiting import poll
+
+OLDEST = 31
 
 
 class LocalProvider(Provider):
@@ -31,6 +45,18 @@ class LocalProvider(Provider):
     @staticmethod
     def most_environments(spec: EnvironmentSpec) -> int:
         return resources.measure().environments(spec)
+
+    @staticmethod
+    def settle(spec: EnvironmentSpec) -> EnvironmentSpec:
+        if not spec.k8s_release and "k8s" not in spec.model_fields_set:
+            return spec.with_kubernetes(kubernetes.default())
+        chosen = spec.kubernetes.fetched([]) if spec.kubernetes.folder else spec.kubernetes
+        if kubernetes.number(chosen.minor) < OLDEST:
+            raise UsageError(
+                f"The provider local needs Kubernetes 1.{OLDEST} or newer, for kube-proxy's nftables mode.",
+                f"For {chosen.minor}, use --provider kind with --node-image.",
+            )
+        return spec.with_kubernetes(chosen.fetched())
 
     def cluster(self, name: str) -> LocalCluster:
         return LocalCluster(self.record, name)
@@ -43,12 +69,15 @@ class LocalProvider(Provider):
 
     def create(self) -> None:
         spec = self.record.spec
-        nodefiles.system_folder(spec.k8s)
+        layout = cgroups.layout()
+        nodefiles.system_folder(spec.kubernetes, runtime.oci_runtime(limits=layout.limits, unified=layout.unified))
+        for name in ("etcd", "coredns"):
+            services.program(name)
         clusters = [self.cluster(name) for name in spec.servers]
         nodes = [
             LocalNode(cluster, number + 1) for cluster in clusters for number in range(len(spec.nodes_of(cluster.name)))
         ]
-        with working(f"Starting Kubernetes {spec.k8s} with {len(nodes)} node{'s' * (len(nodes) > 1)}"):
+        with working(f"Starting Kubernetes {spec.kubernetes} with {len(nodes)} node{'s' * (len(nodes) > 1)}"):
             watchdog.start(self.record.folder)
             self._make_cgroups()
             self._start_supervisor(clusters)
@@ -82,10 +111,13 @@ class LocalProvider(Provider):
 
     def _make_cgroups(self) -> None:
         layout = cgroups.layout()
+        cgroups.take_delegation(layout)
         owned = [parent / f"driverlab-{self.record.id}" for parent in layout.own]
         footprint.Footprint(cgroups=list(map(str, owned)), limits=layout.limits).save(self.record.folder)
         for cgroup in owned:
             cgroups.make(cgroup)
+            if layout.unified and layout.limits:
+                kernel.pass_controllers_down(cgroup)
 
     def _start_supervisor(self, clusters: list[LocalCluster]) -> None:
         folder = self.record.folder
@@ -102,7 +134,7 @@ class LocalProvider(Provider):
                     cluster.folder, cluster.name, cluster.addresses, listener.getsockname()[1], resolver
                 )
                 relays.append((listener.fileno(), cluster.addresses.api, addresses.API_PORT))
-            if self.record.spec.provider == "kcp":
+            if self.record.spec.has_kcp:
                 listener = opened.enter_context(socket.create_server(("127.0.0.1", 0), backlog=512))
                 (folder / "kcp-port").write_text(str(listener.getsockname()[1]))
                 relays.append((listener.fileno(), addresses.GATEWAY, KCP_PORT))

@@ -4,6 +4,7 @@ import ctypes
 import os
 import platform
 import signal
+import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -55,10 +56,30 @@ def mount_cgroups(target: str, hierarchies: list[str]) -> None:
             os.symlink(name, f"{target}/{alias}")
 
 
+def pass_controllers_down(cgroup: Path) -> None:
+    """Under cgroup v2, give its children all the controllers that it has."""
+    controllers = (cgroup / "cgroup.controllers").read_text().split()
+    (cgroup / "cgroup.subtree_control").write_text(" ".join(f"+{name}" for name in controllers))
+
+
 def pivot_to_current_folder() -> None:
     _check(_libc.syscall(_PIVOT_ROOT[platform.machine()], b".", b"."), "pivot_root")
     unmount(".")
     os.chdir("/")
+
+
+def become_root(commands: list[list[str]]) -> None:
+    """Enter a user namespace. Its id maps can only be written from outside it, so a child does that."""
+    ready, tell = os.pipe()
+    parent = os.getpid()
+    if not (child := os.fork()):
+        os.close(tell)
+        os.read(ready, 1)
+        os._exit(any(subprocess.call([program, str(parent), *ranges]) for program, *ranges in commands))
+    unshare(NEW_USER)
+    os.close(tell)
+    if os.waitpid(child, 0)[1]:
+        sys.exit("the subordinate ids could not be mapped")
 
 
 def run_as_first_process(main: Callable[[], None]) -> None:

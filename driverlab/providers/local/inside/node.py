@@ -77,6 +77,11 @@ def main(folder: Path) -> None:
         # In the environment's mount namespace, where it outlasts a reboot.
         mount_new(plan["disk"], "tmpfs", f"mode=0755,size={plan['memory_disk']}")
     kernel.unshare(kernel.NEW_MOUNT | kernel.NEW_UTS | kernel.NEW_IPC | kernel.NEW_CGROUP)
+    for cgroup in plan["cgroups"] if plan.get("controllers") else []:
+        # Only a cgroup without processes can pass controllers down, so the node's own programs go one deeper.
+        Path(cgroup, "system").mkdir(exist_ok=True)
+        Path(cgroup, "system/cgroup.procs").write_text("0")
+        kernel.pass_controllers_down(Path(cgroup))
     kernel.run_as_first_process(lambda: _boot(folder, plan))
 
 

@@ -21,23 +21,9 @@ def main(folder: Path) -> None:
     pull = errands.start(plan["pull"])
     connect = errands.start([*plan["outbound"], str(os.getpid())]) if plan["outbound"] else None
     if plan["id_maps"]:
-        _become_root(plan["id_maps"])
+        kernel.become_root(plan["id_maps"])
     kernel.unshare(kernel.NEW_NET | kernel.NEW_MOUNT)
     kernel.run_as_first_process(lambda: _supervise(folder, plan, pull, connect))
-
-
-def _become_root(commands: list[list[str]]) -> None:
-    """Enter a user namespace. Its id maps can only be written from outside it, so a child does that."""
-    ready, signal = os.pipe()
-    parent = os.getpid()
-    if not (child := os.fork()):
-        os.close(signal)
-        os.read(ready, 1)
-        os._exit(any(subprocess.call([program, str(parent), *ranges]) for program, *ranges in commands))
-    kernel.unshare(kernel.NEW_USER)
-    os.close(signal)
-    if os.waitpid(child, 0)[1]:
-        sys.exit("the subordinate ids could not be mapped")
 
 
 def _supervise(
