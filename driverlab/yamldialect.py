@@ -84,14 +84,15 @@ class OwnFormatLoader(Loader):
         return str(self.construct_scalar(node))  # type: ignore[arg-type]
 
 
-class Dumper(yaml.SafeDumper):
+class Dumper(yaml.CSafeDumper):
     def ignore_aliases(self, data: Any) -> bool:
         return True
 
     def represent_text(self, text: str) -> yaml.ScalarNode:
+        text = text.encode(errors="backslashreplace").decode()
         style = None if isinstance(plain_value(text), str) else "'"
         # These are line breaks to some readers, so they are escaped.
-        return self.represent_scalar(f"{TAG}str", str(text), '"' if re.search("[\x85\u2028\u2029]", text) else style)
+        return self.represent_scalar(f"{TAG}str", text, '"' if re.search("[\x85\u2028\u2029]", text) else style)
 
 
 Dumper.add_representer(str, Dumper.represent_text)

@@ -113,11 +113,13 @@ class Images:
     def __init__(self, cluster: Cluster) -> None:
         self.cluster = cluster
         self.offers: dict[Reference, Offer] = {}
+        self._sources: dict[str, ImageSource] = {}
 
     def add(self, sources: Mapping[str, ImageSource]) -> None:
         for name, source in sources.items():
             image = build(name, source, self.cluster.architecture)
             self.offers[Reference.parse(name)] = self.cluster.offer(name, image)
+            self._sources[name] = source
 
     def include(self, other: "Images") -> None:
         self.offers |= other.offers
@@ -149,7 +151,7 @@ class Images:
         """Each image of these objects that a rename names, also by a part or a pattern."""
         for name, swap in swapping.swaps(renames, objects).items():
             if isinstance(swap.new, ImageSource):
-                self.add({name: swap.new})
+                self.add({name: swap.new} if self._sources.get(name) != swap.new else {})
             elif Reference.parse(swap.old) != Reference.parse(name):
                 self.offers[Reference.parse(name)] = self.resolve(swap.new)
 

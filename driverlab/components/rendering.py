@@ -1,5 +1,7 @@
 """Turning manifests and kustomizations into objects. The user's files are only read."""
 
+import copy
+import functools
 import os
 import shutil
 import tempfile
@@ -150,12 +152,18 @@ def patched(objects: list[Object], patches: Sequence[Patch], kubectl: Path) -> l
     named = [obj for obj in objects if obj["metadata"].get("name")]
     if not patches or not named:
         return objects
+    entries = [{"patch": dump(_body(patch)), "target": target_of(patch)} for patch in patches]
+    changed = _patched(dump_all(named), dump({"resources": ["objects.yaml"], "patches": entries}), kubectl)
+    return copy.deepcopy(changed) + [obj for obj in objects if not obj["metadata"].get("name")]
+
+
+@functools.lru_cache(32)
+def _patched(objects: str, kustomization: str, kubectl: Path) -> list[Object]:
+    """Remembered, since a step is rendered once before there is a cluster and once for it."""
     with tempfile.TemporaryDirectory() as scratch:
-        Path(scratch, "objects.yaml").write_text(dump_all(named), encoding="utf-8")
-        entries = [{"patch": dump(_body(patch)), "target": target_of(patch)} for patch in patches]
-        kustomization = {"resources": ["objects.yaml"], "patches": entries}
-        Path(scratch, "kustomization.yaml").write_text(dump(kustomization), encoding="utf-8")
-        return kustomized(Path(scratch), kubectl) + [obj for obj in objects if not obj["metadata"].get("name")]
+        Path(scratch, "objects.yaml").write_text(objects, encoding="utf-8")
+        Path(scratch, "kustomization.yaml").write_text(kustomization, encoding="utf-8")
+        return kustomized(Path(scratch), kubectl)
 
 
 def matching(objects: list[Object], patches: Sequence[Patch], kubectl: Path) -> set[int]:

@@ -1,5 +1,6 @@
 """What `--image OLD=NEW` means for each image of some workloads."""
 
+import functools
 import mmap
 import os
 import posixpath
@@ -91,15 +92,16 @@ def from_program(program: Path, use: Use) -> ImageSource:
     facts: dict[str, object] = {"binary": program}
     if places := [c for c in sorted(use.commands) if c.startswith("/") and posixpath.basename(c) == program.name]:
         facts["files"] = dict.fromkeys(places, program)
-    if _mentions(program, b"mkfs."):
+    if _runs_mkfs(program, program.stat().st_mtime_ns):
         facts["programs"] = ["e2fsprogs"]
     if use.needs_user:
         facts["user"] = "65534"
     return ImageSource.model_validate(facts)
 
 
-def _mentions(program: Path, text: bytes) -> bool:
+@functools.cache
+def _runs_mkfs(program: Path, _version: int) -> bool:
     if not program.stat().st_size:
         return False
     with program.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        return content.find(text) >= 0
+        return content.find(b"mkfs.") >= 0
