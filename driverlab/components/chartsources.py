@@ -23,6 +23,8 @@ from driverlab.yamlfiles import documents, dump, read_text, written
 
 ARCHIVE = "chart.tgz"
 ONE_VERSION = re.compile(r"v?\d+\.\d+\.\d+([-+]\S+)?")
+# Helm would store these in the release, which has a size limit.
+REPORTS = ("driverlab-report", "driverlab-repro")
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
@@ -68,13 +70,13 @@ def _completed(folder: Path, is_given: Callable[[str], bool], chain: tuple[Path,
             raise UsageError(f"The chart {folder} depends on {name} at {source}, which does not exist.")
 
     def build(entry: Path) -> None:
-        shutil.copytree(folder, entry / "chart", ignore=shutil.ignore_patterns(".git"))
+        shutil.copytree(folder, entry / "chart", ignore=shutil.ignore_patterns(".git", *REPORTS))
         (entry / "chart/charts").mkdir(exist_ok=True)
         for name, source in missing.items():
             target = entry / "chart/charts" / Path(name).name
             shutil.copytree(source, target) if source.is_dir() else shutil.copy(source, f"{target}.tgz")
 
-    if not missing:
+    if not missing and not any((folder / name).exists() for name in REPORTS):
         return folder
     return store.entry("chart", [_contents(each) for each in (folder, *missing.values())], build) / "chart"
 
@@ -120,7 +122,8 @@ def _has(folder: Path, name: str) -> bool:
 
 
 def _contents(path: Path) -> dict[str, str]:
-    files = [file for file in path.rglob("*") if file.is_file() and ".git" not in file.parts] or [path]
+    inner = (file for file in path.rglob("*") if not {".git", *REPORTS}.intersection(file.relative_to(path).parts))
+    files = list(filter(Path.is_file, inner)) or [path]
     return {str(file.relative_to(path)): digest_of(file) for file in files}
 
 

@@ -15,7 +15,9 @@ from driverlab.waiting import poll, scaled
 
 WORKLOADS = ("DaemonSet", "Deployment", "StatefulSet", "Job", "Pod")
 NO_IMAGE = (*troubles.NOT_PULLED, *troubles.NEVER_PULLED)
-CANNOT_START, CRASHES, REPEATS = troubles.CANNOT_START, troubles.CRASHES, troubles.REPEATS
+CANNOT_START = troubles.CANNOT_START
+CRASHES = troubles.CRASHES
+REPEATS = troubles.REPEATS
 # For how long a trouble that can pass by itself must last before we give up.
 PERSISTENCE = 20
 # Pulling and Kubernetes' own back-off are not the component's time, up to this much.

@@ -5,9 +5,9 @@ import functools
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from driverlab import pki
 from driverlab.components import commands
@@ -40,6 +40,7 @@ SHAPES: dict[str, type] = {
 }
 SHAPE_NAMES = {str: "text; put it in quotes", list: "a list", dict: "a mapping of keys"}
 MATCHED = "driverlab/patch-"
+T = TypeVar("T")
 
 
 def parse(text: str, source: object, *, chart: bool = False) -> list[Object]:
@@ -92,7 +93,7 @@ def read(path: Path) -> list[Object]:
         files = [f for f in sorted(path.iterdir()) if f.suffix.lower() in SUFFIXES and not f.name.startswith(".")]
         if any(file.stem == "kustomization" for file in files):
             raise UsageError(f"{path} is a kustomization.", "Install it with `kustomize:` instead of `manifests:`.")
-    objects = [obj for file in files for obj in parse(read_text(file), file)]
+    objects = _from_each(files, lambda file: parse(read_text(file), file))
     if not objects:
         raise UsageError(f"{path} holds no Kubernetes object.", "Check the path.")
     return objects
@@ -114,10 +115,15 @@ def of_step(step: Step, own: Path, private: Path, kubectl: Path) -> list[Object]
         return kustomized(_with_certificate(step.kustomize, step.certificate, own, private), kubectl)
     if step.kustomize:
         return kustomized(step.kustomize, kubectl)
+    return _from_each(step.manifests or [], lambda manifest: read(located(manifest)))
+
+
+def _from_each(sources: Iterable[T], objects_in: Callable[[T], list[Object]]) -> list[Object]:
+    """The mistakes of all of them are told at once."""
     objects, mistakes = [], []
-    for manifest in step.manifests or []:
+    for source in sources:
         try:
-            objects += read(located(manifest))
+            objects += objects_in(source)
         except UsageError as error:
             mistakes.append(str(error))
     if mistakes:

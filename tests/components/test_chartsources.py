@@ -84,3 +84,10 @@ def test_a_dependency_that_is_switched_off_is_not_fetched(repository, rendered, 
     chartsources._pulled.cache_clear()
     (web[0] / "index.yaml").unlink()
     assert rendered(chart=chart) == ["whole"]
+
+
+def test_a_report_in_the_charts_folder_is_not_part_of_it(rendered, tmp_path):
+    chart = write_chart(tmp_path / "whole", config_map("files-{{ len .Files }}"))
+    (chart / "driverlab-report").mkdir()
+    (chart / "driverlab-report/report.html").write_text("large")
+    assert rendered(chart=chart) == ["files-0"]

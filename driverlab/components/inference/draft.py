@@ -15,6 +15,7 @@ from driverlab.components.model import ImageSource, Step
 from driverlab.components.proxying import is_for_windows
 from driverlab.images.references import Reference
 from driverlab.kube import Object, describe, name_of, namespace_of, pod_spec
+from driverlab.redaction import secret_settings
 from driverlab.toolchain import conda
 
 BUILT_IN = ("bin", "_output")
@@ -30,6 +31,7 @@ class Draft:
     """Objects that are installed before the source, which lacks them."""
     steps: list[StepKeys] = field(default_factory=list)
     helm_settings: list[str] = field(default_factory=list)
+    """Those of --set that may be written down: none that looks secret."""
     labelled: list[Found] = field(default_factory=list)
     """Plugins whose pods get a label, as none of their own tells them from others."""
     left_out: list[Object] = field(default_factory=list)
@@ -50,7 +52,7 @@ def infer(given: str, helm_settings: Sequence[str], renames: Mapping[str, str], 
     if Path(first).expanduser().exists():
         draft.project = samples.project_of(Path(first).expanduser().resolve())
     objects = _rendered(draft.steps[0], helm_settings)
-    draft.helm_settings = list(helm_settings)
+    draft.helm_settings = [each for each in helm_settings if not any(secret_settings(*each.partition("=")[::2]))]
     found = plugins.find([obj for obj in objects if not charts.is_hook(obj)])
     nodes = plugins.node_plugins(found)
     drivers = list(dict.fromkeys(name for node in nodes for name in plugins.driver_names(node, objects)))

@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 from pydantic import BaseModel
 
+from driverlab.components.inference import sources
 from driverlab.components.inference.draft import Draft
 from driverlab.images.references import Reference
 from driverlab.kube import Object, name_of
@@ -45,6 +46,8 @@ def _installing(draft: Draft, folder: Path | None) -> list[str]:
     # In a file that is kept, what --set gave must last; else the flag is still there.
     setting = {"set": draft.helm_settings} if folder and draft.helm_settings else {}
     own = [{"helm": step["helm"] | setting} if "helm" in step else step for step in draft.steps]
+    # The component's own files are about to lie among these.
+    own = [{"manifests": sources.yaml_files(folder)} if folder and s == {"manifests": [folder]} else s for s in own]
     steps += [*own, *([{"manifests": [CLASSES]}] if draft.sampled.installed else [])]
     lines = ["install:", *(f"  - {_line(step, folder).removeprefix('{').removesuffix('}')}" for step in steps)]
     patches = [_patch(obj, {"$patch": "delete"}) for obj in draft.left_out]

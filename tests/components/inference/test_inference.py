@@ -193,9 +193,21 @@ def test_init_finds_the_chart_and_keeps_its_flags(put, cli, tmp_path):
     write_chart(tmp_path / "charts/my-disk", template)
     (tmp_path / "bin").mkdir()
     (tmp_path / "bin/built").touch(0o755)
-    cli("init", "--set", "image=example.com/built:2")
+    cli("init", "--set", "image=example.com/built:2", "--set=password=open-sesame")
     found = sound(tmp_path)
     assert (found.name, found.file.images["example.com/built:2"].binary) == ("my-disk", tmp_path / "bin/built")
     assert found.file.install[0].helm.set == ["image=example.com/built:2"]
     assert str(tmp_path) not in (tmp_path / "component.yaml").read_text()
     assert "exists already" in cli("init", "charts/my-disk", status=2)
+
+
+def test_init_among_the_manifests_does_not_take_its_own_files_for_them(put, cli, tmp_path):
+    put("all.yaml", workload("DaemonSet", "installer", container("c", "/host")))
+    assert "may install files on its nodes" in cli("init")
+    assert sound(tmp_path).file.csi is None
+
+
+def test_each_broken_file_of_a_folder_is_told(put):
+    put("deploy/a.yaml", thing("Pod", 1))
+    with pytest.raises(UsageError, match=r"(?s)a\.yaml:1.*b\.yaml:1"):
+        Catalogue().find(put("deploy/b.yaml", {"apiVersion": "v1"}))
