@@ -82,7 +82,12 @@ class Environment:
 
     def directions(self) -> str:
         command, name = locations.command(), "" if self.name == "default" else f" --name {self.name}"
-        return f'  Enter it:  eval "$({command} env{name})"\n  Remove it: {command} down{name}'
+        lines = [f'  Enter it:  eval "$({command} env{name})"']
+        # The folders of the clusters and of the workspaces that have been used.
+        contexts = [path.parent.name.replace("+", ":") for path in self.record.folder.glob("clusters/*/kubeconfig")]
+        if len(contexts) > 1:
+            lines += [f"  Then:      kubectl --context {context} get namespaces" for context in sorted(contexts)]
+        return "\n".join([*lines, f"  Remove it: {command} down{name}"])
 
     def keep(self) -> None:
         """Let the environment outlive this process."""

@@ -11,7 +11,6 @@ from driverlab.waiting import poll
 
 # Any pod that adds a device of its own first writes its node's name into a file here, named by the device's number.
 NOTES, FIRST_NUMBER = "shared/loop-devices", loopdevices.FIRST_PRIVATE
-REMOVE = 0x4C81
 
 
 def remove_noted(environment: Path, node: str | None = None) -> None:

@@ -55,6 +55,7 @@ def test_clusters_of_one_environment_reach_each_other(sample, standing, home, cl
     environment = environments.create(EnvironmentSpec(nodes=1, clusters=["east", "west"]), "pair")
     try:
         cli("e2e", "--name=pair", sample("pair"), "--strict")
+        assert "kubectl --context west" in environment.directions()
     finally:
         environment.destroy()
     assert results_in(tmp_path)["pair"]["clusters"] == ["east", "west"]

@@ -3,7 +3,6 @@ import time
 
 from driverlab.images import shell
 from driverlab.images.layers import layer_by_content
-from driverlab.providers.local import nodefiles
 from driverlab.toolchain import store
 
 
@@ -40,4 +39,5 @@ def test_an_environment_needs_its_current_images_but_not_their_earlier_builds(st
     needed = cluster.cached_files()
     assert [layer.path in needed for layer in layers] == [False, True]
     assert shell.shell_layer().path in needed
-    assert nodefiles.system_folder(standing.spec.k8s) in needed
+    assert standing.spec.kubernetes.server("kube-apiserver") in needed
+    assert any(path.name.startswith(f"node-{standing.spec.k8s}-") for path in needed)

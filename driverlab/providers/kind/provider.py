@@ -5,13 +5,14 @@ import re
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 
 import yaml
 
 from driverlab.errors import EnvironmentFailure, UsageError
 from driverlab.files import tail, write_atomically
 from driverlab.progress import working
-from driverlab.providers import kubeconfigs, loops, readiness, watchdog
+from driverlab.providers import kubeconfigs, loops, readiness, resources, watchdog
 from driverlab.providers.kind import configuration, creating, engine
 from driverlab.providers.kind.cluster import NAME_FILE, KindCluster, kind, kind_environment, kind_program
 from driverlab.providers.kind.kcp import KindKcp
@@ -23,7 +24,9 @@ from driverlab.toolchain import conda
 class KindProvider(Provider):
     @staticmethod
     def examine() -> list[Finding]:
-        return engine.examine()
+        # The engine's containers draw on the same kernel, but as another user, so nothing here is sure to be fatal.
+        limits = resources.measure().findings() if sys.platform == "linux" else []
+        return [*engine.examine(), *(replace(each, fatal=False) for each in limits if each.remedy)]
 
     @staticmethod
     def settle(spec: EnvironmentSpec) -> EnvironmentSpec:

@@ -4,6 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from driverlab.errors import EnvironmentFailure, UsageError
+from driverlab.files import write_atomically
 from driverlab.images.image import TAG_PREFIX, Image
 from driverlab.images.references import Reference
 from driverlab.images.serving import Shelf
@@ -45,6 +46,7 @@ class LocalCluster(Cluster):
         (self.folder / "logs").mkdir(exist_ok=True)
         for name in names:
             program = self.record.spec.kubernetes.server(name) if name.startswith("kube") else services.program(name)
+            write_atomically(self.folder / f"programs/{name}", str(program))
             settings = controlplane.flags(self.addresses, self.memory)[name]
             if self.name not in self.record.spec.clusters and name == "kube-controller-manager":
                 settings |= PLAIN_HUB_FLAGS
@@ -87,7 +89,7 @@ class LocalCluster(Cluster):
         return self.shelf.failure(Reference.parse(image))
 
     def cached_files(self) -> list[Path]:
-        """The nodes' programs, and every image but the earlier builds that no pod names any more."""
+        """Its programs, and every image but the earlier builds that no pod names any more."""
         references = self.shelf.references()
         if self.record.ready and not self.record.throwaway:
             with suppress(KubeError):
@@ -95,7 +97,8 @@ class LocalCluster(Cluster):
                 named = {Reference.parse(each["image"]) for pod in pods for each in containers(pod["spec"])}
                 references = [each for each in references if each in named or not each.version.startswith(TAG_PREFIX)]
         layers = [path for reference in references for path in self.shelf.layer_files(reference)]
-        return [*layers, *(path for node in self.nodes() for path in node.cached_files())]
+        programs = [Path(note.read_text()) for note in self.folder.glob("programs/[a-z]*")]
+        return [*programs, *layers, *(path for node in self.nodes() for path in node.cached_files())]
 
     def api_address(self) -> str:
         return self.addresses.api
