@@ -4,7 +4,7 @@ import pytest
 
 from driverlab.contracts.csi import looks, rules
 from driverlab.contracts.csi.life import DEVICE, FOLDER, Life, Variant, require_provisioned
-from driverlab.contracts.csi.model import EXPANDING, path_of
+from driverlab.contracts.csi.model import EXPANDING, TRANSIENT, Breach, path_of
 from driverlab.contracts.csi.subject import Subject
 from driverlab.kube import quantity
 from driverlab.scenario import Probe, at_least
@@ -79,6 +79,7 @@ class Expansion:
         """With a pod running."""
         life = self.life
         self._wait(self.claim.field("status.capacity.storage"))
+        self._at_staging_path()
         if not self._has_own_size:
             life.lab.note("Not checked: the size that the pod sees, which is not the volume's own.")
             return
@@ -86,6 +87,17 @@ class Expansion:
         least = self.wanted if life.block else self.measured + self.claimed // 2
         cause = "The expansion was answered OK, but the pod does not have the new size."
         self.subject.expect(rules.EXPANDS, cause, size_in_pod(life), at_least(least), life.calls, within=5)
+
+    def _at_staging_path(self) -> None:
+        """The specification lets NodeExpandVolume come before publishing, when that is the volume's only path."""
+        done = [call for call in self.life.calls(["NodeExpandVolume"]) if call.get("code") == "OK"]
+        if self.life.block or not (done and (staging := done[-1]["request"].get("stagingTargetPath"))):
+            return
+        answer = self.subject.resend(done[-1], {"volumePath": staging})
+        if answer["code"] not in ("OK", *TRANSIENT):
+            cause = "NodeExpandVolume fails when its volume_path is the staging path."
+            seen = f"{answer['code']}: {answer['message']}"
+            self.subject.report(Breach(rules.EXPANDS, cause, seen=seen, fatal=False), self.life.calls())
 
     def _wait(self, capacity: Probe[str | None]) -> None:
         size = capacity.map(lambda text: quantity(text or "0"))
