@@ -11,6 +11,7 @@ from driverlab.kube import Change, Output
 from driverlab.scenario import equals
 from driverlab.scenario.checks.checker import Checker, CheckFailed
 from driverlab.scenario.cluster.folders import files_probe
+from driverlab.scenario.cluster.logs import WholeLog
 from driverlab.scenario.faults import agents
 from driverlab.scenario.history import History
 from driverlab.scenario.history.recorder import Recorder
@@ -61,3 +62,13 @@ def test_our_own_agent_not_starting_is_not_the_components_failure(monkeypatch):
     place.cluster.api.select.return_value = []
     with pytest.raises(EnvironmentFailure, match="own agent"):
         agents.start(place, "node-1", "tracer", [], {})
+
+
+def test_a_log_includes_what_was_rotated_away():
+    pod = {"metadata": {"name": "p", "uid": "1"}, "spec": {"nodeName": "n", "containers": [{"name": "c"}]}}
+    place = MagicMock(**{"cluster.lack.return_value": None, "api.current.return_value": pod})
+    place.api.logs.side_effect = ["PANIC\n", "PANIC\nmore\n", "after\n"]
+    rotated = b"T stdout P PA\nT stdout F NIC\nT stderr F more\n"
+    place.cluster.node().run.side_effect = [Output(0, b"", b""), Output(0, rotated, b"")]
+    log = WholeLog(place, pod, None)
+    assert [log.read() for _ in range(3)] == ["PANIC\n", "PANIC\nmore\n", "PANIC\nmore\nafter\n"]

@@ -11,9 +11,10 @@ from driverlab.components import proxying
 from driverlab.contracts.csi import rules
 from driverlab.contracts.csi.model import Breach
 from driverlab.errors import EnvironmentFailure
-from driverlab.kube import KubeError, name_of, namespace_of
+from driverlab.kube import KubeError
 from driverlab.redaction import SHORTEST_PART, looks_secret
 from driverlab.scenario.checks.probes import CannotObserve
+from driverlab.scenario.cluster.logs import folder_of
 from driverlab.scenario.csi.calls import Call
 from driverlab.scenario.csi.driver import CsiDriver
 
@@ -68,10 +69,9 @@ class SecretSearch:
                     self._learn(passed)
         spellings = {spelling: value for value in self._sought for spelling in _spellings(value)}
         for pod in (agent.pod for agent in agents if spellings):
-            folder = f"/var/log/pods/{namespace_of(pod)}_{name_of(pod)}_{pod['metadata']['uid']}"
             with suppress(EnvironmentFailure):
                 machine = place.cluster.node(pod["spec"]["nodeName"])
-                hits = machine.check("sh", "-c", SEARCH, folder, stdin="\n".join(spellings).encode())
+                hits = machine.check("sh", "-c", SEARCH, folder_of(pod), stdin="\n".join(spellings).encode())
                 yield from self._judge(hits.splitlines(), spellings)
 
     def _learn(self, passed: Mapping[str, str]) -> None:

@@ -12,6 +12,7 @@ from driverlab.providers.protocol import Capability, Machine
 from driverlab.scenario.checks.probes import CannotObserve, Probe, observed, sampled
 from driverlab.scenario.cluster.folders import files_probe
 from driverlab.scenario.cluster.handles import CommandFailed, Handle
+from driverlab.scenario.cluster.logs import WholeLog
 from driverlab.scenario.cluster.mounts import Mount, parse_mounts
 from driverlab.scenario.cluster.nodes import Node
 from driverlab.scenario.cluster.tar_files import Files
@@ -79,10 +80,11 @@ class Pod(Handle):
         return files_probe(run, folder, description, self._exec_command(command, container), every=0.05)
 
     def logs(self, container: str | None = None, **options: Any) -> Probe[str]:
-        """A container's log. `options` are the API's, such as previous='true'."""
+        """A container's log, with what has been rotated away. `options` are the API's, such as previous='true'."""
+        part = partial(self.place.api.logs, self.manifest, container, **options)
         return sampled(
             f"the log of {container + ' in ' if container else ''}{self.label}",
-            lambda: self.place.api.logs(self.manifest, container, **options),
+            part if options else WholeLog(self.place, self.manifest, container).read,
             command=self.kubectl("logs", *([f"--container={container}"] if container else [])),
         )
 
