@@ -73,6 +73,17 @@ def of_podless(workload: Object, events: list[Object]) -> Iterator[Trouble]:
             yield Trouble(_told(event))
 
 
+def missing_images(cluster: Cluster, pod: Object) -> list[Trouble]:
+    """The images of a pod that more waiting will not bring."""
+    if not any(
+        status["state"].get("waiting", {}).get("reason") in NOT_PULLED + NEVER_PULLED for status in statuses(pod)
+    ):
+        return []
+    events = cluster.api.select("v1/Event", namespace_of(pod), fields=f"involvedObject.uid={pod['metadata']['uid']}")
+    found = of_pod(cluster, pod, sorted(events, key=lambda event: event.get("lastTimestamp") or ""), {})
+    return [trouble for trouble in found if (trouble.cause, trouble.outlook) == (Cause.IMAGE, Outlook.HOPELESS)]
+
+
 def is_unstarted(status: Object) -> bool:
     return "containerID" not in status
 

@@ -48,9 +48,7 @@ def perform(
     (items, skipped), catalogue = _collect(options), options.catalogue()
     wanted = {(item.path.parent, repr(each)): each for item, declared in items.items() for each in declared.components}
     components = [catalogue.find(each.name, each.settings, near=folder) for (folder, _), each in wanted.items()]
-    catalogue.require_used(components)
-    known_failures.validate(components)
-    _examine_components(options, [each for component in components for each in catalogue.with_required(component)])
+    examine_components(options, components)
     count = _workers(options, workers, len(items))
     order = [declared.id for declared in items.values()]
     # The choice is made, so pytest and its workers are given just that.
@@ -110,9 +108,12 @@ def _collect(options: Options) -> tuple[dict[pytest.Item, Declaration], list[Res
     return {item: declared for item, declared in found.items.items() if declared.id in chosen}, skipped
 
 
-def _examine_components(options: Options, components: list[Component]) -> None:
+def examine_components(options: Options, wanted: list[Component]) -> None:
     """The checked component is rendered once beforehand. Others only for the sake of --image."""
-    spec = options.spec()
+    spec, catalogue = options.spec(), options.catalogue()
+    catalogue.require_used(wanted)
+    known_failures.validate(wanted)
+    components = [each for component in wanted for each in catalogue.with_required(component)]
     if options.check:
         fresh = not (options.name or planning.is_borrowed(spec) or spec.components)
         preflight.require_sound(components, spec.k8s, spec.helm, fresh=fresh)

@@ -73,7 +73,8 @@ class ScenarioRun:
             lab.components[component.name] = component
             if wanted.deploy:
                 self._watch(lab, component)
-        if not self.leave_standing:
+        # A person who walks through it takes their time.
+        if not self.listeners:
             self._limit.start()
         return lab
 

@@ -13,7 +13,7 @@ from driverlab.errors import DriverlabError, UsageError
 from driverlab.interrupts import uninterrupted, unwind_on_termination
 from driverlab.reports import folder as report_folder
 from driverlab.reports.results import EnvironmentSummary, Result, Results
-from driverlab.runner import names, selection
+from driverlab.runner import names, plan_files, selection
 from driverlab.runner.environment_cache import EnvironmentCache, Unmet
 from driverlab.runner.options import Options
 from driverlab.runner.scenario_run import Listener, ScenarioRun
@@ -61,6 +61,12 @@ class RunSession:
         if self.options.check:
             component = self.environments.catalogue.find(CHECKED)
             config.stash[checked.KEY] = checked.Checked(component, self.options.upgrade_from)
+
+    def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+        named = file_path.suffix != ".py" and parent.session.isinitpath(file_path)
+        if self.options.path and (named or plan_files.is_plan(file_path)):
+            return plan_files.PlanFile.from_parent(parent, path=file_path, options=self.options)
+        return None
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         if self.options.repeat > 1 and names.SCENARIO_FIXTURE in metafunc.fixturenames:

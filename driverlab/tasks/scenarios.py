@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from driverlab.errors import UsageError
-from driverlab.flags import ENVIRONMENT, RUN, VARIANT
+from driverlab.flags import ENVIRONMENT, RUN, VARIANT, whole_number
 from driverlab.progress import say
 from driverlab.tasks.defining import task
 
@@ -70,6 +70,40 @@ def repro(id: str, step: bool = False, until: str | None = None, **flags: Any) -
         launch.finish(results)
 
 
+@task(*ENVIRONMENT, *VARIANT, "select", "shard", "workers", "upgrade_from", "report_dir", "timeout")
+def explore(component: str, minutes: str = "10", seed: str | None = None, **flags: Any) -> None:
+    """Search a CSI driver for bugs that no scenario was written for, and save a plan that replays each."""
+    import secrets
+
+    from driverlab.runner import exploration, launch
+    from driverlab.runner.options import Options
+
+    asked = flags.pop("workers", None)
+    workers, length = asked and whole_number("--workers", asked), whole_number("--minutes", minutes)
+    options = Options(check=component, **flags)
+    launch.finish(exploration.explore(options, length, seed or str(secrets.randbelow(10**6)), workers))
+
+
+@task(*ENVIRONMENT, *VARIANT, "name", "upgrade_from", "report_dir", "repeat", "keep", "timeout")
+def replay(plan: str, step: bool = False, **flags: Any) -> None:
+    """Do a saved plan again. It fails if a rule is broken; --use runs it on another build."""
+    from driverlab.runner import launch
+    from driverlab.runner.narrator import Narrator
+    from driverlab.runner.options import Options
+    from driverlab.runner.session import RunSession
+
+    if not Path(plan).is_file():
+        raise UsageError(
+            f"{plan} is not a file.", "Give a plan that `explore` has saved. A folder runs with e2e --path."
+        )
+
+    def prepare(run: RunSession) -> None:
+        if step:
+            run.listeners = [Narrator(sys.stdout, Path("driverlab-repro", Path(plan).stem), pause=True, until=None)]
+
+    launch.finish(launch.perform(Options(path=plan, **flags), "1" if step or flags.get("name") else None, prepare))
+
+
 @task("select", "path")
 def scenarios(json: bool = False, **flags: Any) -> None:
     """List the scenarios, with what each needs and the promise that it checks."""
@@ -102,4 +136,4 @@ def rules(json: bool = False) -> None:
         print(f"{rule.id:<28} {rule.severity:<8} {rule.text}  ({rule.source})")
 
 
-TASKS = [e2e, check, repro, scenarios, rules]
+TASKS = [e2e, check, explore, replay, repro, scenarios, rules]

@@ -46,10 +46,15 @@ def test_node_loss(lab, subject, lives):
         life.start(second).is_running()
         life.holds(content, rules.KEEPS_DATA, LOST)
 
-    with lab.step("Lose the node that it has moved to"), lab.node(second).lose():
-        subject.did(f"{second} was lost, and tainted out of service")
-        life.forget_lost_node()
+    # The drain has left the controller and its backend on the other node, so that the loss is not also their outage.
+    with lab.step("Move it back"):
+        life.stop()
         life.start(first).is_running()
+
+    with lab.step("Lose its node"), lab.node(first).lose():
+        subject.did(f"{first} was lost, and tainted out of service")
+        life.forget_lost_node()
+        life.start(second).is_running()
         life.holds(content, rules.KEEPS_DATA, LOST)
     subject.component.wait_until_ready()
     lives.ignore_leftovers()

@@ -73,7 +73,7 @@ def test_node_reboot(lab, subject, lives):
     lives.search_logs()
     subject.did("the node was rebooted while the volume was in use")
     lab.node(life.node).reboot()
-    life.has_restarted()
+    life.runs_again()
     cause = "After a reboot the volume is published without its content."
     lasting = life.content().map(life.lasting)
     subject.expect(rules.KEEPS_DATA, cause, lasting, equals(life.lasting(content)), life.calls, within=15)

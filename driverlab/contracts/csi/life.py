@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,8 +11,8 @@ import pytest
 from driverlab.contracts.csi import rules
 from driverlab.contracts.csi.model import ENDING, STARTING
 from driverlab.contracts.csi.subject import Subject, volumes_of
-from driverlab.kube import Object, name_of, statuses
-from driverlab.scenario import Call, Handle, Pod, Probe, Rule, equals, one_of, sampled, satisfies
+from driverlab.kube import Object, name_of
+from driverlab.scenario import Call, CannotObserve, Handle, Pod, Probe, Rule, equals, one_of, sampled, satisfies
 
 FOLDER, DEVICE, MARK = "/data", "/dev/data", "driverlab-mark"
 HOSTNAME = "kubernetes.io/hostname"
@@ -116,15 +117,11 @@ class Life:
             subject.expect(rule, cause, self.content(), includes, self.calls, within=CONTENT_SECONDS)
         return self
 
-    def has_restarted(self, times: int = 1) -> None:
-        """After its node has booted. Until the driver is back, the wait is not the driver's."""
-        subject = self.subject
-        subject.component.wait_until_ready()
-        running = self.pod.state().map(
-            lambda pod: any(each["restartCount"] >= times and "running" in each["state"] for each in statuses(pod)),
-            f"whether {self.pod.label} runs again",
-        )
-        subject.wait(rules.USABLE, "the pod never starts again", running, equals(True), self._starting)
+    def runs_again(self) -> None:
+        """After its node has booted. The pod's status may be the old one, so a command in it is the proof."""
+        self.subject.component.wait_until_ready()
+        answers = sampled(f"whether {self.pod.label} runs again", self._runs, every=0.3)
+        self.subject.wait(rules.USABLE, "the pod never starts again", answers, equals(True), self._starting)
 
     def reachable_nodes(self) -> list[str]:
         """The driver's nodes on which the bound volume can be used."""
@@ -228,6 +225,11 @@ class Life:
             self.subject.ignored += identifiers
             self.subject.driver.fail([*STARTING, *ENDING], matching=identifiers, times=None, optional=True)
         self.lab.delete(*filter(None, (self._pod, self.claim)))
+
+    def _runs(self) -> bool:
+        with suppress(CannotObserve):
+            return self.pod.output("true").now() == ""
+        return False
 
     def _starting(self) -> list[Call]:
         return self._current(STARTING)

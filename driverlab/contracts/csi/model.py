@@ -189,6 +189,11 @@ def lasting_refusal(calls: Sequence[Call], since: float, now: float, deadline: f
     return None
 
 
+def was_cut_short(call: Call, answer: Answer) -> bool:
+    """Whether this is not the driver's answer, but what gRPC says when the caller's end is passed on to it."""
+    return "abandoned" in call and answer["code"] in ("CANCELLED", "DEADLINE_EXCEEDED")
+
+
 def is_backing_off(calls: Sequence[Call]) -> bool:
     """Whether Kubernetes owes the driver a retry, or a call is being held back from either."""
     latest = {key_of(call): call for call in calls}.values()

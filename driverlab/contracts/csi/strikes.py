@@ -5,10 +5,12 @@ import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import Literal
+from typing import Literal, Self
+
+import pydantic
 
 from driverlab.contracts.csi import rules
-from driverlab.contracts.csi.model import CHANGING, Breach
+from driverlab.contracts.csi.model import CHANGING, ENDING, STARTING, Breach
 from driverlab.contracts.csi.subject import Subject
 from driverlab.kube import statuses
 from driverlab.scenario import Call, CallFault, CannotObserve, Pod, Probe, sampled
@@ -17,7 +19,14 @@ from driverlab.scenario.faults.tracing import Change, Trace, Trap, tracer_on
 from driverlab.waiting import poll, scaled
 from driverlab.yamlfiles import Model
 
-CRASHES, RESTART_SECONDS = 4, 120
+CRASHES, RESTART_SECONDS, OVERTAKING_SECONDS = 4, 120, 15
+TRAPS: dict[str, Literal["kill", "fail", "stall-before", "stall-after"]] = {
+    "kill": "kill",
+    "fail": "fail",
+    "stall": "stall-before",
+    "power-cut": "stall-after",
+    "overtake": "stall-after",
+}
 ERRNOS = {"mount": "EIO", "unmount": "EBUSY", "run": "ENOMEM", "connect": "ECONNREFUSED", "sync": "EIO", "ioctl": "EIO"}
 VARYING = re.compile(r"[0-9a-f]{8,}(?:-[0-9a-f]{4,})*|\d+(?:[._]\d+)*")
 
@@ -38,7 +47,7 @@ class Step(Model):
 class Strike(Model):
     """With a step, it comes inside the call; otherwise before the driver gets it, or after it has answered."""
 
-    fault: Literal["kill", "power-cut", "fail", "stall"]
+    fault: Literal["kill", "power-cut", "fail", "stall", "overtake"]
     call: str
     when: Literal["before", "after"] = "after"
     step: Step | None = None
@@ -47,7 +56,17 @@ class Strike(Model):
     def errno(self) -> str:
         return ERRNOS.get(self.step.verb if self.step else "", "ENOSPC")
 
+    @pydantic.model_validator(mode="after")
+    def _complete(self) -> Self:
+        if self.call not in (*STARTING, *ENDING):
+            raise ValueError(f"the call must be one of {', '.join((*STARTING, *ENDING))}")
+        if self.fault not in ("kill", "power-cut") and not self.step:
+            raise ValueError(f"{self.fault} needs a step")
+        return self
+
     def __str__(self) -> str:
+        if self.fault == "overtake":
+            return f"inside {self.call}, just after {self.step}, another volume's call overtook it"
         if self.fault in ("fail", "stall"):
             outcome = f"failed with {self.errno}" if self.fault == "fail" else "was stalled until its caller gave up"
             return f"inside {self.call}, {self.step} {outcome}"
@@ -87,7 +106,7 @@ class Striker:
         matching: Sequence[str] = ("",),
         meanwhile: Callable[[], object] = lambda: None,
     ) -> None:
-        """`meanwhile` is called during a stall, while the kubelet is stopped."""
+        """`meanwhile` is called during a stall, while the kubelet is stopped; or to bring the call that overtakes."""
         self._meanwhile = meanwhile
         self.subject, self.driver, self._matching = subject, subject.driver, list(matching)
         self.struck: list[Strike] = []
@@ -141,54 +160,63 @@ class Striker:
 
     def _inside(self, strike: Strike, call: Call, hold: CallFault) -> bool:
         assert strike.step
+        step, action = strike.step, TRAPS[strike.fault]
+        trap = Trap(action=action, verb=step.verb, subject=step.of, nth=step.nth, errno=getattr(errno, strike.errno))
         pod, container = self._container_of(call)
-        actions = {"kill": "kill", "fail": "fail", "stall": "stall-before", "power-cut": "stall-after"}
-        trap = Trap(
-            action=actions[strike.fault],  # type: ignore[typeddict-item]
-            verb=strike.step.verb,
-            subject=strike.step.of,
-            nth=strike.step.nth,
-            errno=getattr(errno, strike.errno),
-        )
-        before, stalls = _restarts(pod, container), strike.fault in ("stall", "power-cut")
+        before = _restarts(pod, container)
         # Another call's changes would be taken for this one's, and a retry would find the driver down.
-        barrier = self._hold(CHANGING, times=None)
-        # The kubelet asks this before each call.
-        asking = self.driver.hold("NodeGetCapabilities", times=None, optional=True) if strike.fault == "kill" else None
+        barriers = [self._hold(CHANGING, times=None)]
+        if strike.fault == "kill":
+            # The kubelet asks this before each call.
+            barriers.append(self.driver.hold("NodeGetCapabilities", times=None, optional=True))
         with Trace(pod, container, str(strike), trap) as trace:
-            self.subject.did(str(strike))
             hold.release()
             poll(
-                lambda: "answers" in hold.caught()[0] or "ended" in hold.caught()[0] or (stalls and trace.sprung),
+                lambda: _is_over(hold.caught()[0]) or (action.startswith("stall") and trace.sprung),
                 self.subject.deadline,
                 lambda: CannotObserve(f"{strike.call} did not end under the trace"),
                 every=0.03,
             )
-            if not (reached := trace.sprung):
-                self.subject.done.pop()
-            elif strike.fault == "power-cut":
-                self._cut_power(call)
-            elif strike.fault == "stall":
-                self._outlast_caller(call, barrier)
+            if reached := trace.sprung:
+                self.subject.did(str(strike))
+                self._while_stalled(strike, call, barriers[0])
         if reached and strike.fault in ("kill", "power-cut"):
             self._wait_until_back(call, before)
-        for each in filter(None, (asking, barrier)):
-            each.release()
+        for barrier in barriers:
+            barrier.release()
         return reached
 
-    def _outlast_caller(self, call: Call, barrier: CallFault) -> None:
-        """Make the kubelet give the stalled call up, and let what it sends next into the driver beside it."""
-        with self.subject.lab.node(call["node"]).stop_kubelet():
+    def _while_stalled(self, strike: Strike, call: Call, barrier: CallFault) -> None:
+        if strike.fault == "power-cut":
+            self._cut_power(call)
+        elif strike.fault == "stall":
+            # The kubelet gives the stalled call up as it stops, and what it sends next goes in beside that one.
+            with self.subject.lab.node(call["node"]).stop_kubelet():
+                self._meanwhile()
+            caught = poll(barrier.caught, self.subject.deadline, lambda: CannotObserve("no call followed the stall"))
+            barrier.release()
+            self._give_a_moment(lambda: _is_over(barrier.caught()[0]), 1)
+            self.subject.did(f"{caught[0]['method']} was sent meanwhile")
+        elif strike.fault == "overtake":
+            barrier.release()
             self._meanwhile()
-        caught = poll(barrier.caught, self.subject.deadline, lambda: CannotObserve("no call followed the stalled one"))
-        barrier.release()
-        # A driver that serves one call at a time never answers, and that is in order.
-        patience = time.monotonic() + scaled(1)
-        while time.monotonic() < patience and "answers" not in barrier.caught()[0]:
+            self._give_a_moment(lambda: self._has_overtaken(call), OVERTAKING_SECONDS)
+
+    def _has_overtaken(self, stalled: Call) -> bool:
+        """Or is waiting for it, as in a driver that serves one call at a time."""
+        later = [call for call in self.driver.proxies.recorded() if call["began"] > stalled["began"]]
+        changing = [call for call in later if call["method"] in CHANGING]
+        waiting = any(not _is_over(call) and time.time() - call["began"] > scaled(1) for call in changing)
+        return waiting or any(call["method"] == stalled["method"] and _is_over(call) for call in changing)
+
+    def _give_a_moment(self, done: Callable[[], bool], seconds: float) -> None:
+        """It is in order if nothing happens."""
+        until = time.monotonic() + scaled(seconds)
+        while time.monotonic() < until and not done():
             time.sleep(0.03)
-        self.subject.did(f"{caught[0]['method']} was sent meanwhile")
 
     def _cut_power(self, call: Call) -> None:
+        self.subject.boots += 1
         self.subject.lab.node(call["node"]).cut_power().undo()
 
     def _container_of(self, call: Call) -> tuple[Pod, str]:
@@ -211,6 +239,10 @@ class Striker:
                 return False
 
         wait_for_restart(pod, answers, RESTART_SECONDS)
+
+
+def _is_over(call: Call) -> bool:
+    return "answers" in call or "ended" in call
 
 
 def _restarts(pod: Pod, container: str) -> int:

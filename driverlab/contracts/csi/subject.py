@@ -10,13 +10,14 @@ from typing import Any, TypeVar
 
 import pytest
 
-from driverlab.components.catalogue import CHECKED
+from driverlab.components import troubles
 from driverlab.components.model import CsiVolume
 from driverlab.contracts.csi import logs, model, rules
 from driverlab.contracts.csi.capabilities import Capabilities
 from driverlab.contracts.csi.model import Breach
 from driverlab.contracts.csi.monitor import Monitor
-from driverlab.kube import Object
+from driverlab.errors import EnvironmentFailure
+from driverlab.kube import Object, namespace_of
 from driverlab.reports.results import Failure
 from driverlab.scenario import Call, Lab, Matcher, Probe, Rule
 from driverlab.scenario.csi.calls import CHATTER, Answer
@@ -29,6 +30,7 @@ Calls = Callable[[], list[Call]]
 MOST_CALLS, MOST_FAULTS = 10, 3
 # Kubernetes' longest back-off, after which it is no excuse.
 LONGEST_BACK_OFF = 320
+IMAGE_SECONDS = 5
 
 
 class Subject:
@@ -38,7 +40,7 @@ class Subject:
         if why := asked.unusable.get(volume.name):
             pytest.skip(f"the sample volume cannot be mounted at all: {why}")
         self.asked = asked
-        self.lab, self.component = lab, lab.component(CHECKED)
+        self.lab, self.component = lab, lab.component(asked.component.name)
         self.driver = self.component.driver
         lab.require(*self.driver.csi.needs, *volume.needs)
         self.volume = self.driver.filled(volume)
@@ -62,9 +64,10 @@ class Subject:
         self.numbers = itertools.count(1)
         self.ignored: list[str] = []
         """The ids of volumes whose failure has been told already."""
-        self.clean_ends = 0
+        self.clean_ends = self.boots = 0
         self.paused = False
         """Set by whatever spends time inside a wait, so that it does not count against the driver."""
+        self._images_examined = 0.0
         self._about: Rule | None = None
         self._explaining: tuple[str, Calls] | None = None
         self.monitor = Monitor(self.driver.proxies, model.VolumeModel(self.was_disturbed))
@@ -134,6 +137,8 @@ class Subject:
 
         def not_counting() -> bool:
             current, paused, self.paused = calls(), self.paused, False
+            if time.time() - max(began, self._images_examined) > IMAGE_SECONDS:
+                self._end_on_missing_image()
             self._end_on_lasting_refusal(rule, symptom, current, began)
             recent = any(time.time() - call["began"] < LONGEST_BACK_OFF for call in current)
             return paused or (recent and model.is_backing_off(current))
@@ -181,6 +186,14 @@ class Subject:
         lab.undo.callback(self.monitor.stop)
         self.monitor.start()
 
+    def _end_on_missing_image(self) -> None:
+        """Some drivers start pods of their own to serve a call. One that lacks its image proves nothing about them."""
+        self._images_examined = time.time()
+        namespaces = {self.lab.namespace, *(namespace_of(pod.manifest) for pod in self.driver.plugin_pods())}
+        for pod in (pod for namespace in namespaces for pod in self.lab.api.select("v1/Pod", namespace)):
+            for trouble in troubles.missing_images(self.lab.cluster, pod):
+                raise EnvironmentFailure(f"While the driver was awaited, {trouble.text}", trouble.remedy)
+
     def _end_on_lasting_refusal(self, rule: Rule, symptom: str, calls: list[Call], began: float) -> None:
         now, deadline = time.time(), scaled(self.deadline)
         since = max(self.calm_since(), began - deadline)
@@ -191,6 +204,9 @@ class Subject:
         if not (refused := model.lasting_refusal(calls, since, now, deadline)):
             return
         call, answer = refused
+        if model.was_cut_short(call, answer):
+            cause = f"{call['method']} is not answered before its caller gives up, however often it is retried."
+            self.report(Breach(rules.ANSWERS, cause, call, symptom=symptom))
         if model.key_of(call) in self.monitor.model.succeeded and call["method"] != "NodePublishVolume":
             self.report(model.repeat_refused(call, answer))
         rule = rules.RETRY_SUCCEEDS if self.done and rule is rules.USABLE else rule
@@ -232,6 +248,8 @@ def volumes_of(call: Call) -> set[str]:
 
 def _line(call: Call) -> str:
     answers = [f"{answer['code']} {answer['message'][:160]}".strip() for answer in call.get("answers", [])]
+    if answers and model.was_cut_short(call, call["answers"][-1]):
+        return f"{call['method']} on {call['node']}: no answer before its caller gave up"
     told = ", then ".join(answers) or ("not delivered" if "ended" in call else "no answer yet")
     lost = answers and call.get("code") not in (None, call["answers"][-1]["code"])
     return f"{call['method']} on {call['node']}: {told}" + ("  (its caller never saw that)" if lost else "")

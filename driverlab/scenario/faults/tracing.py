@@ -61,7 +61,7 @@ class Trace(Fault):
                     f"The container {container} cannot be traced.", "Check kernel.yama.ptrace_scope."
                 )
 
-        provokes = trap is not None and trap["action"] == "kill"
+        provokes = trap is not None and trap["action"] in ("kill", "fail")
         super().__init__(pod.place, text, arm, self._disarm, provokes=provokes, recovery=())
 
     def changes(self) -> list[Change]:

@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-from driverlab.contracts.csi.model import Look, VolumeModel, is_backing_off, lasting_refusal
+from driverlab.contracts.csi.model import Look, VolumeModel, is_backing_off, lasting_refusal, was_cut_short
 
 TARGET = {"volumeId": "v", "targetPath": "/t"}
 NUMBERS = itertools.count()
@@ -89,3 +89,10 @@ def test_the_wait_for_a_retry_is_kubernetes_own():
     del under_way["ended"]
     assert is_backing_off([refused])
     assert not any(map(is_backing_off, ([], [refused, under_way], [refused, call(PUBLISH)])))
+
+
+def test_what_grpc_says_when_a_caller_gives_up_is_no_answer_of_the_driver():
+    cancelled = call("CreateVolume", "CANCELLED")
+    (answer,) = cancelled["answers"]
+    assert not was_cut_short(cancelled, answer)
+    assert was_cut_short({**cancelled, "abandoned": 10.0}, answer)

@@ -1,0 +1,1 @@
+"""Searching for bugs: choosing plans, shrinking those that fail, and telling what was found."""

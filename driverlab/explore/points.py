@@ -1,0 +1,66 @@
+"""The points inside a driver's calls at which to strike, likeliest first."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import groupby
+
+from driverlab.contracts.csi.model import ENDING, MOUNTING, STARTING
+from driverlab.contracts.csi.operations import Operation
+from driverlab.contracts.csi.strikes import Step, Strike
+
+# Nothing lasts of these, so a kill after one is the same as a kill after the step before it.
+FLEETING = ("run", "connect", "sync")
+# The smaller, the sooner. A file that has just been emptied or a folder just made is what a retry least expects.
+VERBS = {"open": 0, "mkdir": 1, "mount": 1, "rename": 1, "ioctl": 1, "unmount": 2, "remove": 2, "run": 2, "write": 3}
+FAULTS = {"kill": 0, "fail": 0, "power-cut": 1, "overtake": 1, "stall": 3}
+
+
+def stable_steps(first: Mapping[str, Sequence[Step]], second: Mapping[str, Sequence[Step]]) -> dict[str, list[Step]]:
+    """Those that two lives share. Of a run of steps that do the same, the first stands for all."""
+    shared = {call: [step for step in steps if step in second.get(call, ())] for call, steps in first.items()}
+    return {
+        call: [next(same) for _, same in groupby(steps, lambda step: (step.verb, step.of))]
+        for call, steps in shared.items()
+    }
+
+
+def strikes_at(steps: Mapping[str, Sequence[Step]], faults: Collection[str]) -> list[Strike]:
+    found = [strike for call, inside in steps.items() for strike in _strikes(call, inside) if strike.fault in faults]
+    return sorted(found, key=lambda each: FAULTS[each.fault] + (VERBS.get(each.step.verb, 4) if each.step else 0))
+
+
+def next_batch(waiting: Sequence[Strike]) -> list[Strike]:
+    """The first, and with a kill or a failure one more for each other call: they share a life."""
+    first = waiting[0]
+    if first.fault not in ("kill", "fail"):
+        return [first]
+    cheap = [strike for strike in waiting if strike.fault in ("kill", "fail")]
+    return list({strike.call: strike for strike in reversed(cheap)}.values())[::-1]
+
+
+def life_under(strikes: Sequence[Strike]) -> list[Operation]:
+    """One volume's life, beside another whose data must not suffer."""
+    starting = [strike for strike in strikes if strike.call in STARTING]
+    ending = [strike for strike in strikes if strike.call in ENDING]
+    overtaker = "c" if any(strike.fault == "overtake" for strike in starting) else None
+    return [
+        Operation(do="start", volume="b"),
+        Operation(do="write", volume="b"),
+        Operation(do="start", volume="a", other=overtaker, strikes=starting),
+        Operation(do="write", volume="a"),
+        Operation(do="delete", volume="a", strikes=ending),
+    ]
+
+
+def _strikes(call: str, steps: Sequence[Step]) -> Iterator[Strike]:
+    if steps:
+        yield Strike(fault="power-cut", call=call, when="after")
+    for step in steps:
+        yield Strike(fault="fail", call=call, step=step)
+        if step.verb not in FLEETING:
+            yield Strike(fault="kill", call=call, step=step)
+        if step.verb == "rename":
+            yield Strike(fault="power-cut", call=call, step=step)
+        if call in STARTING and step.verb in ("open", "write", "mkdir", "mount"):
+            yield Strike(fault="overtake", call=call, step=step)
+        if call in MOUNTING and step.verb in ("mount", "ioctl", "run"):
+            yield Strike(fault="stall", call=call, step=step)

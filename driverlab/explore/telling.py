@@ -1,0 +1,43 @@
+"""What a search covered, and each finding as a page for an issue tracker."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from driverlab.contracts.csi.model import ENDING, STARTING
+from driverlab.contracts.csi.strikes import Strike
+from driverlab.explore.plans import Plan
+from driverlab.reports.results import Failure
+
+
+def coverage(found: Iterable[Strike], tried: Iterable[Strike]) -> list[str]:
+    """For each call, the points tried of those found, by kind of fault."""
+    all_points, done = (Counter((each.call, each.fault) for each in set(strikes)) for strikes in (found, tried))
+    rows = {
+        call: [
+            f"{fault} {done[call, fault]}/{count}"
+            for (other, fault), count in sorted(all_points.items())
+            if other == call
+        ]
+        for call in (*STARTING, *ENDING)
+    }
+    return [f"{call}: {', '.join(cells)}" for call, cells in rows.items() if cells]
+
+
+def markdown(failure: Failure, plan: Plan, plan_text: str, replays: str) -> str:
+    steps = "\n".join(f"{number}. {operation}" for number, operation in enumerate(plan.operations, 1))
+    parts = [
+        f"# {failure.cause}",
+        f"Found by `driverlab explore` with the sample volume `{plan.volume}`. {replays}",
+        f"## Steps\n\n{_fenced(steps)}",
+        f"## What happens\n\n{_fenced(failure.text())}",
+        f"## To repeat it\n\nSave this as `plan.yaml`, point `component` at the driver, and run "
+        f"`driverlab replay plan.yaml`.\n\n{_fenced(plan_text.strip())}",
+    ]
+    return "\n\n".join(parts) + "\n"
+
+
+def _fenced(text: str) -> str:
+    """A driver's log stays text, whatever backticks it holds."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}\n{text}\n{fence}"

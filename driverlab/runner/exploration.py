@@ -1,0 +1,160 @@
+"""`explore`: dividing the search among workers, and reporting what they found."""
+
+import itertools
+import multiprocessing
+import os
+import re
+import shlex
+import signal
+import sys
+import threading
+import time
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+from driverlab import locations
+from driverlab.components.catalogue import CHECKED
+from driverlab.errors import UsageError
+from driverlab.explore import telling
+from driverlab.explore.plans import Plan
+from driverlab.files import write_atomically
+from driverlab.interrupts import unwind_on_termination
+from driverlab.progress import say
+from driverlab.providers import environments, planning
+from driverlab.redaction import Redactor
+from driverlab.reports import folder as report_folder
+from driverlab.reports.results import Result, Results
+from driverlab.reports.terminal import Terminal
+from driverlab.runner import evidence, launch, selection
+from driverlab.runner.options import Options
+from driverlab.runner.search import Finding, Search, SearchResult
+
+PLANS = "plans"
+
+
+def explore(options: Options, minutes: float, seed: str, workers: int | None) -> Results:
+    options.validate()
+    spec, catalogue, began = options.spec(), options.catalogue(), time.monotonic()
+    component = catalogue.find(CHECKED)
+    if planning.is_borrowed(spec):
+        raise UsageError("explore needs clusters of its own.", "Leave out --provider.")
+    launch.examine_components(options, [component])
+    assert component.file.csi
+    names = [volume.name for volume in component.file.csi.volumes]
+    volumes = [name for name in names if name in selection.select(names, options.select)]
+    folder = Path(options.report_dir)
+    report_folder.prepare(folder)
+    count = workers or planning.most_environments(spec)
+    shard, shards = options.shard_numbers()
+    say(f"Exploring {component.name} for {minutes:g} minutes, with --seed {seed}")
+    shares = [((shard - 1) * count + number, shards * count) for number in range(count)]
+    try:
+        outcomes = _search_all(replace(options, shard=None, select=None), seed, minutes * 60, shares, volumes)
+    finally:
+        environments.sweep()
+    results = _results(options, outcomes, seed)
+    results.seconds = round(time.monotonic() - began, 2)
+    report_folder.write(folder, results)
+    terminal = Terminal(sys.stdout, folder)
+    for number, result in enumerate(results.scenarios, 1):
+        terminal.finished(result, number, len(results.scenarios))
+    terminal.summary(results)
+    return results
+
+
+def _search(options: Options, seed: str, seconds: float, share: tuple[int, int], volumes: list[str]) -> SearchResult:
+    unwind_on_termination()
+    return Search(options, seed, seconds, share).run(volumes)
+
+
+def _search_all(
+    options: Options, seed: str, seconds: float, shares: list[tuple[int, int]], volumes: list[str]
+) -> list[SearchResult]:
+    if len(shares) == 1:
+        return [_search(options, seed, seconds, shares[0], volumes)]
+    context = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(len(shares), context, _end_with_parent) as pool:
+        futures = [pool.submit(_search, options, seed, seconds, share, volumes) for share in shares]
+        try:
+            return [future.result() for future in futures]
+        except KeyboardInterrupt:
+            # Each worker then returns what it has found so far.
+            for child in multiprocessing.active_children():
+                child.terminate()
+            return [future.result() for future in futures]
+
+
+def _end_with_parent() -> None:
+    """A worker is stopped by its parent, and only once: a terminal's Ctrl-C reaches them all."""
+    signal.signal(signal.SIGINT, lambda *_: None)
+    parent = multiprocessing.parent_process()
+    assert parent
+
+    def wait() -> None:
+        parent.join()
+        os._exit(1)
+
+    threading.Thread(target=wait, daemon=True).start()
+
+
+def _results(options: Options, outcomes: list[SearchResult], seed: str) -> Results:
+    results = Results(interrupted=any(outcome.interrupted for outcome in outcomes))
+    results.environment = next((outcome.environment for outcome in outcomes if outcome.environment), None)
+    findings = [finding for outcome in outcomes for finding in outcome.findings]
+    findings.sort(key=lambda finding: (not any(finding.replays), len(finding.operations)))
+    for finding in {finding.failure.identity(): finding for finding in reversed(findings)}.values():
+        results.scenarios.insert(0, _reported(options, finding))
+    others = {(each.verdict, each.reason): each for outcome in outcomes for each in outcome.others}
+    results.scenarios += [each.model_copy(update={"command": None}) for each in others.values()]
+    searches = [search for outcome in outcomes for search in outcome.searches]
+    for volume in dict.fromkeys(search.volume for search in searches):
+        own = [search for search in searches if search.volume == volume]
+        found, tried = ([strike for each in own for strike in getattr(each, part)] for part in ("found", "tried"))
+        histories = sum(search.histories for search in own)
+        told = f"{volume}: {len(set(tried))} of {len(set(found))} points and {histories} histories, with --seed {seed}."
+        results.scenarios.append(
+            Result(
+                id=f"explore/covered:{volume}",
+                verdict="passed" if tried or histories else "skipped",
+                title="What the search covered",
+                reason=None if tried or histories else "the time was up before the first trial",
+                notes=[told, *(f"{volume}: {line}" for line in telling.coverage(found, tried))],
+            )
+        )
+    return results
+
+
+def _reported(options: Options, finding: Finding) -> Result:
+    """Saves its plan and its page. A failure that no replay showed again is no finding."""
+    failure, again = finding.failure, sum(finding.replays)
+    plan = Plan(
+        format=1,
+        component=str(options.check),
+        volume=finding.volume,
+        rule=failure.rule_id,
+        cause=failure.cause,
+        operations=finding.operations,
+    )
+    name = re.sub(r"\W+", "-", str(failure.rule_id).partition(".")[2])
+    # A plan that is there already may be one that the user is working on.
+    paths = (Path(options.report_dir, PLANS, f"{name}{f'-{n}' if n > 1 else ''}.yaml") for n in itertools.count(1))
+    path = next(each for each in paths if not (each.exists() or each.with_suffix(".md").exists()))
+    plan.save(path)
+    replays = f"It failed {again} of {len(finding.replays)} replays, each in a new environment."
+    failure = failure.model_copy(update={"plan": f"{PLANS}/{path.name}"})
+    write_atomically(path.with_suffix(".md"), telling.markdown(failure, plan, path.read_text(), replays), 0o644)
+    redactor = Redactor()
+    evidence.learn_inputs(redactor, options, [])
+    command = shlex.join([locations.command(), "replay", str(path), *options.flags("--", only_repeating=True)])
+    changes = {
+        "id": f"explore/{path.stem}",
+        "verdict": "failed" if again else "inconclusive",
+        "title": failure.cause,
+        "reason": failure.headline(),
+        "failures": [failure],
+        "warnings": [],
+        "notes": [replays],
+        "command": redactor.text(command),
+    }
+    return finding.result.model_copy(update=changes)

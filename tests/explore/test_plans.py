@@ -1,0 +1,107 @@
+import itertools
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from driverlab.contracts.csi.operations import Operation
+from driverlab.contracts.csi.strikes import Step, Strike
+from driverlab.explore import histories, points, shrinking, telling
+from driverlab.explore.plans import Plan
+from driverlab.reports.results import Failure
+from driverlab.yamlfiles import read_model
+from tests.conftest import ROOT, results_in
+
+OPEN, WRITE, RUN = Step(verb="open", of="state"), Step(verb="write", of="state"), Step(verb="run", of="mkfs")
+STEPS = {"NodePublishVolume": [RUN, OPEN, WRITE], "NodeUnpublishVolume": [OPEN]}
+VERBS, FAULTS = ["stop", "move", "grow", "snapshot"], ["reboot", "kill-driver"]
+
+
+def test_only_steps_that_recur_count_and_a_run_of_them_once():
+    again, temporary = WRITE.model_copy(update={"nth": 2}), Step(verb="open", of="tmpxyz")
+    assert points.stable_steps({"A": [temporary, WRITE, again]}, {"A": [WRITE, again]}) == {"A": [WRITE]}
+
+
+def test_the_likeliest_points_come_first_and_equivalent_ones_not_at_all():
+    strikes = points.strikes_at(STEPS, {"kill", "fail"})
+    assert {strike.step for strike in strikes[:4]} == {OPEN}
+    assert [strike.fault for strike in strikes if strike.step == RUN] == ["fail"]
+
+
+def test_batches_take_every_point_once_and_one_for_each_call():
+    waiting, taken = points.strikes_at(STEPS, points.FAULTS), []
+    total = len(waiting)
+    while waiting:
+        batch = points.next_batch(waiting)
+        assert len({strike.call for strike in batch}) == len(batch)
+        taken, waiting = taken + batch, [strike for strike in waiting if strike not in batch]
+    assert len(set(taken)) == len(taken) == total
+
+
+@given(st.text(max_size=4))
+def test_a_seed_repeats_its_history_and_each_operation_applies(seed):
+    operations, existing = histories.history(seed, VERBS, FAULTS), set()
+    assert operations == histories.history(seed, VERBS, FAULTS)
+    for operation in (each for each in operations if each.is_on_volume):
+        assert operation.do in ("start", "restore") or operation.volume in existing
+        existing = existing - {operation.volume} if operation.do == "delete" else existing | {operation.volume}
+
+
+def test_a_batch_shrinks_to_the_strike_that_matters():
+    struck = points.next_batch(points.strikes_at(STEPS, {"kill"}))
+
+    guilty = next(strike for strike in struck if strike.call == "NodePublishVolume")
+
+    def fails(operations):
+        return any(guilty in operation.strikes for operation in operations)
+
+    assert shrinking.shrink(points.life_under(struck), struck, fails, lambda: True) == [
+        Operation(do="start", strikes=[guilty])
+    ]
+
+
+def test_a_history_shrinks_to_what_matters_within_its_budget():
+    operations = [Operation(do=verb, volume=name) for name in "ab" for verb in ("start", "write", "move")]
+    operations.insert(2, Operation(do="power-cut"))
+    needed, trials = operations[:3], itertools.count()
+
+    def fails(candidate):
+        return all(operation in candidate for operation in needed)
+
+    assert shrinking.shrink(operations, [], fails, lambda: True) == needed
+    assert shrinking.shrink(operations, [], fails, lambda: next(trials) < 1) == operations
+
+
+def test_a_saved_plan_reads_back_and_finds_its_component(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "driver").mkdir()
+    operations = points.life_under([Strike(fault="overtake", call="NodePublishVolume", step=OPEN)])
+    Plan(format=1, component="driver", volume="v", operations=operations).save(tmp_path / "plans/a.yaml")
+    read = read_model(tmp_path / "plans/a.yaml", Plan)
+    assert (read.component, read.operations) == ("../driver", operations)
+
+
+def test_a_drivers_log_stays_text_in_the_page():
+    failure = Failure(cause="It broke.", subject="", expected="", seen="```\n# mine")
+    plan = Plan(format=1, component="a", volume="v", operations=[Operation(do="start")])
+    assert "````\nNone   It broke." in telling.markdown(failure, plan, "", "")
+
+
+@pytest.mark.parametrize(
+    ("operations", "message"),
+    [
+        ("[{do: explode}]", "operations[0].do"),
+        ("[{do: start, strikes: [{fault: fail, call: CreateVolume}]}]", "needs a step"),
+    ],
+)
+def test_a_wrong_plan_is_refused_before_any_cluster(cli, tmp_path, operations, message):
+    (tmp_path / "plan.yaml").write_text(f"format: 1\ncomponent: share-driver\nvolume: inline\noperations: {operations}")
+    assert message in cli("replay", "plan.yaml", status=2)
+
+
+@pytest.mark.cluster
+def test_a_plan_fails_under_its_defect(cli, tmp_path):
+    specimen = ROOT / "fixtures/specimen"
+    defect = f"--defect={specimen}/defects/hidden/crash-window.yaml"
+    cli("replay", specimen / "plans/crash-window.yaml", defect, "--nodes=1", status=1)
+    assert results_in(tmp_path)["crash-window"]["failures"][0]["after"].startswith("the driver was killed inside")
