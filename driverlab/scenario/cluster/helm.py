@@ -1,5 +1,6 @@
 """Real Helm, from a scenario."""
 
+import re
 import subprocess
 import tempfile
 from collections.abc import Sequence
@@ -29,6 +30,11 @@ class HelmRun:
         argv = ["helm", *arguments]
         if not any(word.partition("=")[0] in ("-n", "--namespace") for word in arguments):
             argv.append(f"--namespace={place.namespace}")
+        redactor = place.history.redactor
+        redactor.learn_setting("", values)
+        for word in arguments:
+            key, _, value = re.sub(r"^--set[\w-]*=", "", word).partition("=")
+            redactor.learn_setting(key, value or None)
         shown = [*argv, "--values", MANIFEST] if values else argv
         self._entry = place.history.action(self.name, shown, [values] if values else [])
         if values:
