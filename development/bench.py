@@ -142,17 +142,36 @@ def report(rounds: int) -> None:
 
 def suite(_: int) -> None:
     def run(*flags: str) -> float:
-        with tempfile.TemporaryDirectory() as folder:
-            timed("e2e", f"--report-dir={folder}", *flags)
-            return Results.model_validate_json(Path(folder, "results.json").read_bytes()).seconds
+        return _results_of("e2e", *flags).seconds
 
     compare(
         "All scenarios, in seconds", 1, {"with the default workers": run, "one by one": partial(run, "--workers=1")}
     )
 
 
+def check(_: int) -> None:
+    results = _results_of("check", str(ROOT / "fixtures/specimen"), "--select=contract/*:folder")
+    (crashes,) = (result for result in results.scenarios if result.id == "contract/crashes:folder")
+    print(f"\ncheck on one volume type (load {os.getloadavg()[0]:.1f}): {results.seconds:.0f} s; {results.tally()}")
+    print(f"A crash point: {crashes.measurements['crash point']:.1f} s")
+
+
+def explore(_: int) -> None:
+    results = _results_of("explore", str(ROOT / "fixtures/specimen"), "--select=folder", "--minutes=3", "--seed=1")
+    (covered,) = results.scenarios
+    tried = sum(covered.counts.values())
+    print(f"\nexplore (load {os.getloadavg()[0]:.1f}): {tried * 60 / results.seconds:.1f} points and histories a minute")
+
+
+def _results_of(*command: str) -> Results:
+    with tempfile.TemporaryDirectory() as folder:
+        timed(*command, f"--report-dir={folder}")
+        return Results.model_validate_json(Path(folder, "results.json").read_bytes())
+
+
 def main(only: list[str] | None, rounds: int) -> None:
-    sections = {section.__name__: section for section in (up, kind, commands, cluster, growth, report, suite)}
+    every = (up, kind, commands, cluster, growth, report, suite, check, explore)
+    sections = {section.__name__: section for section in every}
     for name in set(only or ()) - sections.keys():
         raise UsageError(f"There is no benchmark {name}.", suggestion(name, list(sections)))
     for name in only or sections:

@@ -65,7 +65,7 @@ def test_kind(select: str | None = None) -> None:
 
 @task()
 def bench(only: str | None = None, rounds: str = "3") -> None:
-    """Measure side by side. --only takes some of: up, kind, commands, cluster, growth, report, suite."""
+    """Measure side by side. --only: up, kind, commands, cluster, growth, report, suite, check, explore."""
     from development import bench
 
     bench.main(only.split(",") if only else None, whole_number("--rounds", rounds))

@@ -73,6 +73,8 @@ class Result(BaseModel):
     reason: str | None = None
     clusters: list[str] = []
     measurements: dict[str, float] = {}
+    counts: dict[str, int] = {}
+    """How much a search tried."""
     title: str = ""
     promise: str = ""
     run: int = 1

@@ -1,6 +1,7 @@
 """A run as the terminal shows it."""
 
 import re
+import time
 from collections.abc import Hashable
 from pathlib import Path
 from typing import TextIO
@@ -20,6 +21,7 @@ class Terminal:
         self.folder = folder
         self._told: dict[Hashable, str] = {}
         self._status: Status | None = None
+        self._began = time.monotonic()
 
     def running(self, text: str | None) -> None:
         """On a terminal, keep a live line that says what is under way."""
@@ -34,6 +36,7 @@ class Terminal:
         extras = [f"{name} {seconds:.3g} s" for name, seconds in result.measurements.items()]
         if result.verdict == "skipped":
             extras = [result.reason or ""]
+        extras += filter(None, [time_left(time.monotonic() - self._began, done, total)])
         self._row(result, f"[{done:>{len(str(total))}}/{total}] ", ", ".join(extras))
         for note in result.notes:
             if self._is_new(note, result) or result.is_bad:
@@ -86,6 +89,12 @@ class Terminal:
     def _say(self, text: str, indent: int = 0) -> None:
         for line in plain(text).splitlines():
             self.console.print(" " * indent + line)
+
+
+def time_left(seconds: float, done: int, total: int) -> str | None:
+    """Said at every fifth scenario: the first few also pay for the cluster, and would make it too long."""
+    minutes = round(seconds / done * (total - done) / 60)
+    return f"about {minutes} min left" if minutes and done % 5 == 0 else None
 
 
 def plain(text: str) -> str:

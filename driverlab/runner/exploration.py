@@ -119,6 +119,7 @@ def _results(options: Options, outcomes: list[SearchResult], seed: str) -> Resul
                 verdict="passed" if tried or histories else "skipped",
                 title="What the search covered",
                 reason=None if tried or histories else "the time was up before the first trial",
+                counts={"points": len(set(tried)), "histories": histories},
                 notes=[told, *(f"{volume}: {line}" for line in telling.coverage(found, tried))],
             )
         )

@@ -10,6 +10,7 @@ from driverlab.errors import UsageError
 from driverlab.reports import folder, junit
 from driverlab.reports.results import Failure, Result, Results, flaky
 from driverlab.reports.showing import diff, show
+from driverlab.reports.terminal import time_left
 
 
 def results(*verdicts):
@@ -168,3 +169,7 @@ def test_findings_come_first_and_once_in_every_report(tmp_path, monkeypatch, cap
     assert [(text.count("a stuck pod"), "a/b, a/c" in text) for text in (page, summary)] == [(1, True)] * 2
     assert "\n*b*" not in summary
     assert "::warning title=x.should::" in capsys.readouterr().err
+
+
+def test_the_time_left_is_told_now_and_then():
+    assert [time_left(60, done, 20) for done in (4, 5, 20)] == [None, "about 3 min left", None]
