@@ -160,7 +160,9 @@ def explore(_: int) -> None:
     results = _results_of("explore", str(ROOT / "fixtures/specimen"), "--select=folder", "--minutes=3", "--seed=1")
     (covered,) = results.scenarios
     tried = sum(covered.counts.values())
-    print(f"\nexplore (load {os.getloadavg()[0]:.1f}): {tried * 60 / results.seconds:.1f} points and histories a minute")
+    print(
+        f"\nexplore (load {os.getloadavg()[0]:.1f}): {tried * 60 / results.seconds:.1f} points and histories a minute"
+    )
 
 
 def _results_of(*command: str) -> Results:

@@ -7,27 +7,40 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from driverlab import pki
 from driverlab.errors import EnvironmentFailure
 from driverlab.files import write_atomically
 from driverlab.providers import filesystems, loops, tuning
 from driverlab.providers.local import addresses, cgroups, host, nodefiles, processes, runtime, storage
+from driverlab.providers.local.footprint import Footprint
 from driverlab.providers.local.inside import erasing
 from driverlab.providers.protocol import BALLAST, SHARED_FOLDER, Machine
+from driverlab.providers.record import Record
 from driverlab.providers.spec import NodeSpec
 from driverlab.toolchain.linking import ROOT_LINKS
 from driverlab.waiting import poll
 
-if TYPE_CHECKING:
-    from driverlab.providers.local.cluster import LocalCluster
-
 LOGS = "/var/log/driverlab"
 
 
+class NodesCluster(Protocol):
+    """What a node needs of its cluster."""
+
+    record: Record
+    folder: Path
+    memory: Path
+    addresses: addresses.ClusterAddresses
+    programs: processes.Processes
+
+    def footprint(self) -> Footprint: ...
+
+    def node_name(self, number: int) -> str: ...
+
+
 class LocalNode(Machine):
-    def __init__(self, cluster: "LocalCluster", number: int) -> None:
+    def __init__(self, cluster: NodesCluster, number: int) -> None:
         super().__init__(cluster.node_name(number))
         self.cluster, self.number = cluster, number
         self.folder = cluster.folder / "nodes" / str(number)
