@@ -114,6 +114,11 @@ class LocalNode(Machine):
         )
         self._start("kubelet")
 
+    def unpack_base_image(self) -> None:
+        """Every pod's sandbox lies on it, so the first pod starts sooner. If this fails, that pod pulls it as usual."""
+        image = f"{addresses.REGISTRY[0]}:{addresses.REGISTRY[1]}/library/busybox:latest"
+        self.run(["ctr", "--namespace=k8s.io", "images", "pull", "--plain-http", image])
+
     def start_proxy(self) -> None:
         self._start("kube-proxy")
 

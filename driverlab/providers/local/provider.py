@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 from driverlab import locations
@@ -97,6 +98,8 @@ class LocalProvider(Provider):
                 readiness.api_server_for_nodes(cluster)
             for node in nodes:
                 node.join()
+            with ThreadPoolExecutor() as pool:
+                list(pool.map(LocalNode.unpack_base_image, nodes))
             for cluster in clusters:
                 readiness.api_server(cluster)
                 cluster.start(*CONTROLLERS, "coredns")
