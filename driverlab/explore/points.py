@@ -11,6 +11,8 @@ from driverlab.contracts.csi.strikes import Step, Strike
 FLEETING = ("run", "connect", "sync")
 # The smaller, the sooner. A file that has just been emptied or a folder just made is what a retry least expects.
 VERBS = {"open": 0, "mkdir": 1, "mount": 1, "rename": 1, "ioctl": 1, "unmount": 2, "remove": 2, "run": 2, "write": 3}
+# The kubelet does not sync its own record of a volume. After a power cut it may never undo one whose pod is deleted.
+WITHOUT_POD = ("NodeUnpublishVolume", "NodeUnstageVolume")
 FAULTS = {"kill": 0, "fail": 0, "power-cut": 1, "overtake": 1, "stall": 3}
 
 
@@ -52,13 +54,14 @@ def life_under(strikes: Sequence[Strike]) -> list[Operation]:
 
 
 def _strikes(call: str, steps: Sequence[Step]) -> Iterator[Strike]:
-    if steps:
+    may_cut = call not in WITHOUT_POD
+    if steps and may_cut:
         yield Strike(fault="power-cut", call=call, when="after")
     for step in steps:
         yield Strike(fault="fail", call=call, step=step)
         if step.verb not in FLEETING:
             yield Strike(fault="kill", call=call, step=step)
-        if step.verb == "rename":
+        if step.verb == "rename" and may_cut:
             yield Strike(fault="power-cut", call=call, step=step)
         if call in STARTING and step.verb in ("open", "write", "mkdir", "mount"):
             yield Strike(fault="overtake", call=call, step=step)

@@ -23,6 +23,8 @@ class Failure(BaseModel):
     rule_id: str | None = None
     cause: str | None = None
     """What the component did wrong, in its author's terms. It names no id, so that one cause reads the same."""
+    variety: str | None = None
+    """What tells two causes apart that read the same, such as the gist of the driver's error."""
     after: str | None = None
     """What had been done to the component."""
     symptom: str | None = None
@@ -63,7 +65,7 @@ class Failure(BaseModel):
 
     def identity(self) -> tuple[str | None, str]:
         """The same for one cause, whichever scenario meets it."""
-        return self.rule_id, self.cause or self.text()
+        return self.rule_id, f"{self.cause}{self.variety or ''}" if self.cause else self.text()
 
 
 class Result(BaseModel):

@@ -105,3 +105,7 @@ def test_a_plan_fails_under_its_defect(cli, tmp_path):
     defect = f"--defect={specimen}/defects/hidden/crash-window.yaml"
     cli("replay", specimen / "plans/crash-window.yaml", defect, "--nodes=1", status=1)
     assert results_in(tmp_path)["crash-window"]["failures"][0]["after"].startswith("the driver was killed inside")
+
+
+def test_the_power_is_not_cut_where_the_kubelet_would_lose_track():
+    assert {strike.call for strike in points.strikes_at(STEPS, {"power-cut"})} == {"NodePublishVolume"}

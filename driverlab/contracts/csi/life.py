@@ -44,7 +44,8 @@ class Life:
         self.pod_uids: list[str] = []
         self.marked: str | None = None
         self._pod: Pod | None = None
-        self.binds_at_once = False
+        self.binds_at_once = self.read_only = False
+        self.variant = variant
         self._lost_at = 0.0
         if sharing:
             self.source, self.node = copy.deepcopy(sharing.source), sharing.node
@@ -78,7 +79,7 @@ class Life:
         if self.binds_at_once and not self.volume_name:
             self.is_bound()
             self.node = next(iter(self.reachable_nodes()), self.node)
-        self.node, source = node or self.node, copy.deepcopy(self.source)
+        self.node, self.read_only, source = node or self.node, read_only, copy.deepcopy(self.source)
         for each in source.values() if read_only else ():
             each["readOnly"] = True
         # By a selector, since a claim that waits for its first consumer needs the scheduler.

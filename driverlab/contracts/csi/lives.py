@@ -95,16 +95,16 @@ class Lives:
 
         left = self._mount_points(node).map(added, f"the mounts left on {node}")
         unnamed = [path for path in left.now() if not any(name in path for name in names)]
-        if unnamed and not self.subject.clean_ends and not self._mounts_again(node):
+        if unnamed and not self.subject.clean_ends and not self._mounts_again(node, lives[0]):
             self.subject.lab.note("The driver keeps a mount that its first volume brought, and the second did not.")
             return
         cause = "A mount that was made for the volume is still there after its end."
         self.subject.expect(rules.LEAKS_MOUNT, cause, left, equals([]), lambda: _calls(lives), within=SECONDS)
 
-    def _mounts_again(self, node: str) -> bool:
-        """A driver may mount something once for all its volumes. A second life tells that from a leak."""
-        before, life = Counter(self._mount_points(node).now()), Life(self.subject)
-        life.start(node).is_running().stop()
+    def _mounts_again(self, node: str, like: Life) -> bool:
+        """A driver may mount something once for all its volumes. A second life of the kind tells that from a leak."""
+        before, life = Counter(self._mount_points(node).now()), Life(self.subject, like.variant)
+        life.start(node, read_only=like.read_only).is_running().stop()
         life.begin_deleting()
         life.is_deleted()
         if Counter(self._mount_points(node).now()) - before:

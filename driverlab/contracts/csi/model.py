@@ -1,5 +1,6 @@
 """Judging each answer by the calls before it and by how the node looked. Nothing here reads or waits."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
@@ -44,6 +45,7 @@ class Breach:
     symptom: str | None = None
     fatal: bool = True
     """The volume's life cannot go on after it."""
+    variety: str | None = None
 
 
 def path_of(call: Call) -> str:
@@ -187,6 +189,11 @@ def lasting_refusal(calls: Sequence[Call], since: float, now: float, deadline: f
         if tried_enough or (code in FINAL and now - alike[0]["began"] >= patience):
             return refused[-1]
     return None
+
+
+def gist(message: str) -> str:
+    """A driver's message without the paths, ids and numbers that differ from volume to volume."""
+    return " ".join(word for word in message.split() if not re.search(r"[/\d]", word))[:200]
 
 
 def was_cut_short(call: Call, answer: Answer) -> bool:

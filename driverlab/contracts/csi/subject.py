@@ -154,6 +154,7 @@ class Subject:
             seen=breach.seen,
             after=self._after(),
             symptom=breach.symptom,
+            variety=breach.variety,
             calls=self._listed(related),
             log=logs.lines_around(self.driver, breach.call) if breach.call else (),
             carry_on=not breach.fatal,
@@ -214,7 +215,7 @@ class Subject:
         said = self.lab.history.redactor.text(f"{answer['code']}: {answer['message']}")
         if rule is rules.USABLE and self.volume.name not in self.asked.usable:
             self.asked.unusable[self.volume.name] = f"{call['method']}: {said}"
-        self.report(Breach(rule, cause, call, said, symptom))
+        self.report(Breach(rule, cause, call, said, symptom, variety=model.gist(said)))
 
     def _explain(self, failure: Failure) -> None:
         failure.after = failure.after or self._after()

@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-from driverlab.contracts.csi.model import Look, VolumeModel, is_backing_off, lasting_refusal, was_cut_short
+from driverlab.contracts.csi.model import Look, VolumeModel, gist, is_backing_off, lasting_refusal, was_cut_short
 
 TARGET = {"volumeId": "v", "targetPath": "/t"}
 NUMBERS = itertools.count()
@@ -96,3 +96,7 @@ def test_what_grpc_says_when_a_caller_gives_up_is_no_answer_of_the_driver():
     (answer,) = cancelled["answers"]
     assert not was_cut_short(cancelled, answer)
     assert was_cut_short({**cancelled, "abandoned": 10.0}, answer)
+
+
+def test_one_error_reads_the_same_for_any_volume_and_another_does_not():
+    assert gist('volume "82-a" is published at /a/b') == gist('volume "19-c" is published at /c') != gist("no device")
