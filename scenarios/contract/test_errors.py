@@ -142,6 +142,11 @@ def test_concurrent_calls(lab, subject, lives):
 
     with lab.step("The same call comes again"):
         trials.try_all(lives, clean, [stall])
+    if subject.is_block:
+        lab.note(
+            "Not checked: the opposite call, which a restarted kubelet may never send for a half-made block volume."
+        )
+        return
 
     with lab.step("The pod is deleted meanwhile"):
         subject.done.clear()
