@@ -10,7 +10,7 @@ from driverlab.explore import histories, points, shrinking, telling
 from driverlab.explore.plans import Plan
 from driverlab.reports.results import Failure
 from driverlab.yamlfiles import read_model
-from tests.conftest import ROOT, results_in
+from tests.conftest import ROOT, results_in, start
 
 OPEN, WRITE, RUN = Step(verb="open", of="state"), Step(verb="write", of="state"), Step(verb="run", of="mkfs")
 STEPS = {"NodePublishVolume": [RUN, OPEN, WRITE], "NodeUnpublishVolume": [OPEN]}
@@ -100,10 +100,13 @@ def test_a_wrong_plan_is_refused_before_any_cluster(cli, tmp_path, operations, m
 
 
 @pytest.mark.cluster
-def test_a_plan_fails_under_its_defect(cli, tmp_path):
+def test_a_plan_fails_under_its_defect(tmp_path):
     specimen = ROOT / "fixtures/specimen"
     defect = f"--defect={specimen}/defects/hidden/crash-window.yaml"
-    cli("replay", specimen / "plans/crash-window.yaml", defect, "--nodes=1", status=1)
+    # Not through `cli`, which takes any traceback for ours: this finding shows one from the driver's log.
+    replay = start("replay", specimen / "plans/crash-window.yaml", defect, "--nodes=1", cwd=tmp_path)
+    output = replay.communicate()[0]
+    assert replay.returncode == 1, output
     assert results_in(tmp_path)["crash-window"]["failures"][0]["after"].startswith("the driver was killed inside")
 
 
