@@ -42,6 +42,7 @@ def test_node_loss(lab, subject, lives):
     with lab.step("Drain its node"), lab.node(first).drain():
         subject.did(f"{first} was drained")
         subject.component.wait_until_ready()
+        subject.settle()
         life.has_stopped()
         life.start(second).is_running()
         life.holds(content, rules.KEEPS_DATA, LOST)
@@ -54,6 +55,7 @@ def test_node_loss(lab, subject, lives):
     with lab.step("Lose its node"), lab.node(first).lose():
         subject.did(f"{first} was lost, and tainted out of service")
         life.forget_lost_node()
+        subject.settle()
         life.start(second).is_running()
         life.holds(content, rules.KEEPS_DATA, LOST)
     subject.component.wait_until_ready()

@@ -22,6 +22,8 @@ TRANSIENT = ("CANCELLED", "DEADLINE_EXCEEDED", "UNAVAILABLE", "RESOURCE_EXHAUSTE
 # The specification tells a caller not to send these again.
 FINAL = ("INVALID_ARGUMENT", "OUT_OF_RANGE", "UNIMPLEMENTED")
 REFUSALS = 5
+# Fewer will do where the back-off had already grown, as while the driver was down.
+SPARSE_REFUSALS = 3
 Key = tuple[str, str, str, str]
 
 
@@ -185,7 +187,9 @@ def lasting_refusal(calls: Sequence[Call], since: float, now: float, deadline: f
         last, code = refused[-1][0], refused[-1][1]["code"]
         alike = [call for call, answer in refused if answer["code"] == code]
         patience = deadline if code in TRANSIENT else deadline / 3
-        tried_enough = len(alike) >= REFUSALS and last["began"] - alike[0]["began"] >= patience
+        span = last["began"] - alike[0]["began"]
+        needed = SPARSE_REFUSALS if span >= patience * 3 else REFUSALS
+        tried_enough = len(alike) >= needed and span >= patience
         if tried_enough or (code in FINAL and now - alike[0]["began"] >= patience):
             return refused[-1]
     return None

@@ -67,7 +67,7 @@ class Subject:
         self.clean_ends = self.boots = 0
         self.paused = False
         """Set by whatever spends time inside a wait, so that it does not count against the driver."""
-        self._images_examined = 0.0
+        self._images_examined = self._settled = 0.0
         self._about: Rule | None = None
         self._explaining: tuple[str, Calls] | None = None
         self.monitor = Monitor(self.driver.proxies, model.VolumeModel(self.was_disturbed))
@@ -81,9 +81,14 @@ class Subject:
 
     def calm_since(self) -> float:
         """When the last provoking fault ended; the present, while one is in force."""
-        history = self.lab.history
-        ends = [history.now() if each.end is None else each.end for each in self.lab.context.provocations]
+        history, faults = self.lab.history, self.lab.context.provocations
+        ends = [each.end for each in faults if each.end is not None]
+        ends += [self._settled if each.time <= self._settled else history.now() for each in faults if each.end is None]
         return history.began + max(ends, default=-history.began)
+
+    def settle(self) -> None:
+        """The faults in force, such as a lost node, are how things now stand: from here on they excuse no refusal."""
+        self._settled = self.lab.history.now()
 
     @cached_property
     def offers(self) -> Capabilities:

@@ -72,6 +72,8 @@ def test_a_driver_may_ask_for_a_retry_after_a_fault():
         ("INTERNAL", [0, 0.5, 1.5, 3.5, 7.5, 15.5], 16, True),
         ("INTERNAL", [0, 0.5, 1.5, 3.5, 7.5], 15, False),
         ("INTERNAL", [0, 120], 240, False),
+        ("INTERNAL", [0, 16, 48], 49, True),
+        ("ABORTED", [0, 16, 48], 49, False),
         ("ABORTED", [0, 0.5, 1.5, 3.5, 7.5, 15.5, 31.5], 60, False),
         ("ABORTED", [0, 0.5, 1.5, 3.5, 7.5, 15.5, 31.5, 63.5], 64, True),
         ("INVALID_ARGUMENT", [0], 16, True),
