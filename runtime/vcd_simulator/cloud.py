@@ -12,6 +12,7 @@ from typing import Any
 from runtime.common import durable
 
 FORMAT = 1
+SILENT_SECONDS = 20
 PROFILES = ("standard", "fast")
 DISKS_PER_VM = 15
 TASK_SECONDS = 0.1
@@ -71,6 +72,9 @@ class Cloud:
         self.failing: dict[str, str] = {}
         self.plugged: dict[str, set[str]] = {}
         """The disks that each VM's agent last reported."""
+        self.heard: dict[str, float] = {}
+        """When that was."""
+        self._started = time.monotonic()
         (folder / "disks").mkdir(parents=True, exist_ok=True)
         saved: dict[str, Any] = {
             "format": FORMAT,
@@ -136,6 +140,12 @@ class Cloud:
         self.commit()
         return task
 
+    def _has_taken_effect(self, task: Task, disk: Disk) -> bool:
+        """A VM whose agent has gone silent is powered off, and a hypervisor takes a disk from such a one unasked."""
+        if task.operation == "detach" and time.monotonic() - self.heard.get(task.vm, self._started) > SILENT_SECONDS:
+            return True
+        return task.vm in self.plugged and (disk.uuid in self.plugged[task.vm]) == (task.operation == "attach")
+
     def wanted_on(self, vm: str) -> list[str]:
         """The hardware ids of the disks that the VM is to have, counting the tasks under way."""
         moving = {
@@ -184,7 +194,7 @@ class Cloud:
         elif task.operation == "delete":
             image.unlink(missing_ok=True)
             del self.disks[disk.id]
-        elif task.vm not in self.plugged or (disk.uuid in self.plugged[task.vm]) != (task.operation == "attach"):
+        elif not self._has_taken_effect(task, disk):
             return False
         else:
             disk.vms = [vm for vm in disk.vms if vm != task.vm] + [task.vm] * (task.operation == "attach")

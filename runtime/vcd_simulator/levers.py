@@ -1,5 +1,6 @@
 """What scenarios and the nodes' agents may do to the simulated cloud. None of it is part of the real API."""
 
+import time
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
@@ -45,7 +46,7 @@ def levers(cloud: Cloud, account: Account) -> list[Callable[..., Any]]:
         """An agent says which disks its node has, and hears which it should have as soon as that differs."""
         if vm not in cloud.vms and vm not in cloud.removed:
             set_vm(vm, True)
-        cloud.plugged[vm] = set(plugged)
+        cloud.plugged[vm], cloud.heard[vm] = set(plugged), time.monotonic()
         if problem:
             cloud.fail_tasks(vm, problem)
         cloud.advance()

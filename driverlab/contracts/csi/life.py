@@ -233,7 +233,9 @@ class Life:
         return False
 
     def _starting(self) -> list[Call]:
-        return self._current(STARTING)
+        """A detach that is still under way keeps the volume from its next node."""
+        detaching = [call for call in self.calls(["ControllerUnpublishVolume"])[-1:] if "ended" not in call]
+        return [*detaching, *self._current(STARTING)]
 
     def _ending(self) -> list[Call]:
         return self._current(ENDING)
