@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from driverlab.errors import DriverlabError
-from driverlab.kube import KubeError, Object, name_of, namespace_of, statuses
+from driverlab.kube import Client, KubeError, Object, name_of, namespace_of, statuses
 from driverlab.providers.protocol import Capability, Cluster
 from driverlab.redaction import Redactor
 from driverlab.yamlfiles import dump_all
@@ -18,12 +18,17 @@ KINDS = (
 )
 
 
+def learn_secrets(api: Client, redactor: Redactor, namespace: str | None = None) -> None:
+    """Those that can still be read, but for Helm's own records."""
+    with suppress(KubeError):
+        for secret in api.select("v1/Secret", namespace, fields="type!=helm.sh/release.v1"):
+            redactor.learn_from(secret)
+
+
 def files(cluster: Cluster, redactor: Redactor) -> dict[str, str]:
     """Whatever can still be had, with nothing secret in it."""
     objects: list[Object] = []
-    with suppress(KubeError):
-        for secret in cluster.api.select("v1/Secret", fields="type!=helm.sh/release.v1"):
-            redactor.learn_from(secret)
+    learn_secrets(cluster.api, redactor)
     for kind in KINDS:
         with suppress(KubeError):
             objects += cluster.api.select(kind)

@@ -13,6 +13,7 @@ from driverlab.files import write_atomically
 from driverlab.kube import KubeError, Object, name_of, namespace_of, statuses
 from driverlab.providers.protocol import Capability
 from driverlab.redaction import Redactor
+from driverlab.reports import clusterstate
 from driverlab.reports import folder as report_folder
 from driverlab.reports.results import Result
 from driverlab.runner.options import Options
@@ -27,9 +28,7 @@ Source = Callable[[Place], dict[str, str]]
 
 def learn_secrets(place: Place) -> None:
     for namespace in _followed(place):
-        with suppress(KubeError):
-            for secret in place.api.select("v1/Secret", namespace, fields="type!=helm.sh/release.v1"):
-                place.history.redactor.learn_from(secret)
+        clusterstate.learn_secrets(place.api, place.history.redactor, namespace)
 
 
 def learn_all_secrets(places: Sequence[Place]) -> None:

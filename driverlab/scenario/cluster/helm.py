@@ -4,13 +4,13 @@ import re
 import subprocess
 import tempfile
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from driverlab.components import charts, commands, rendering
 from driverlab.files import tail, write_atomically
-from driverlab.kube import KubeError, Object, Output, namespace_of
+from driverlab.kube import Object, Output, namespace_of
+from driverlab.reports import clusterstate
 from driverlab.scenario.checks.probes import Probe, sampled
 from driverlab.scenario.cluster.handles import CommandFailed
 from driverlab.scenario.history import MANIFEST
@@ -75,14 +75,9 @@ class HelmRun:
             self._output = Output(status, *(stream.read() for stream in self._streams))
             self._entry.end = self._place.history.now()
             self._entry.data = {"status": status, "complaint": self._output.stderr.decode(errors="replace")}
-            self._learn_secrets()
+            # A chart may have put any value into a Secret, which an uninstall will take away before the report.
+            clusterstate.learn_secrets(self._place.api, self._place.history.redactor)
         return status
-
-    def _learn_secrets(self) -> None:
-        """A chart may have put any value into a Secret, which an uninstall will take away before the report."""
-        with suppress(KubeError):
-            for secret in self._place.api.select("v1/Secret", fields="type!=helm.sh/release.v1"):
-                self._place.history.redactor.learn_from(secret)
 
     def _stop(self) -> None:
         self._process.kill()
