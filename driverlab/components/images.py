@@ -166,6 +166,9 @@ def rewritten(obj: Object, resolve: Callable[[str], Offer]) -> Object:
     for container in containers(pod_spec(obj) or {}):
         if isinstance(container.get("image"), str):
             offer = resolve(container["image"])
+            # Never stands for an image that was loaded by hand. The one in its place may have to be pulled.
+            if offer.reference != container["image"] and container.get("imagePullPolicy") == "Never":
+                container["imagePullPolicy"] = "IfNotPresent"
             container["image"] = offer.reference
             if offer.pull_policy:
                 container["imagePullPolicy"] = offer.pull_policy
