@@ -1,7 +1,7 @@
 from driverlab.scenario import equals
 
 from ..share.vocabulary import consumer, reading, sees
-from .vocabulary import SHARE_DRIVER, is_working, ready_nodes, webhook_scenario
+from .vocabulary import SHARE_DRIVER, admitted, is_working, ready_nodes, webhook_scenario
 
 
 @webhook_scenario(
@@ -22,4 +22,4 @@ def test_driver_stops(lab, shared_secret):
 
         with lab.step("When it is back, so is the label"):
             lab.eventually(ready_nodes(lab), equals(sorted(lab.nodes)))
-            sees(lab, newcomer, shared_secret.files)
+            sees(lab, admitted(lab, newcomer), shared_secret.files)

@@ -1,7 +1,7 @@
 from driverlab.scenario import equals
 
 from ..share.vocabulary import consumer, sees
-from .vocabulary import ABSENCE, SHARE_DRIVER, is_working, ready_nodes, webhook_scenario
+from .vocabulary import ABSENCE, SHARE_DRIVER, admitted, is_working, ready_nodes, webhook_scenario
 
 
 @webhook_scenario(
@@ -23,5 +23,4 @@ def test_waits_for_driver(lab, shared_secret):
 
         with lab.step("The driver returns, and the pod runs"):
             absence.undo()
-            lab.eventually(pod.phase(), equals("Running"), measure="wait")
-            sees(lab, pod, shared_secret.files)
+            sees(lab, admitted(lab, pod), shared_secret.files)

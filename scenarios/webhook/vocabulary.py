@@ -13,13 +13,14 @@ from driverlab.scenario import (
     Probe,
     component,
     equals,
+    one_of,
     sampled,
     scenario,
     service_certificate,
 )
 
 from ..share.vocabulary import COMPONENT as SHARE_DRIVER
-from ..share.vocabulary import DRIVER, volume
+from ..share.vocabulary import DRIVER, consumer, volume
 
 LABEL = f"{DRIVER}/driver-ready"
 NAMESPACE, SERVICE, SECRET, REGISTRATION = (
@@ -68,6 +69,22 @@ def ready_nodes(lab: Lab) -> Probe[list[str]]:
         return sorted(node["metadata"]["name"] for node in nodes if node["metadata"]["labels"].get(LABEL) == "true")
 
     return lab.objects("Node").map(labelled, "the nodes that are labelled driver-ready")
+
+
+def admitted(lab: Lab, pod: Pod) -> Pod:
+    """A consumer that waited for the label, once it runs; or the one that a controller would make in its place.
+
+    The scheduler can see a node's new label before that node's kubelet does. Up to Kubernetes 1.34 the kubelet then
+    rejects the pod for good, whatever the driver and the webhook do.
+    """
+    if lab.eventually(pod.phase(), one_of("Running", "Failed"), measure="wait") == "Running":
+        return pod
+    lab.eventually(pod.field("status.reason"), equals("NodeAffinity"), within=0)
+    lab.eventually(
+        ready_nodes(lab).map(lambda names: pod.node in names, "whether its node is labelled"), equals(True), within=0
+    )
+    lab.note(f"The kubelet rejected {pod.label} by an outdated copy of its node's labels, so it was replaced.")
+    return consumer(lab, f"{pod.name}-replacement")
 
 
 class Certificates:
