@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from driverlab.contracts.csi import arguments, copies, looks, questions, rules, sizes
+from driverlab.contracts.csi import arguments, copies, questions, rules, sizes
 from driverlab.contracts.csi.life import Life, require_provisioned
-from driverlab.contracts.csi.model import EXPANDING, SNAPSHOTTING, Breach, made_by, path_of
+from driverlab.contracts.csi.model import EXPANDING, SNAPSHOTTING, Breach, made_by
 from driverlab.kube import quantity
 
 from .vocabulary import contract
@@ -99,7 +99,7 @@ def test_filesystems(lab, subject, lives):
                 continue
             life = lives.running(replace(sizes.EXPANDABLE, claim=claim, parameters={"csi.storage.k8s.io/fstype": name}))
             publish = life.last("NodePublishVolume")
-            made = [mount["type"] for mount in looks.beneath(lab.node(life.node).mounts().now(), path_of(publish))]
+            made = [mount["type"] for mount in life.mounts()]
             if made[-1:] != [name]:
                 cause = "The volume has another filesystem than the one that was asked for."
                 subject.report(Breach(rules.FILESYSTEM, cause, publish, f"{made}, and not {name}", fatal=False))

@@ -11,11 +11,6 @@ MODES = ("ReadWriteOnce", "ReadWriteOncePod", "ReadOnlyMany", "ReadWriteMany")
 NOT_ROOT = {"runAsUser": 1234, "runAsGroup": 1234, "fsGroup": 4321}
 
 
-def mounts_of(life, mounts):
-    """Those at its target, the topmost last."""
-    return looks.beneath(mounts.now(), path_of(life.last("NodePublishVolume")))
-
-
 def is_served(life, **pod):
     """Start its pod. False if the driver refuses the volume, as it may; the claim and the pod are then deleted."""
     lab, subject = life.lab, life.subject
@@ -51,7 +46,8 @@ def test_read_only(lab, subject, lives):
     # The kubelet makes the pod's own mount read-only whatever the driver did, so we look on the node.
     attempt = 'if [ -b "$0" ]; then [ "$(blockdev --getro "$0")" = 0 ]; else touch "$0/$1" && rm "$0/$1"; fi'
     writable = node.run("sh", "-c", attempt, path_of(publish), MARK, check=False).status == 0
-    as_asked = [mount["readOnly"] for mount in mounts_of(life, plugin.mounts(subject.driver.plugin().container))][-1:]
+    in_container = looks.beneath(plugin.mounts(subject.driver.plugin().container).now(), path_of(publish))
+    as_asked = [mount["readOnly"] for mount in in_container][-1:]
     protected = "the pod is protected only by the kubelet's own read-only mount; on the node the volume can be written"
     if writable and as_asked == [True]:
         # A remount does not propagate out of a container, and a read-only mount does not protect a device.
@@ -90,7 +86,7 @@ def test_fs_group(lab, subject, lives):
     by_kubelet = policy == "File" or (
         policy != "None" and capability["mount"].get("fsType") and "ReadWriteOnce" in life.access_modes()
     )
-    mounts = mounts_of(life, lab.node(life.node).mounts())
+    mounts = life.mounts()
     if publish.get("readonly") or any(mount["readOnly"] for mount in mounts):
         lab.note("Not checked: writing through fsGroup, since the volume is read-only.")
     elif not (by_kubelet or capability["mount"].get("volumeMountGroup")):
@@ -109,7 +105,7 @@ def test_mount_options(lab, subject, lives):
     life = Life(subject, Variant(storage_class={"mountOptions": ["noatime"]}))
     if not is_served(life):
         pytest.skip("not offered: the driver refuses the mount option noatime")
-    if not any("noatime" in mount["options"] for mount in mounts_of(life, lab.node(life.node).mounts())):
+    if not any("noatime" in mount["options"] for mount in life.mounts()):
         cause = "The mount option noatime is accepted, and has no effect."
         subject.report(Breach(rules.MOUNT_OPTIONS, cause, life.last("NodePublishVolume")))
     lives.end(life)

@@ -8,11 +8,12 @@ from typing import Any
 
 import pytest
 
-from driverlab.contracts.csi import rules
-from driverlab.contracts.csi.model import ENDING, STARTING
+from driverlab.contracts.csi import looks, rules
+from driverlab.contracts.csi.model import ENDING, STARTING, path_of
 from driverlab.contracts.csi.subject import Subject, volumes_of
 from driverlab.kube import Object, name_of
 from driverlab.scenario import Call, CannotObserve, Handle, Pod, Probe, Rule, equals, one_of, sampled, satisfies
+from driverlab.scenario.cluster.mounts import Mount
 
 FOLDER, DEVICE, MARK = "/data", "/dev/data", "driverlab-mark"
 HOSTNAME = "kubernetes.io/hostname"
@@ -42,6 +43,8 @@ class Life:
         self.volume_name: str | None = None
         self.identifiers: list[str] = []
         self.pod_uids: list[str] = []
+        self.loops: set[str] = set()
+        """The attachments of loop devices whose file was named for the volume. It may be renamed before its end."""
         self.marked: str | None = None
         self._pod: Pod | None = None
         self.binds_at_once = self.read_only = False
@@ -73,6 +76,10 @@ class Life:
 
     def volume_ids(self) -> list[str]:
         return sorted({volume for call in self.calls() for volume in volumes_of(call)})
+
+    def mounts(self) -> list[Mount]:
+        """Those at its target, as its node has them, the topmost last."""
+        return looks.beneath(self.lab.node(self.node).mounts().now(), path_of(self.last("NodePublishVolume")))
 
     def start(self, node: str | None = None, *, read_only: bool = False, sub_path: str = "", **spec: Any) -> "Life":
         """Create a pod that uses the volume. Only a claim that binds at once is waited for, to learn where it is."""
@@ -111,6 +118,7 @@ class Life:
         subject.asked.usable.add(subject.volume.name)
         subject.monitor.catch_up()
         subject.judge_pending()
+        self._learn_loops()
         if filled and (expected := set(subject.volume.expect_files)):
             rule = rules.RETRY_COMPLETES if subject.done else rules.USABLE
             includes = satisfies(f"including {sorted(expected)}", lambda files: expected <= files.keys())
@@ -267,6 +275,11 @@ class Life:
         self.volume_name = claim and claim["spec"].get("volumeName")  # type: ignore[assignment]
         if self.volume_name and (volume := self.lab.api.get("v1/PersistentVolume", self.volume_name)):
             self.identifiers.append(f'"{volume["spec"].get("csi", {}).get("volumeHandle", self.volume_name)}"')
+
+    def _learn_loops(self) -> None:
+        files = looks.parse_loops(self.lab.node(self.node).output("sh", "-c", looks.LOOPS).now())
+        names = self.volume_ids() if files else []
+        self.loops |= {attachment for attachment, file in files.items() if any(name in file for name in names)}
 
     def _make_claim(self, variant: Variant) -> None:
         volume = self.subject.volume

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from driverlab.contracts.csi import rules
+from driverlab.contracts.csi import looks, rules
 from driverlab.contracts.csi.life import Life, Variant
 from driverlab.contracts.csi.model import Breach, made_by
 from driverlab.contracts.csi.subject import Subject
@@ -15,7 +15,6 @@ from driverlab.scenario import Call, Probe, equals
 RUNTIME = re.compile(r"/containerd/|/netns/|/kubernetes\.io~(?!csi/)|/volume-subpaths/|/volumeDevices/[^/]+/dev/")
 POD_UID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 SECONDS = 10
-LOOPS = "cat /sys/block/loop*/loop/backing_file 2>/dev/null || :"
 FOLDERS = 'find "$@" -xdev -mindepth 1 -maxdepth 3 -type d 2>/dev/null || :'
 
 
@@ -117,10 +116,13 @@ class Lives:
         if not names:
             return
         machine = subject.lab.node(node)
-        loops = machine.output("sh", "-c", LOOPS).map(
-            lambda text: [path for path in text.splitlines() if any(name in path for name in names)],
-            "the files of the loop devices that are left",
-        )
+        known = {attachment for life in lives for attachment in life.loops}
+
+        def own_files(text: str) -> list[str]:
+            attached = looks.parse_loops(text).items()
+            return [file for attachment, file in attached if attachment in known or any(name in file for name in names)]
+
+        loops = machine.output("sh", "-c", looks.LOOPS).map(own_files, "the files of the loop devices that are left")
         cause = "A loop device of the volume is still there after its end."
         subject.expect(rules.LEAKS_LOOP, cause, loops, equals([]), lambda: _calls(lives), within=SECONDS)
         if roots := self._own_folders(node):

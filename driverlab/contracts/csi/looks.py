@@ -19,6 +19,22 @@ done
 """
 
 
+# The kernel never gives a sequence number twice, so it tells this attachment from a later one. Linux has
+# them since 5.15.
+LOOPS = """
+for device in /sys/block/loop*; do
+  read -r file <"$device/loop/backing_file" || continue
+  read -r number <"$device/diskseq" || number=$file
+  echo "$number\t$file"
+done 2>/dev/null; :
+"""
+
+
+def parse_loops(text: str) -> dict[str, str]:
+    """The file behind each attachment of a loop device, from the output of LOOPS."""
+    return dict(line.split("\t", 1) for line in text.splitlines())
+
+
 def look_at(machine: Machine, paths: Sequence[str]) -> list[Look]:
     table, _, kinds = machine.check("sh", "-c", KINDS, "sh", *paths).partition("\n\n")
     mounts = parse_mounts(table)

@@ -55,17 +55,17 @@ class Execution:
         self.struck: list[Strike] = []
         self._volumes: dict[str, Life] = {}
         self._snapshots: dict[str, tuple[copies.Snapshot, str | None]] = {}
-        self._clean: dict[str, Any] = {}
+        self._clean: dict[str, Any] | None = None
         self._boots = self._writes = 0
         self._variant = Variant()
 
     def run(self, operations: Sequence[Operation], clean: dict[str, Any] | None = None) -> None:
-        """`clean` is what a new volume holds. Without it, an undisturbed life finds that out first."""
+        """`clean` is what a new volume holds. Without it, the first undisturbed volume shows that."""
         if any(each.do == "grow" for each in operations):
             sizes.require_expansion(self.subject)
             self._variant = sizes.EXPANDABLE
-        self._clean = clean or {}
-        if clean is None:
+        self._clean, first = clean, operations[0]
+        if clean is None and first != Operation(do="start", volume=first.volume):
             with self.lab.step("Learn what a new volume holds"):
                 life = self.lives.running()
                 self._clean = life.content().now()
@@ -190,6 +190,8 @@ class Execution:
             self._verify(life)
 
     def _verify(self, life: Life) -> None:
+        if self._clean is None:
+            self._clean = life.content().now()
         expected = {**self._clean, **({MARK: life.marked} if life.marked else {})}
         found = life.content()
         strange = found.map(lambda files: files.get(MARK) not in (None, life.marked), "whether it holds another's data")

@@ -8,7 +8,7 @@ from typing import Any
 from driverlab.contracts.csi import rules
 from driverlab.contracts.csi.life import Life
 from driverlab.contracts.csi.lives import Lives
-from driverlab.contracts.csi.model import ENDING, STARTING
+from driverlab.contracts.csi.model import ENDING, STARTING, Breach
 from driverlab.contracts.csi.strikes import Step, Strike, Striker, steps_of, tracing
 from driverlab.errors import EnvironmentFailure
 
@@ -20,6 +20,8 @@ class CleanLife:
     content: dict[str, Any]
     steps: dict[str, list[Step]]
     """For each of its calls, in their order, what the node plugin changed in it."""
+    mount_count: int = 0
+    """How many mounts were at its target."""
 
     def mounts(self) -> list[tuple[str, Step]]:
         """Each call that mounts, with each of its mounts."""
@@ -36,7 +38,7 @@ def record_clean_life(lives: Lives, *, traced: bool = True) -> CleanLife:
     subject = lives.subject
     with tracing(subject) if traced else nullcontext() as trace:
         life = lives.running()
-        content = life.content().now()
+        content, mount_count = life.content().now(), len(life.mounts())
         lives.end(life)
     steps: dict[str, list[Step]] = {}
     for call in life.calls([*STARTING, *ENDING]):
@@ -50,7 +52,7 @@ def record_clean_life(lives: Lives, *, traced: bool = True) -> CleanLife:
                 f"The volume was used, but no {method} went through the CSI proxy.",
                 "Check csi.nodePlugin and csi.controller, and that the sample volume is this driver's.",
             )
-    return CleanLife(content, steps)
+    return CleanLife(content, steps, mount_count)
 
 
 def live_through(lives: Lives, clean: CleanLife, strikes: Sequence[Strike], struck: list[Strike]) -> None:
@@ -65,6 +67,8 @@ def live_through(lives: Lives, clean: CleanLife, strikes: Sequence[Strike], stru
             life.start().is_running()
         cause = "A retried call answered OK, but left the volume's content incomplete."
         life.holds(clean.content, rules.RETRY_COMPLETES, cause)
+        if any(each.fault == "stall" for each in striker.struck):
+            _mounted_once(life, clean)
         with Striker(subject, [each for each in strikes if each.call in ENDING], life.volume_ids()) as striker:
             strikers.append(striker)
             lives.end(life)
@@ -74,6 +78,15 @@ def live_through(lives: Lives, clean: CleanLife, strikes: Sequence[Strike], stru
         raise
     finally:
         struck += [each for striker in strikers for each in striker.struck]
+
+
+def _mounted_once(life: Life, clean: CleanLife) -> None:
+    """A call whose caller has gone gives no answer to judge, so what it went on to do is looked for afterwards."""
+    if len(mounts := life.mounts()) > clean.mount_count:
+        cause = "Two calls for one target that overlapped have each mounted the volume."
+        seen = f"{len(mounts)} mounts, where a single call makes {clean.mount_count}"
+        symptom = "one unmount no longer frees the volume"
+        life.subject.report(Breach(rules.MOUNTS_ONCE, cause, life.last("NodePublishVolume"), seen, symptom))
 
 
 def try_all(lives: Lives, clean: CleanLife, strikes: Sequence[Strike]) -> None:
