@@ -14,7 +14,8 @@ def shrink(
     """`struck` are the strikes that had come when it failed, in their order."""
     best, tried = _keeping(operations, struck), []
     while may_go_on():
-        candidate = next((each for each in _smaller(best, struck) if each and each not in tried), None)
+        candidates = map(_applicable, _smaller(best, struck))
+        candidate = next((each for each in candidates if _may_fail(each) and each not in tried), None)
         if candidate is None:
             break
         tried.append(candidate)
@@ -43,6 +44,25 @@ def _smaller(operations: Operations, struck: Sequence[Strike]) -> Iterator[Opera
                 operations[number].model_copy(update={"calls": None}),
                 *operations[number + 1 :],
             ]
+
+
+def _applicable(operations: Operations) -> Operations:
+    """Without those on a volume that nothing has started."""
+    started, kept = set(), []
+    for operation in operations:
+        if operation.do in ("start", "restore"):
+            started |= {operation.volume, operation.other}
+        if operation.volume in started if operation.is_on_volume else started:
+            kept.append(operation)
+    return kept
+
+
+def _may_fail(operations: Operations) -> bool:
+    """One undisturbed life is known to pass."""
+    starts = sum(each.do == "start" for each in operations)
+    return starts > 1 or any(
+        each.strikes or each.calls or each.other or each.do not in ("start", "write", "delete") for each in operations
+    )
 
 
 def _keeping(operations: Operations, strikes: Sequence[Strike]) -> Operations:

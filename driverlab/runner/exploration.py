@@ -7,10 +7,13 @@ import re
 import shlex
 import signal
 import sys
+import tempfile
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from driverlab import locations
@@ -27,10 +30,12 @@ from driverlab.reports import folder as report_folder
 from driverlab.reports.results import Result, Results
 from driverlab.reports.terminal import Terminal
 from driverlab.runner import evidence, launch, selection
+from driverlab.runner.claims import Claims
 from driverlab.runner.options import Options
 from driverlab.runner.search import Finding, Search, SearchResult
 
 PLANS = "plans"
+Share = tuple[int, int]
 
 
 def explore(options: Options, minutes: float, seed: str, workers: int | None) -> Results:
@@ -50,7 +55,9 @@ def explore(options: Options, minutes: float, seed: str, workers: int | None) ->
     say(f"Exploring {component.name} for {minutes:g} minutes, with --seed {seed}")
     shares = [((shard - 1) * count + number, shards * count) for number in range(count)]
     try:
-        outcomes = _search_all(replace(options, shard=None, select=None), seed, minutes * 60, shares, volumes)
+        with tempfile.TemporaryDirectory() as claimed:
+            own = replace(options, shard=None, select=None)
+            outcomes = _search_all(partial(_search, own, seed, minutes * 60, volumes, Claims(Path(claimed))), shares)
     finally:
         environments.sweep()
     results = _results(options, outcomes, seed)
@@ -63,19 +70,19 @@ def explore(options: Options, minutes: float, seed: str, workers: int | None) ->
     return results
 
 
-def _search(options: Options, seed: str, seconds: float, share: tuple[int, int], volumes: list[str]) -> SearchResult:
+def _search(
+    options: Options, seed: str, seconds: float, volumes: list[str], claims: Claims, share: Share
+) -> SearchResult:
     unwind_on_termination()
-    return Search(options, seed, seconds, share).run(volumes)
+    return Search(options, seed, seconds, share, claims).run(volumes)
 
 
-def _search_all(
-    options: Options, seed: str, seconds: float, shares: list[tuple[int, int]], volumes: list[str]
-) -> list[SearchResult]:
+def _search_all(search: Callable[[Share], SearchResult], shares: list[Share]) -> list[SearchResult]:
     if len(shares) == 1:
-        return [_search(options, seed, seconds, shares[0], volumes)]
+        return [search(shares[0])]
     context = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(len(shares), context, _end_with_parent) as pool:
-        futures = [pool.submit(_search, options, seed, seconds, share, volumes) for share in shares]
+        futures = [pool.submit(search, share) for share in shares]
         try:
             return [future.result() for future in futures]
         except KeyboardInterrupt:

@@ -20,6 +20,7 @@ from driverlab.explore.plans import lives_for
 from driverlab.progress import say
 from driverlab.providers.protocol import Capability
 from driverlab.reports.results import EnvironmentSummary, Failure, Result
+from driverlab.runner.claims import Claims
 from driverlab.runner.environment_cache import EnvironmentCache, Unmet
 from driverlab.runner.options import Options
 from driverlab.runner.scenario_run import ScenarioRun
@@ -69,9 +70,10 @@ class SearchResult:
 
 
 class Search:
-    def __init__(self, options: Options, seed: str, seconds: float, share: tuple[int, int]) -> None:
+    def __init__(self, options: Options, seed: str, seconds: float, share: tuple[int, int], claims: Claims) -> None:
         """`share` is this worker's number, from 0, and the number of workers in all shards."""
         self.seed, self.share, self.outcome = seed, share, SearchResult()
+        self._claims = claims
         self._until = time.monotonic() + seconds
         self._environments = EnvironmentCache(options)
         self._asked = Checked(self._environments.catalogue.find(CHECKED), options.upgrade_from)
@@ -145,7 +147,7 @@ class Search:
         say(f"[{max(self._left(), 0) / 60:4.1f} min left] {result.verdict:<12} {search.volume}: {what}"[:200])
         causes = [each for each in result.failures if each.cause and each.verdict == "failed"]
         for failure in causes if result.verdict == "failed" else ():
-            if failure.identity() not in self._seen:
+            if failure.identity() not in self._seen and self._claims.take(failure):
                 self._seen.add(failure.identity())
                 self._pursue(search, Finding(search.volume, operations, failure, result), struck)
         if result.is_bad and not (causes and result.verdict == "failed"):
@@ -168,10 +170,18 @@ class Search:
         def may_go_on() -> bool:
             return self._left() > 0 and next(budget, None) is not None
 
-        finding.operations = shrinking.shrink(finding.operations, struck, fails, may_go_on)
-        for _ in range(REPLAYS):
+        def fails_when_shrunk(operations: list[Operation]) -> bool:
+            in_new_environment = not self._environments.environment
+            if failed := fails(operations):
+                finding.replays = [True] if in_new_environment else []
+            return failed
+
+        finding.operations = shrinking.shrink(finding.operations, struck, fails_when_shrunk, may_go_on)
+        while len(finding.replays) < REPLAYS:
             self._environments.close()
             finding.replays.append(fails(finding.operations))
+        if not any(finding.replays):
+            self._claims.give_up(finding.failure)
 
     def _execute(self, search: VolumeSearch, operations: list[Operation]) -> tuple[Result, list[Strike]]:
         struck: list[Strike] = []

@@ -9,6 +9,7 @@ from driverlab.contracts.csi.strikes import Step, Strike
 from driverlab.explore import histories, points, shrinking, telling
 from driverlab.explore.plans import Plan
 from driverlab.reports.results import Failure
+from driverlab.runner.claims import Claims
 from driverlab.yamlfiles import read_model
 from tests.conftest import ROOT, results_in, start
 
@@ -70,6 +71,20 @@ def test_a_history_shrinks_to_what_matters_within_its_budget():
 
     assert shrinking.shrink(operations, [], fails, lambda: True) == needed
     assert shrinking.shrink(operations, [], fails, lambda: next(trials) < 1) == operations
+
+
+def test_no_trial_is_spent_on_a_plan_that_cannot_fail():
+    strike, tried = Strike(fault="kill", call="NodeUnpublishVolume", step=OPEN), []
+    smallest = [Operation(do="start"), Operation(do="delete", strikes=[strike])]
+    assert shrinking.shrink(smallest, [strike], tried.append, lambda: True) == smallest
+    assert tried == []
+
+
+def test_one_worker_at_a_time_pursues_a_cause(tmp_path):
+    one, other = (Failure(cause=cause, subject="", expected="", seen="") for cause in ("It broke.", "It hung."))
+    assert [Claims(tmp_path).take(each) for each in (one, one, other)] == [True, False, True]
+    Claims(tmp_path).give_up(one)
+    assert Claims(tmp_path).take(one)
 
 
 def test_a_saved_plan_reads_back_and_finds_its_component(tmp_path, monkeypatch):
