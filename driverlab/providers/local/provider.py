@@ -20,6 +20,7 @@ from driverlab.providers.local import (
     cgroups,
     controlplane,
     footprint,
+    headstart,
     host,
     nodefiles,
     outbound,
@@ -102,10 +103,12 @@ class LocalProvider(Provider):
                 list(pool.map(LocalNode.unpack_base_image, nodes))
             for cluster in clusters:
                 readiness.api_server(cluster)
+                headstart.furnish_default_namespace(cluster)
                 cluster.start(*CONTROLLERS, "coredns")
             for node in nodes:
                 node.start_proxy()
             for cluster in clusters:
+                headstart.untaint_nodes(cluster)
                 readiness.finish(cluster, {node.name: spec.nodes[node.number - 1] for node in cluster.nodes()})
 
     def destroy(self) -> None:
