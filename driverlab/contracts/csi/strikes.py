@@ -10,7 +10,7 @@ from typing import Literal, Self
 import pydantic
 
 from driverlab.contracts.csi import rules
-from driverlab.contracts.csi.model import CHANGING, ENDING, STARTING, Breach
+from driverlab.contracts.csi.model import CHANGING, ENDING, OPPOSITES, STARTING, Breach
 from driverlab.contracts.csi.subject import Subject
 from driverlab.kube import statuses
 from driverlab.scenario import Call, CallFault, CannotObserve, Pod, Probe, sampled
@@ -193,21 +193,29 @@ class Striker:
             # The kubelet gives the stalled call up as it stops, and what it sends next goes in beside that one.
             with self.subject.lab.node(call["node"]).stop_kubelet():
                 self._meanwhile()
-            caught = poll(barrier.caught, self.subject.deadline, lambda: CannotObserve("no call followed the stall"))
+            poll(barrier.caught, self.subject.deadline, lambda: CannotObserve("no call followed the stall"))
             barrier.release()
-            self._give_a_moment(lambda: _is_over(barrier.caught()[0]), 1)
-            self.subject.did(f"{caught[0]['method']} was sent meanwhile")
+            self._give_a_moment(lambda: self._has_overtaken(call), OVERTAKING_SECONDS)
+            sent = dict.fromkeys(each["method"] for each in self._changing_since(call))
+            self.subject.did(f"{' and '.join(sent)} came meanwhile")
         elif strike.fault == "overtake":
             barrier.release()
             self._meanwhile()
             self._give_a_moment(lambda: self._has_overtaken(call), OVERTAKING_SECONDS)
 
     def _has_overtaken(self, stalled: Call) -> bool:
-        """Or is waiting for it, as in a driver that serves one call at a time."""
-        later = [call for call in self.driver.proxies.recorded() if call["began"] > stalled["began"]]
-        changing = [call for call in later if call["method"] in CHANGING]
-        waiting = any(not _is_over(call) and time.time() - call["began"] > scaled(1) for call in changing)
-        return waiting or any(call["method"] == stalled["method"] and _is_over(call) for call in changing)
+        """A call like the stalled one, or its opposite, is over; or the driver makes calls wait, or refuses them."""
+        rivals = (stalled["method"], OPPOSITES[stalled["method"]])
+        return any(
+            (call["method"] in rivals or call.get("code", "OK") != "OK")
+            if _is_over(call)
+            else time.time() - call.get("released", call["began"]) > scaled(1)
+            for call in self._changing_since(stalled)
+        )
+
+    def _changing_since(self, stalled: Call) -> list[Call]:
+        calls = self.driver.proxies.recorded()
+        return [call for call in calls if call["began"] > stalled["began"] and call["method"] in CHANGING]
 
     def _give_a_moment(self, done: Callable[[], bool], seconds: float) -> None:
         """It is in order if nothing happens."""
