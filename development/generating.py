@@ -4,7 +4,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from development import reference
+from development import command_reference, format_reference, reference
 from driverlab.components import scaffold
 from driverlab.contracts import all_rules
 from driverlab.runner.index import rows
@@ -56,6 +56,8 @@ def rules() -> str:
 def contents() -> dict[Path, str]:
     return {
         ROOT / "docs/api.md": reference.page(),
+        ROOT / "docs/commands.md": command_reference.page(),
+        ROOT / "docs/component-keys.md": format_reference.page(),
         ROOT / "docs/rules.md": rules(),
         ROOT / "docs/catalogue.md": catalogue(),
         ROOT / "docs/component.schema.json": scaffold.schema(),

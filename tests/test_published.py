@@ -1,6 +1,7 @@
 """The files that are shipped for other tools to read, and the generated ones."""
 
 import json
+import re
 import subprocess
 import sys
 from itertools import groupby
@@ -11,7 +12,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from development import generating, reference
+from development import format_reference, generating, reference
 from driverlab.providers.spec import EnvironmentSpec
 from driverlab.runner.selection import shard
 from driverlab.toolchain import conda
@@ -28,6 +29,20 @@ def test_generated_files_are_current():
 
 def test_every_public_class_and_method_has_a_docstring():
     assert reference.undocumented() == []
+
+
+def test_every_key_of_a_component_has_a_description():
+    assert format_reference.undescribed() == []
+
+
+def test_every_link_in_the_docs_leads_somewhere():
+    for page in (ROOT / "README.md", *ROOT.glob("docs/**/*.md")):
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists(), f"{page} links to {path}"
+            headings = re.findall("^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else []
+            anchors = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+            assert not anchor or anchor in anchors, f"{page} links to {path}#{anchor}"
 
 
 def test_init_writes_files_that_pass_and_overwrites_nothing(cli, tmp_path):

@@ -21,9 +21,11 @@ def exactly_one(model: Model, *names: str) -> None:
 class Manifest(Model):
     """A file or folder, written as its path; or a URL with its checksum."""
 
-    path: Existing | None = None
-    url: Annotated[str, Field(pattern="^https?://")] | None = None
-    sha256: Annotated[Text, Field(pattern="^[0-9a-f]{64}$")] | None = None
+    path: Existing | None = Field(None, description="A file or a folder.")
+    url: Annotated[str, Field(pattern="^https?://")] | None = Field(None, description="A file to download.")
+    sha256: Annotated[Text, Field(pattern="^[0-9a-f]{64}$")] | None = Field(
+        None, description="The download's checksum."
+    )
 
     @pydantic.model_validator(mode="after")
     def _complete(self) -> Self:
@@ -43,18 +45,18 @@ class Helm(Model):
         description="The chart's folder or archive, an archive's URL, oci://..., or its name in `repo`."
     )
     version: Text | None = Field(None, description="Of a chart that is pulled. The default is the newest.")
-    release: Text
-    namespace: Text = "default"
-    values: dict[str, Any] = {}
-    values_files: list[Existing] = []
+    release: Text = Field(description="The release's name.")
+    namespace: Text = Field("default", description="The release's namespace. It is created if need be.")
+    values: dict[str, Any] = Field({}, description="The chart's values.")
+    values_files: list[Existing] = Field([], description="Files of values.")
     set: list[Text] = Field([], description="KEY=VALUE, as Helm's --set takes it.")
 
 
 class Certificate(Model):
     """A self-signed certificate for a Service. The step sees it in a copy of this file's folder."""
 
-    service: Text
-    namespace: Text
+    service: Text = Field(description="The Service's name.")
+    namespace: Text = Field(description="The Service's namespace.")
     output: Located = Field(description="The folder in which the step expects tls.crt and tls.key.")
 
 
@@ -62,10 +64,14 @@ class Step(Model):
     when: Annotated[str, Field(pattern=r"^\w+=")] | None = Field(
         None, description="SETTING=VALUE: skip the step otherwise."
     )
-    certificate: Certificate | None = None
-    manifests: list[Annotated[Manifest, pydantic.BeforeValidator(_manifest, str | Manifest)]] | None = None
+    certificate: Certificate | None = Field(
+        None, description="For `kustomize`: a new tls.crt and tls.key to build it with."
+    )
+    manifests: list[Annotated[Manifest, pydantic.BeforeValidator(_manifest, str | Manifest)]] | None = Field(
+        None, description="Files, folders or downloads to apply."
+    )
     kustomize: ExistingOrAddress | None = Field(None, description="A folder, or a Git address as kustomize takes it.")
-    helm: Helm | None = None
+    helm: Helm | None = Field(None, description="A chart to install.")
     run: Annotated[list[Text], Field(min_length=1)] | None = Field(
         None, description="A command, run in this file's folder with KUBECONFIG set and kubectl and helm on PATH."
     )
@@ -83,9 +89,9 @@ class Step(Model):
 class Patch(Model):
     """As in a kustomization: a strategic-merge or JSON patch, inline or in a file."""
 
-    patch: str | dict[str, Any] | list[Any] | None = None
-    path: Existing | None = None
-    target: dict[str, Text] | None = None
+    patch: str | dict[str, Any] | list[Any] | None = Field(None, description="The patch itself.")
+    path: Existing | None = Field(None, description="A file that holds it.")
+    target: dict[str, Text] | None = Field(None, description="Which objects it changes, such as their kind and name.")
 
     @pydantic.model_validator(mode="after")
     def _one_way(self) -> Self:
@@ -101,9 +107,11 @@ class ImageSource(Model):
         None, description="The command that makes what the image is made from. Run if that is missing, or by `build`."
     )
     base: str = Field("busybox", description="busybox (a shell and a real mount), python, or an image to pull.")
-    programs: list[Program] = Field([], description="Pinned programs from conda-forge, put on PATH.")
+    programs: list[Program] = Field(
+        [], description="Put on PATH: e2fsprogs, coredns, traefik, or a conda-forge NAME=VERSION."
+    )
     files: dict[str, Located] = Field({}, description="Path in the image: file or folder here.")
-    entrypoint: list[Text] | None = None
+    entrypoint: list[Text] | None = Field(None, description="As a Dockerfile's ENTRYPOINT.")
     user: Text | None = Field(None, description="As a Dockerfile's USER; a pod with runAsNonRoot needs a number.")
 
     @pydantic.model_validator(mode="after")
@@ -116,11 +124,11 @@ class ImageSource(Model):
 class Plugin(Model):
     """Where one of a CSI driver's programs runs."""
 
-    namespace: Text
+    namespace: Text = Field(description="Its pods' namespace.")
     selector: Annotated[str, Field(pattern=r"^[\w./ =,-]+$")] = Field(
         description="Its pods' labels, such as app=example."
     )
-    container: Text
+    container: Text = Field(description="The container that serves the CSI socket.")
     socket: str | None = Field(
         None, description="The CSI socket's path in that container, if its arguments do not say."
     )
@@ -129,11 +137,11 @@ class Plugin(Model):
 class CsiVolume(Model):
     """One way to use the driver. ${NAMESPACE} is filled in."""
 
-    name: Name
+    name: Name = Field(description="It ends the scenarios' ids, as in contract/mount:NAME.")
     volume: dict[str, Any] | None = Field(None, description="A pod's own volume, such as {csi: ...}.")
     claim: dict[str, Any] | None = Field(None, description="A PersistentVolumeClaim's spec.")
     persistent_volume: dict[str, Any] | None = Field(None, description="A PersistentVolume's spec, for the claim.")
-    expect_files: list[Text] = []
+    expect_files: list[Text] = Field([], description="Files that must appear in the volume.")
     needs: list[Capability] = Field([], description="What this volume needs, beyond what the others do.")
     shared: bool = Field(False, description="Its attributes name the storage, so all such volumes show the same data.")
     content: Literal["stable", "changing"] = Field("stable", description="With changing, only names are compared.")
@@ -147,14 +155,16 @@ class CsiVolume(Model):
 
 
 class Csi(Model):
-    driver: Text
-    node_plugin: Plugin
-    controller: Plugin | None = None
+    driver: Text = Field(description="The CSIDriver's name.")
+    node_plugin: Plugin = Field(description="Where the node plugin runs.")
+    controller: Plugin | None = Field(None, description="Where the controller runs, if there is one.")
     needs: list[Capability] = Field([], description="What mounting a volume needs, beyond what deploying does.")
     setup: list[Existing] = Field(
         [], description="Applied for each scenario, with ${NAMESPACE} and environment variables."
     )
-    volumes: list[CsiVolume] = []
+    volumes: list[CsiVolume] = Field(
+        [], description="Sample volumes. Each scenario of the contract runs once for each."
+    )
     filesystems: list[Text] = Field([], description="The filesystem types that a claim may ask for, such as xfs.")
     recreate_pods: bool = Field(
         False, description="Pods must be created again after the driver restarts, as with FUSE."
@@ -166,20 +176,23 @@ class Csi(Model):
 
 
 class ComponentFile(Model):
-    format: FormatOne
-    name: Name
-    description: str = ""
+    format: FormatOne = Field(description="The version of this format.")
+    name: Name = Field(description="The component's name.")
+    description: str = Field("", description="One line about it.")
     requires: list[str] = Field([], description="Components to deploy first: bundled names, or paths.")
     optional: bool = Field(False, description="Skip its scenarios where its files or images cannot be fetched.")
-    needs: list[Capability] = []
+    needs: list[Capability] = Field([], description="What it needs of the nodes. Its scenarios are skipped elsewhere.")
     settings: dict[str, Text] = Field({}, description="Defaults for each ${NAME} in manifests, values and commands.")
-    install: Annotated[list[Step], Field(min_length=1)]
-    patches: list[Patch] = []
+    install: Annotated[list[Step], Field(min_length=1)] = Field(
+        description="Steps, in order. Each is ready before the next begins."
+    )
+    patches: list[Patch] = Field([], description="Changes to the objects that the steps install.")
     images: dict[str, ImageSource] = Field({}, description="The images that are built here instead of being pulled.")
     deadlines: dict[str, pydantic.PositiveFloat] = Field(
-        {}, description="Seconds that this implementation may take: `ready`, `run`, or a name that a scenario asks for."
+        {},
+        description="Seconds for `ready` (180), `run`, `volume` (45), or a name that a scenario asks for.",
     )
-    csi: Csi | None = None
+    csi: Csi | None = Field(None, description="For a CSI driver: where it runs, and how to use it.")
     known_failures: dict[str, str] = Field({}, description="Rule id, scenario id or glob: why it is expected to fail.")
 
     @pydantic.field_validator("install")

@@ -9,7 +9,6 @@ from driverlab.contracts.csi.lives import Lives
 from driverlab.contracts.csi.operations import Execution, Operation
 from driverlab.contracts.csi.subject import Subject
 from driverlab.errors import UsageError, suggestion
-from driverlab.files import write_atomically
 from driverlab.scenario import Lab
 from driverlab.scenario.csi.checked import Checked
 from driverlab.yamlfiles import FormatOne, Model, Text, dump
@@ -25,13 +24,13 @@ class Plan(Model):
     cause: str | None = None
     operations: list[Operation] = pydantic.Field(min_length=1)
 
-    def save(self, path: Path) -> None:
-        """Here `component` is still as the user gave it, relative to the working folder."""
+    def text(self, folder: Path) -> str:
+        """As a file in that folder. Here `component` is still as the user gave it, relative to the working folder."""
         given = Path(self.component)
-        component = os.path.relpath(given.resolve(), path.parent.resolve()) if given.exists() else self.component
+        component = os.path.relpath(given.resolve(), folder.resolve()) if given.exists() else self.component
         data = self.model_dump(mode="json", by_alias=True, exclude_defaults=True) | {"component": component}
-        data["operations"] = [_written(operation) for operation in self.operations]
-        write_atomically(path, dump(data), 0o644)
+        data["operations"] = [operation.written() for operation in self.operations]
+        return dump(data)
 
 
 def lives_for(lab: Lab, asked: Checked, volume: str) -> Lives:
@@ -44,9 +43,3 @@ def lives_for(lab: Lab, asked: Checked, volume: str) -> Lives:
 
 def execution_of(lab: Lab, asked: Checked, plan: Plan) -> Execution:
     return Execution(lives_for(lab, asked, plan.volume))
-
-
-def _written(operation: Operation) -> dict[str, object]:
-    """A reader wants to see the volume, even where it is the default."""
-    fields = operation.model_dump(mode="json", by_alias=True, exclude_defaults=True)
-    return {"do": operation.do, **({"volume": operation.volume} if operation.is_on_volume else {}), **fields}

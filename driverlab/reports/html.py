@@ -11,6 +11,7 @@ from typing import Any
 import jinja2
 
 from driverlab.reports.abridging import abridged, fitted
+from driverlab.reports.coverage import coverage
 from driverlab.reports.findings import findings
 from driverlab.reports.results import VERDICTS, Result, Results, flaky
 
@@ -31,6 +32,7 @@ def render(results: Results, folder: Path) -> bytes:
         results=results,
         scenarios=[(abridged(result), _timeline(result, folder)) for result in ordered],
         findings=findings(results),
+        coverage=coverage(results),
         flaky=flaky(results.scenarios),
         style=(ASSETS / "report.css").read_text(encoding="utf-8"),
         script=script,

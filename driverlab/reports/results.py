@@ -38,6 +38,11 @@ class Failure(BaseModel):
     time: float = 0
     plan: str | None = None
     """A saved plan that leads to it, relative to the report."""
+    replay: str | None = None
+    """The command that runs that plan."""
+    volume: str | None = None
+    operations: list[dict[str, Any]] = []
+    """With the sample volume's name, what that plan is made from."""
     accepted_because: str | None = None
     """The reason that `knownFailures` gives."""
 
@@ -56,7 +61,7 @@ class Failure(BaseModel):
             rule = f"{self.rule_id}: {self.rule}" if self.rule_id else self.rule
             parts = {"Step": step, "Rule": rule, "Check": self.subject, "Expected": self.expected, "Seen": self.seen}
         parts |= {"Diff": self.diff, "Calls": "\n".join(self.calls), "Log": "\n".join(self.log)}
-        parts["Known"] = self.accepted_because
+        parts |= {"Known": self.accepted_because, "Replay": self.replay}
         return [(label, text) for label, text in parts.items() if text]
 
     def text(self) -> str:
@@ -109,7 +114,8 @@ class Result(BaseModel):
         parts = [f"Promise:  {self.promise}"] if self.promise and self.failures else []
         if self.verdict == "error" or not self.failures:
             parts.append(self.reason or "")
-        parts += [failure.text() for failure in self.failures]
+        firsts = {failure.identity(): failure for failure in reversed(self.failures)}
+        parts += [failure.text() for failure in self.failures if firsts[failure.identity()] is failure]
         if self.events:
             parts.append("\n  ".join(["Events:", *self.events]))
         return "\n".join(parts)

@@ -91,6 +91,11 @@ class EnvironmentCache:
         except ComponentFailure as left:
             self.spoilt = left.cause
 
+    def distrust(self, reason: str) -> None:
+        """What a fault did to a component may outlast its objects, and would be blamed on the next scenario."""
+        if self.environment and not planning.is_borrowed(self.environment.spec):
+            self.spoilt = self.spoilt or reason
+
     def keep(self) -> bool:
         """Leave the first environment in which a scenario failed as it is, and go on in a new one."""
         if not self.environment or (self._kept and not self.name):

@@ -1,10 +1,7 @@
 """`explore`: dividing the search among workers, and reporting what they found."""
 
-import itertools
 import multiprocessing
 import os
-import re
-import shlex
 import signal
 import sys
 import tempfile
@@ -16,11 +13,9 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from driverlab import locations
 from driverlab.components.catalogue import CHECKED
 from driverlab.errors import UsageError
 from driverlab.explore import telling
-from driverlab.explore.plans import Plan
 from driverlab.files import write_atomically
 from driverlab.interrupts import unwind_on_termination
 from driverlab.progress import say
@@ -29,12 +24,11 @@ from driverlab.redaction import Redactor
 from driverlab.reports import folder as report_folder
 from driverlab.reports.results import Result, Results
 from driverlab.reports.terminal import Terminal
-from driverlab.runner import evidence, launch, selection
+from driverlab.runner import evidence, launch, saved_plans, selection
 from driverlab.runner.claims import Claims
 from driverlab.runner.options import Options
 from driverlab.runner.search import Finding, Search, SearchResult
 
-PLANS = "plans"
 Share = tuple[int, int]
 
 
@@ -135,26 +129,17 @@ def _results(options: Options, outcomes: list[SearchResult], seed: str) -> Resul
 
 def _reported(options: Options, finding: Finding) -> Result:
     """Saves its plan and its page. A failure that no replay showed again is no finding."""
-    failure, again = finding.failure, sum(finding.replays)
-    plan = Plan(
-        format=1,
-        component=str(options.check),
-        volume=finding.volume,
-        rule=failure.rule_id,
-        cause=failure.cause,
-        operations=finding.operations,
-    )
-    name = re.sub(r"\W+", "-", str(failure.rule_id).partition(".")[2])
-    # A plan that is there already may be one that the user is working on.
-    paths = (Path(options.report_dir, PLANS, f"{name}{f'-{n}' if n > 1 else ''}.yaml") for n in itertools.count(1))
-    path = next(each for each in paths if not (each.exists() or each.with_suffix(".md").exists()))
-    plan.save(path)
-    replays = f"It failed {again} of {len(finding.replays)} replays, each in a new environment."
-    failure = failure.model_copy(update={"plan": f"{PLANS}/{path.name}"})
-    write_atomically(path.with_suffix(".md"), telling.markdown(failure, plan, path.read_text(), replays), 0o644)
-    redactor = Redactor()
+    redactor, again = Redactor(), sum(finding.replays)
     evidence.learn_inputs(redactor, options, [])
-    command = shlex.join([locations.command(), "replay", str(path), *options.flags("--", only_repeating=True)])
+    operations = [operation.written() for operation in finding.operations]
+    failure = finding.failure.model_copy(update={"volume": finding.volume, "operations": operations})
+    saved_plans.save(options, failure)
+    command, failure.replay = redactor.text(str(failure.replay)), None
+    path = Path(options.report_dir, str(failure.plan))
+    replays = f"It failed {again} of {len(finding.replays)} replays, each in a new environment."
+    if not path.with_suffix(".md").exists():
+        page = telling.markdown(failure, saved_plans.plan_of(options, failure), path.read_text(), replays)
+        write_atomically(path.with_suffix(".md"), page, 0o644)
     changes = {
         "id": f"explore/{path.stem}",
         "verdict": "failed" if again else "inconclusive",
@@ -163,6 +148,6 @@ def _reported(options: Options, finding: Finding) -> Result:
         "failures": [failure],
         "warnings": [],
         "notes": [replays],
-        "command": redactor.text(command),
+        "command": command,
     }
     return finding.result.model_copy(update=changes)

@@ -16,7 +16,7 @@ from driverlab.providers.environments import Environment
 from driverlab.providers.protocol import Capability
 from driverlab.redaction import Redactor
 from driverlab.reports.results import EnvironmentSummary, Failure, Result
-from driverlab.runner import evidence, verdicts
+from driverlab.runner import evidence, saved_plans, verdicts
 from driverlab.runner.cleanup import clear
 from driverlab.runner.environment_cache import EnvironmentCache, Unmet
 from driverlab.runner.known_failures import KnownFailures
@@ -122,11 +122,15 @@ class ScenarioRun:
             journal.remove(*(step for step in journal.pending if not step.fault))
         if result.is_bad:
             result.command = self.options.command_for(result.id)
+            for failure in (each for each in result.failures if each.operations):
+                self._attempt(partial(saved_plans.save, self.options, failure))
         if lab:
             self._attempt(partial(evidence.save, Path(self.options.report_dir), result, lab.history, self._evidence))
         self._redact()
         if broken:
             environments.close()
+        elif hurt := next((each for each in (*result.failures, *result.accepted) if each.cause and each.after), None):
+            environments.distrust(f"The component may not have recovered from breaking {hurt.rule_id}.")
         return result
 
     def _components(self) -> list[tuple[ComponentRequest, Component]]:

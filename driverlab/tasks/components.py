@@ -111,4 +111,15 @@ def init(folder: str = ".", source: str | None = None, **flags: Any) -> None:
     )
 
 
-TASKS = [deploy, build, undeploy, sync, init]
+@task()
+def specimen(folder: str) -> None:
+    """Write a small CSI driver that has one bug, to try driverlab on."""
+    from pathlib import Path
+
+    from driverlab.components import specimen
+
+    specimen.copy_to(Path(folder))
+    say(f"Wrote {folder}. Next: driverlab check {folder} --select contract/failing-steps:folder")
+
+
+TASKS = [deploy, build, undeploy, sync, init, specimen]

@@ -16,6 +16,7 @@ EXAMPLES = {
     "run": "--deploy . -- go test ./e2e/...",
     "scenarios": "--path scenarios",
     "shell": "node-1 -- cat /proc/mounts",
+    "specimen": "my-driver",
     "status": "--json",
     "sync": "root:demo --resources services",
     "tls-cert": "--namespace example --service webhook --output tls",

@@ -9,9 +9,10 @@ from driverlab.contracts.csi.strikes import Step, Strike
 from driverlab.explore import histories, points, shrinking, telling
 from driverlab.explore.plans import Plan
 from driverlab.reports.results import Failure
+from driverlab.runner import saved_plans
 from driverlab.runner.claims import Claims
+from driverlab.runner.options import Options
 from driverlab.yamlfiles import read_model
-from tests.conftest import ROOT, results_in, start
 
 OPEN, WRITE, RUN = Step(verb="open", of="state"), Step(verb="write", of="state"), Step(verb="run", of="mkfs")
 STEPS = {"NodePublishVolume": [RUN, OPEN, WRITE], "NodeUnpublishVolume": [OPEN]}
@@ -91,9 +92,23 @@ def test_a_saved_plan_reads_back_and_finds_its_component(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "driver").mkdir()
     operations = points.life_under([Strike(fault="overtake", call="NodePublishVolume", step=OPEN)])
-    Plan(format=1, component="driver", volume="v", operations=operations).save(tmp_path / "plans/a.yaml")
-    read = read_model(tmp_path / "plans/a.yaml", Plan)
-    assert (read.component, read.operations) == ("../driver", operations)
+    failure = Failure(rule_id="csi.answers", volume="v", subject="", expected="", seen="")
+    failure.operations = [each.written() for each in operations]
+    saved_plans.save(Options(check="driver", report_dir="out", image=("a=b",)), failure)
+    read = read_model(tmp_path / "out" / failure.plan, Plan)
+    assert (read.component, read.operations) == ("../../driver", operations)
+    assert failure.replay == "driverlab replay out/plans/answers.yaml --image=a=b"
+
+
+def test_a_plan_is_saved_once_and_never_over_another(tmp_path):
+    def saved(verb):
+        failure = Failure(
+            rule_id="csi.answers", volume="v", operations=[{"do": verb}], subject="", expected="", seen=""
+        )
+        saved_plans.save(Options(check="share-driver", report_dir=str(tmp_path)), failure)
+        return failure.plan
+
+    assert list(map(saved, ["start", "reboot", "start"])) == [f"plans/answers{n}.yaml" for n in ("", "-2", "")]
 
 
 def test_a_drivers_log_stays_text_in_the_page():
@@ -112,17 +127,6 @@ def test_a_drivers_log_stays_text_in_the_page():
 def test_a_wrong_plan_is_refused_before_any_cluster(cli, tmp_path, operations, message):
     (tmp_path / "plan.yaml").write_text(f"format: 1\ncomponent: share-driver\nvolume: inline\noperations: {operations}")
     assert message in cli("replay", "plan.yaml", status=2)
-
-
-@pytest.mark.cluster
-def test_a_plan_fails_under_its_defect(tmp_path):
-    specimen = ROOT / "fixtures/specimen"
-    defect = f"--defect={specimen}/defects/hidden/crash-window.yaml"
-    # Not through `cli`, which takes any traceback for ours: this finding shows one from the driver's log.
-    replay = start("replay", specimen / "plans/crash-window.yaml", defect, "--nodes=1", cwd=tmp_path)
-    output = replay.communicate()[0]
-    assert replay.returncode == 1, output
-    assert results_in(tmp_path)["crash-window"]["failures"][0]["after"].startswith("the driver was killed inside")
 
 
 def test_the_power_is_not_cut_where_the_kubelet_would_lose_track():

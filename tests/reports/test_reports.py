@@ -8,6 +8,7 @@ import pytest
 
 from driverlab.errors import UsageError
 from driverlab.reports import folder, junit
+from driverlab.reports.coverage import Coverage, coverage
 from driverlab.reports.results import Failure, Result, Results, flaky
 from driverlab.reports.showing import diff, show
 from driverlab.reports.terminal import time_left
@@ -173,3 +174,21 @@ def test_findings_come_first_and_once_in_every_report(tmp_path, monkeypatch, cap
 
 def test_the_time_left_is_told_now_and_then():
     assert [time_left(60, done, 20) for done in (4, 5, 20)] == [None, "about 3 min left", None]
+
+
+def test_a_cause_that_a_scenario_meets_twice_is_told_once():
+    failures = [Failure(cause="It broke.", after=after, subject="", expected="", seen="") for after in ("one", "two")]
+    details = Result(id="a/b", verdict="failed", failures=failures).details()
+    assert (details.count("It broke."), "one" in details) == (1, True)
+
+
+def test_what_was_left_out_is_gathered_by_its_reason():
+    scenarios = [
+        Result(id="a/1", verdict="skipped", reason="not offered"),
+        Result(id="a/2", verdict="skipped", reason="not offered"),
+        Result(id="a/3", verdict="passed", notes=["Not checked: writes."]),
+        Result(id="a/4", verdict="passed", counts={"points": 3}, notes=["3 of 9 points"]),
+    ]
+    assert coverage(Results(scenarios=scenarios)) == Coverage(
+        2, ["3 of 9 points"], {"not offered": ["a/1", "a/2"]}, {"Not checked: writes.": ["a/3"]}
+    )

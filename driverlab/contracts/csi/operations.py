@@ -39,12 +39,23 @@ class Operation(Model):
     def is_on_volume(self) -> bool:
         return self.do not in TOLD
 
+    def written(self) -> dict[str, Any]:
+        """As a plan has it. A reader wants to see the volume, even where it is the default."""
+        fields = self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+        return {"do": self.do, **({"volume": self.volume} if self.is_on_volume else {}), **fields}
+
     def __str__(self) -> str:
         if not self.is_on_volume:
             return self.do.replace("-", " ")
         other = f" {'from' if self.do == 'restore' else 'with'} {self.other}" if self.other else ""
         faults = [*map(str, self.strikes), *([f"each call {self.calls}"] if self.calls else [])]
         return f"{self.do} {self.volume}{other}" + (f": {'; '.join(faults)}" if faults else "")
+
+
+def lone_life(strikes: Sequence[Strike]) -> list[Operation]:
+    """One volume's start and, if it is struck, its end."""
+    starting, ending = ([each for each in strikes if each.call in calls] for calls in (STARTING, ENDING))
+    return [Operation(do="start", strikes=starting), *([Operation(do="delete", strikes=ending)] if ending else [])]
 
 
 class Execution:

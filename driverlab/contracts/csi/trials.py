@@ -1,5 +1,6 @@
 """Lives under strikes, each compared with a clean one."""
 
+import itertools
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -9,8 +10,10 @@ from driverlab.contracts.csi import rules
 from driverlab.contracts.csi.life import Life
 from driverlab.contracts.csi.lives import Lives
 from driverlab.contracts.csi.model import ENDING, STARTING, Breach
+from driverlab.contracts.csi.operations import lone_life
 from driverlab.contracts.csi.strikes import Step, Strike, Striker, steps_of, tracing
 from driverlab.errors import EnvironmentFailure
+from driverlab.scenario import Lab
 
 MOST_FOLDERS = 2
 
@@ -58,7 +61,6 @@ def record_clean_life(lives: Lives, *, traced: bool = True) -> CleanLife:
 def live_through(lives: Lives, clean: CleanLife, strikes: Sequence[Strike], struck: list[Strike]) -> None:
     """One life. Each strike that came is added to `struck`, also if the life then fails."""
     subject = lives.subject
-    subject.done.clear()
     life, strikers = None, []
     try:
         with Striker(subject, [each for each in strikes if each.call in STARTING]) as striker:
@@ -91,17 +93,32 @@ def _mounted_once(life: Life, clean: CleanLife) -> None:
 
 def try_all(lives: Lives, clean: CleanLife, strikes: Sequence[Strike]) -> None:
     """In as few lives as may be: one strike for each call, and again without those that a failure kept from coming."""
-    lab, left = lives.subject.lab, list(strikes)
-    while left:
+    subject, lab, left = lives.subject, lives.subject.lab, list(strikes)
+    unmended: list[str] = []
+    for number in itertools.count(1):
         firsts = {strike.call: strike for strike in reversed(left)}
-        batch = [firsts[call] for call in (*STARTING, *ENDING) if call in firsts]
+        if not (batch := [firsts[call] for call in (*STARTING, *ENDING) if call in firsts]):
+            break
         struck: list[Strike] = []
-        ended = False
-        with lab.step(f"A life in which {'; '.join(map(str, batch))}"[:200], carry_on=True):
+        ended, earlier = False, len(lab.failures)
+        # What broke one volume may have broken the driver for the next, and is then still the cause.
+        subject.done[:] = unmended
+        with lab.step(f"Life {number}", carry_on=True):
             live_through(lives, clean, batch, struck)
             ended = True
-        for strike in (each for each in batch if each not in struck and (ended or not struck)):
-            lab.note(f"Not checked: it never happened that {strike}.")
-        left = [each for each in left if each not in (batch if ended or not struck else struck)]
-        if any(failure.rule_id == rules.STARTS_AGAIN.id for failure in lab.failures):
-            return
+        if struck and not ended:
+            unmended = [f"in an earlier volume's life, {struck[-1]}"]
+        for failure in (each for each in lab.failures[earlier:] if each.cause and struck):
+            failure.volume = subject.volume.name
+            failure.operations = [operation.written() for operation in lone_life(struck)]
+        left = [each for each in left if each not in (batch if ended else struck)]
+        _note_missed(lab, [each for each in batch if ended and each not in struck])
+        if not (ended or struck) or any(failure.rule_id == rules.STARTS_AGAIN.id for failure in lab.failures):
+            break
+    _note_missed(lab, left)
+    subject.done[:] = unmended
+
+
+def _note_missed(lab: Lab, strikes: Sequence[Strike]) -> None:
+    for strike in strikes:
+        lab.note(f"Not checked: it never happened that {strike}.")

@@ -1,0 +1,34 @@
+"""Saving the plan that leads to a failure, beside the report."""
+
+import itertools
+import re
+import shlex
+from pathlib import Path
+
+from filelock import FileLock
+
+from driverlab import locations
+from driverlab.explore.plans import Plan
+from driverlab.files import write_atomically
+from driverlab.reports.results import Failure
+from driverlab.runner.options import Options
+
+FOLDER = "plans"
+
+
+def plan_of(options: Options, failure: Failure) -> Plan:
+    fields = {"volume": failure.volume, "rule": failure.rule_id, "cause": failure.cause}
+    return Plan.model_validate({"format": 1, "component": options.check, **fields, "operations": failure.operations})
+
+
+def save(options: Options, failure: Failure) -> None:
+    """Sets its `plan` and `replay`. A file with other content may be one that the user is working on, so it stays."""
+    folder, name = Path(options.report_dir, FOLDER), re.sub(r"\W+", "-", str(failure.rule_id).partition(".")[2])
+    text = plan_of(options, failure).text(folder)
+    paths = (folder / f"{name}{f'-{number}' if number > 1 else ''}.yaml" for number in itertools.count(1))
+    with FileLock(locations.home() / "plans.lock"):
+        path = next(each for each in paths if not each.exists() or each.read_bytes() == text.encode())
+        write_atomically(path, text, 0o644)
+    failure.plan = f"{FOLDER}/{path.name}"
+    shown = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+    failure.replay = shlex.join([locations.command(), "replay", str(shown), *options.flags("--", only_repeating=True)])
