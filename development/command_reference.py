@@ -7,6 +7,7 @@ from typing import Any
 from invoke.parser.argument import Argument
 from invoke.tasks import Task
 
+from driverlab.flags import HELP
 from driverlab.tasks import collection
 from driverlab.tasks.examples import EXAMPLES
 
@@ -25,7 +26,9 @@ def page() -> str:
     for name, task in tasks.items():
         arguments = task.get_arguments()
         parts += _section(name, task, arguments)
-        meanings |= {_spelled(each): each.help for each in arguments if each.help}
+        meanings |= {
+            _spelled(each): HELP[key] for each in arguments if (key := str(each.name).replace("-", "_")) in HELP
+        }
     rows = "".join(f"| `{flag}` | {text} |\n" for flag, text in sorted(meanings.items()))
     return "\n".join([*parts, "## Flags and arguments\n", f"| Name | Meaning |\n|---|---|\n{rows}"])
 

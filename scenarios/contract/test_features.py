@@ -47,9 +47,10 @@ def test_identity(lab, subject, lives):
     "Requests lack a field, or name what does not exist",
     promise="A wrong request gets the code that the specification prescribes.",
 )
-def test_arguments(lab, lives):
+def test_arguments(lab, subject, lives):
     life = lives.running()
     with lab.step("Send each wrong request straight to the driver"):
+        subject.did("requests that Kubernetes does not make were sent straight to the driver")
         arguments.ask_all(life)
     lives.end(life)
 

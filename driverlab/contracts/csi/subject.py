@@ -5,6 +5,7 @@ import json
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -197,6 +198,9 @@ class Subject:
         self._images_examined = time.time()
         namespaces = {self.lab.namespace, *(namespace_of(pod.manifest) for pod in self.driver.plugin_pods())}
         for pod in (pod for namespace in namespaces for pod in self.lab.api.select("v1/Pod", namespace)):
+            # An older one serves no call of this scenario. Kubernetes gives the time in whole seconds.
+            if datetime.fromisoformat(pod["metadata"]["creationTimestamp"]).timestamp() < self.lab.history.began - 1:
+                continue
             for trouble in troubles.missing_images(self.lab.cluster, pod):
                 raise EnvironmentFailure(f"While the driver was awaited, {trouble.text}", trouble.remedy)
 
