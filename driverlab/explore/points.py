@@ -1,5 +1,6 @@
 """The points inside a driver's calls at which to strike, likeliest first."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import groupby
 
@@ -27,7 +28,12 @@ def stable_steps(first: Mapping[str, Sequence[Step]], second: Mapping[str, Seque
 
 def strikes_at(steps: Mapping[str, Sequence[Step]], faults: Collection[str]) -> list[Strike]:
     found = [strike for call, inside in steps.items() for strike in _strikes(call, inside) if strike.fault in faults]
-    return sorted(found, key=lambda each: FAULTS[each.fault] + (VERBS.get(each.step.verb, 4) if each.step else 0))
+    # Each call should meet each kind of fault early, so a point loses a rank to every likelier one of its kind.
+    earlier, ranks = Counter[tuple[str, str]](), {}
+    for strike in sorted(found, key=_unlikeliness):
+        ranks[strike] = _unlikeliness(strike) + earlier[strike.call, strike.fault]
+        earlier[strike.call, strike.fault] += 1
+    return sorted(found, key=lambda strike: (ranks[strike], strike.call not in MOUNTING))
 
 
 def next_batch(waiting: Sequence[Strike]) -> list[Strike]:
@@ -51,6 +57,10 @@ def life_under(strikes: Sequence[Strike]) -> list[Operation]:
         Operation(do="write", volume="a"),
         Operation(do="delete", volume="a", strikes=ending),
     ]
+
+
+def _unlikeliness(strike: Strike) -> int:
+    return FAULTS[strike.fault] + (VERBS.get(strike.step.verb, 4) if strike.step else 0)
 
 
 def _strikes(call: str, steps: Sequence[Step]) -> Iterator[Strike]:

@@ -13,6 +13,7 @@ from driverlab.runner import saved_plans
 from driverlab.runner.claims import Claims
 from driverlab.runner.options import Options
 from driverlab.yamlfiles import read_model
+from tests.conftest import ROOT, results_in
 
 OPEN, WRITE, RUN = Step(verb="open", of="state"), Step(verb="write", of="state"), Step(verb="run", of="mkfs")
 STEPS = {"NodePublishVolume": [RUN, OPEN, WRITE], "NodeUnpublishVolume": [OPEN]}
@@ -127,6 +128,12 @@ def test_a_drivers_log_stays_text_in_the_page():
 def test_a_wrong_plan_is_refused_before_any_cluster(cli, tmp_path, operations, message):
     (tmp_path / "plan.yaml").write_text(f"format: 1\ncomponent: share-driver\nvolume: inline\noperations: {operations}")
     assert message in cli("replay", "plan.yaml", status=2)
+
+
+@pytest.mark.cluster
+def test_a_driver_is_not_blamed_for_a_stall_that_a_plan_makes(cli, tmp_path):
+    cli("replay", ROOT / "fixtures/specimen/plans/overtaken.yaml", "--nodes=1")
+    assert results_in(tmp_path)["overtaken"]["notes"] == []
 
 
 def test_the_power_is_not_cut_where_the_kubelet_would_lose_track():

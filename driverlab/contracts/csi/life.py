@@ -64,6 +64,11 @@ class Life:
     def has_pod(self) -> bool:
         return self._pod is not None
 
+    @property
+    def awaits_binding(self) -> bool:
+        """Whether its claim must be bound before a pod can be placed."""
+        return self.binds_at_once and not self.volume_name
+
     def calls(self, methods: Sequence[str] = ()) -> list[Call]:
         """Only this volume's."""
         calls = self.subject.calls_about(self.identifiers)
@@ -83,8 +88,9 @@ class Life:
 
     def start(self, node: str | None = None, *, read_only: bool = False, sub_path: str = "", **spec: Any) -> "Life":
         """Create a pod that uses the volume. Only a claim that binds at once is waited for, to learn where it is."""
-        if self.binds_at_once and not self.volume_name:
+        if self.awaits_binding:
             self.is_bound()
+        if self.binds_at_once and not self.pod_uids:
             self.node = next(iter(self.reachable_nodes()), self.node)
         self.node, self.read_only, source = node or self.node, read_only, copy.deepcopy(self.source)
         for each in source.values() if read_only else ():

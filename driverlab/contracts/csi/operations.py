@@ -109,23 +109,32 @@ class Execution:
                 return
             snapshot, mark = self._snapshots[operation.other]
             variant = Variant(claim=snapshot.restored().claim, storage_class=variant.storage_class)
-        started: list[Life] = []
-
-        def start(each: str | None) -> None:
-            if each and not (each in self._volumes and self._volumes[each].has_pod):
-                if each not in self._volumes:
-                    self._volumes[each] = Life(self.subject, variant)
-                    self._volumes[each].marked = mark
-                started.append(self._volumes[each])
-                self._volumes[each].start()
-
         beside = operation.other if operation.do == "start" else None
-        overtaking = any(strike.fault == "overtake" for strike in operation.strikes)
-        with self._faults(operation, [""], lambda: start(beside if overtaking else None)):
-            start(name)
-            start(None if overtaking else beside)
-            for life in started:
-                life.is_running()
+        names = [
+            each for each in (name, beside) if each and not (each in self._volumes and self._volumes[each].has_pod)
+        ]
+        overtaken = [strike.call for strike in operation.strikes if strike.fault == "overtake"]
+
+        def made(each: str) -> Life:
+            if each not in self._volumes:
+                self._volumes[each] = Life(self.subject, variant)
+                self._volumes[each].marked = mark
+            return self._volumes[each]
+
+        def overtake() -> None:
+            """It must wait for nothing: a driver that serves one call at a time is stalled meanwhile."""
+            if beside in names and not (life := made(str(beside))).has_pod and not life.awaits_binding:
+                life.start()
+
+        if overtaken and "CreateVolume" not in overtaken and beside and made(beside).awaits_binding:
+            made(beside).is_bound()
+        with self._faults(operation, [""], overtake):
+            for each in names:
+                if not made(each).has_pod:
+                    made(each).start()
+                if overtaken:
+                    made(each).is_running()
+            started = [made(each).is_running() for each in names]
         self._recover_from_boots()
         for life in started:
             self._verify(life)
