@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from development import command_reference, format_reference, reference
+from development.mutants import CHECKED
 from driverlab.components import scaffold
 from driverlab.contracts import all_rules
 from driverlab.runner.index import rows
@@ -28,7 +29,7 @@ scenario, and a `warning` is only reported. `knownFailures` takes these ids.
 
 def catalogue() -> str:
     listed = rows(Options()) + [
-        {**row, "id": row["id"].partition(":")[0]} for row in rows(Options(check="share-driver"))
+        {**row, "id": row["id"].partition(":")[0]} for name in CHECKED for row in rows(Options(check=name))
     ]
     parts = [HEAD]
     for folder, group in groupby(listed, lambda row: row["id"].partition("/")[0]):

@@ -5,10 +5,12 @@ import subprocess
 import sys
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
+from itertools import filterfalse
 from pathlib import Path
 
 from driverlab import locations
 from driverlab.components import defects
+from driverlab.contracts.choosing import FOLDERS
 from driverlab.errors import UsageError
 from driverlab.files import tail
 from driverlab.progress import say
@@ -20,7 +22,8 @@ from driverlab.scenario.declaration import Declaration
 REPORTS = Path("driverlab-report/mutants")
 # A run under a defect mostly waits for a deadline, so several fit on two cores.
 AT_ONCE = 3
-CONTRACT = "contract/"
+# A sound component for each contract, by which its scenarios are listed.
+CHECKED = ("share-driver", "ready-webhook", "plugin-installer")
 SPECIMEN = locations.bundled() / "fixtures/specimen"
 Verdicts = Mapping[str, Mapping[str, str]]
 
@@ -33,8 +36,7 @@ def defect_sources() -> dict[str, str]:
 
 def main(select: str | None, only: str | None, *, full: bool) -> int:
     every = {each.id: each for each in launch.collect(Options()).values()}
-    contract = {_scenario(each.id): each for each in launch.collect(Options(check="share-driver")).values()}
-    every |= contract
+    every |= {_scenario(each.id): each for name in CHECKED for each in launch.collect(Options(check=name)).values()}
     declared = {identifier: every[identifier] for identifier in selection.select(list(every), select)}
     sources, plan = defect_sources(), {}
     chosen = selection.select(list(sources), only) if only else sources
@@ -42,7 +44,7 @@ def main(select: str | None, only: str | None, *, full: bool) -> int:
     for name, defect in loaded.items():
         users = [i for i, each in declared.items() if defect.component in [w.name for w in each.components]]
         if aimed := [identifier for identifier in defect.caught_by if _scenario(identifier) in declared]:
-            plan[name] = users if full and not aimed[0].startswith(CONTRACT) else aimed
+            plan[name] = [*users, *filter(is_generic, aimed)] if full and not is_generic(aimed[0]) else aimed
     if not plan:
         raise UsageError("No defect is aimed at the selected scenarios.", "Widen --select.")
     with ThreadPoolExecutor(AT_ONCE) as pool:
@@ -92,11 +94,23 @@ def _scenario(identifier: str) -> str:
     return identifier.partition(":")[0]
 
 
+def is_generic(identifier: str) -> bool:
+    """Whether it is one of `check`'s."""
+    return identifier.partition("/")[0] in FOLDERS
+
+
 def _try(name: str, source: str, identifiers: list[str]) -> dict[str, str]:
-    folder, defect = REPORTS / name, defects.load(source)
+    generic, own = list(filter(is_generic, identifiers)), list(filterfalse(is_generic, identifiers))
+    verdicts = _run(name, source, own, REPORTS / name) if own else {}
+    return verdicts | (_run(name, source, generic, REPORTS / (f"{name}-check" if own else name)) if generic else {})
+
+
+def _run(name: str, source: str, identifiers: list[str], folder: Path) -> dict[str, str]:
+    defect, generic = defects.load(source), is_generic(identifiers[0])
     flags = [f"--defect={source}", f"--select={','.join(identifiers)}", f"--report-dir={folder}"]
     component = defect.component if source == name else str(SPECIMEN)
-    task = ["check", component, f"--upgrade-from={component}"] if identifiers[0].startswith(CONTRACT) else ["e2e"]
+    older = [f"--upgrade-from={component}"] if identifiers[0].startswith("contract/") else []
+    task = ["check", component, *older] if generic else ["e2e"]
     shutil.rmtree(folder, ignore_errors=True)
     done = subprocess.run(
         [sys.executable, "-m", "driverlab", *task, *flags, "--workers=1"], capture_output=True, text=True
@@ -104,7 +118,7 @@ def _try(name: str, source: str, identifiers: list[str]) -> dict[str, str]:
     verdicts = dict.fromkeys(map(_scenario, identifiers), "error")
     if (folder / "results.json").exists():
         for result in Results.model_validate_json((folder / "results.json").read_bytes()).scenarios:
-            verdicts[_scenario(result.id)] = verdict_under(result, defect.breaks)
+            verdicts[_scenario(result.id)] = verdict_under(result, defect.breaks if generic else None)
     else:
         say(tail(done.stderr))
     say(f"{name}: " + ", ".join(f"{identifier} {verdict}" for identifier, verdict in verdicts.items()))

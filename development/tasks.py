@@ -9,6 +9,7 @@ from driverlab.tasks.defining import task
 
 ROOT = Path(__file__).resolve().parent.parent
 SOUND_DRIVERS = ("share-driver", "disk-driver", "fixtures/specimen")
+SOUND_OTHERS = ("ready-webhook", "plugin-installer")
 
 
 def call(*argv: str) -> None:
@@ -34,6 +35,8 @@ def test(quick: bool = False, full: bool = False) -> None:
         call("driverlab", "e2e")
     for component in SOUND_DRIVERS if full else ():
         call("driverlab", "check", component, f"--upgrade-from={component}")
+    for component in SOUND_OTHERS if full else ():
+        call("driverlab", "check", component)
 
 
 @task()

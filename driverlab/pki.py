@@ -8,7 +8,7 @@ from pathlib import Path
 
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from driverlab.files import write_atomically
@@ -47,7 +47,7 @@ def issue(
     attributes = [x509.NameAttribute(NameOID.ORGANIZATION_NAME, group) for group in groups]
     subject = x509.Name([*attributes, x509.NameAttribute(NameOID.COMMON_NAME, name[:64])])
     signing_key = serialization.load_pem_private_key(signer.key, None) if signer else key
-    assert isinstance(signing_key, ec.EllipticCurvePrivateKey)
+    assert isinstance(signing_key, ec.EllipticCurvePrivateKey | rsa.RSAPrivateKey)
     now = datetime.datetime.now(datetime.UTC)
     expiry = now + datetime.timedelta(days=days)
     usage = x509.KeyUsage(True, False, False, False, False, authority, authority, False, False)

@@ -9,6 +9,13 @@ install:
       values:
         image: driverlab.invalid/runtime:latest
         uninstall: {image: driverlab.invalid/runtime:latest}
+installer:
+  hostFiles:
+    /var/lib/simulated-windows-host/C/Program Files/Other/other.dll: another vendor's
+    /var/lib/simulated-windows-host/C/Windows/Microsoft.NET/Framework64/v4.0.30319/regsvcs.exe: simulated
+    /var/lib/simulated-windows-host/C/Windows/System32/reg.exe: simulated
+  mayStay: [/var/lib/simulated-windows-host/C/ProgramData/rancher-gmsa-plugin-installer]   # its lock and markers
+  upgrade: {pluginVersion: "2"}
 images:
   driverlab.invalid/runtime:latest:
     base: python

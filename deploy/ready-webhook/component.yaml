@@ -17,6 +17,25 @@ patches:
       - op: add
         path: /spec/template/spec/containers/0/args
         value: ["--driver-name=${driverName}", "--driver-pods=${driverPods}"]
+webhook:
+  setup: [check-setup.yaml]
+  samples:
+    - name: inline
+      object:
+        apiVersion: v1
+        kind: Pod
+        spec:
+          containers: [{name: main, image: busybox}]
+          volumes: [{name: data, csi: {driver: "${driverName}"}}]
+      expect: {spec: {nodeSelector: {"${driverName}/driver-ready": "true"}}}
+    - name: claim
+      object:
+        apiVersion: v1
+        kind: Pod
+        spec:
+          containers: [{name: main, image: busybox}]
+          volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]
+      expect: {spec: {nodeSelector: {"${driverName}/driver-ready": "true"}}}
 images:
   driverlab.invalid/runtime:latest:
     base: python

@@ -37,7 +37,7 @@ def template(
     except ComponentFailure as failure:
         raise UsageError(failure.cause) from None
     # Only `helm test` makes the tests.
-    return [obj for obj in rendering.parse(text, chart_arguments[1], chart=True) if not _hooks(obj).startswith("test")]
+    return [obj for obj in rendering.parse(text, chart_arguments[1], chart=True) if not hooks(obj).startswith("test")]
 
 
 def install(
@@ -62,8 +62,8 @@ def uninstall(release: str, namespace: str, environment: dict[str, str], seconds
 
 
 def is_hook(obj: Object) -> bool:
-    return bool(_hooks(obj))
+    return bool(hooks(obj))
 
 
-def _hooks(obj: Object) -> str:
+def hooks(obj: Object) -> str:
     return str((obj["metadata"].get("annotations") or {}).get("helm.sh/hook", ""))

@@ -31,7 +31,7 @@ class Defect(Model):
     caught_by: list[str] = []
     """The scenarios that `mutants` requires to fail."""
     breaks: str | None = None
-    """The id of the rule that they must then report."""
+    """The id of the rule that those of `check` among them must then report."""
     edits: Annotated[list[Edit], pydantic.Field(min_length=1)]
 
 

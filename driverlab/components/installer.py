@@ -91,10 +91,13 @@ class Installer:
         """What must stay out of reports, as far as rendering and installing have come."""
         return list(dict.fromkeys([*self._secrets, *self.component.secret_values()]))
 
-    def run(self) -> Installation:
-        """Return once the component is ready. Safe to repeat: what is no longer part of it is removed."""
+    def run(self, *, wait: bool = True) -> Installation:
+        """Return once the component is ready. Safe to repeat: what is no longer part of it is removed.
+
+        Without `wait`, the last step's workloads are not waited for, and the component is not recorded as ready.
+        """
         try:
-            return self._run()
+            return self._run(wait)
         except (DriverlabError, KubeError) as error:
             self._redact(error)
             raise error from None
@@ -103,7 +106,7 @@ class Installer:
         values: Object = charts.with_images(rendering.with_settings(chart.values, self.component.settings), self.images)
         return values
 
-    def _run(self) -> Installation:
+    def _run(self, wait: bool) -> Installation:
         component, cluster = self.component, self.cluster
         for need in component.file.needs:
             if lack := cluster.lack(need):
@@ -135,6 +138,8 @@ class Installer:
             record.pieces = list(dict.fromkeys(current))
             record.workloads = list(dict.fromkeys(Piece.of(obj) for obj in objects if obj["kind"] in health.WORKLOADS))
             record.save(cluster)
+            if not wait:
+                return record
             health.wait_until_ready(cluster, component.name, objects, component.file.csi, self.seconds, steadily=True)
         record.fingerprint = self.fingerprint
         record.save(cluster)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from driverlab.kube import Object
 
 API_VERSION = re.compile(r"([a-z0-9.-]+/)?[a-z][a-z0-9-]*")
+WEBHOOKS = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
 # The versions and kinds that charts ask about.
 SERVED = {
     "v1": "ConfigMap Namespace PersistentVolume PersistentVolumeClaim Pod ResourceQuota Secret Service ServiceAccount",

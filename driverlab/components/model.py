@@ -175,6 +175,48 @@ class Csi(Model):
         return Csi(driver=self.driver, node_plugin=self.node_plugin, controller=self.controller)
 
 
+class WebhookSample(Model):
+    """An object to send through the webhook. ${NAMESPACE} and the settings are filled in."""
+
+    name: Name = Field(description="What findings call it, and the object's name if it has none.")
+    object: dict[str, Any] | None = Field(None, description="The object itself.")
+    path: Existing | None = Field(None, description="A file that holds the object.")
+    expect: dict[str, Any] | None = Field(None, description="A part of what the object must be once it is admitted.")
+    denied: bool = Field(False, description="The webhook must deny it.")
+
+    @pydantic.model_validator(mode="after")
+    def _one_way(self) -> Self:
+        exactly_one(self, "object", "path")
+        if self.object is not None and not {"apiVersion", "kind"} <= self.object.keys():
+            raise ValueError("object needs apiVersion and kind")
+        if self.denied and self.expect:
+            raise ValueError("give only one of expect and denied")
+        return self
+
+
+class Webhook(Model):
+    """What the admission contract cannot infer."""
+
+    configurations: list[Text] = Field([], description="Their names, if a script or the webhook itself makes them.")
+    setup: list[Existing] = Field([], description="Objects that the samples need, applied for each scenario.")
+    samples: list[WebhookSample] = Field([], description="Objects that it changes or denies.")
+
+
+HostPath = Annotated[str, Field(pattern="^/")]
+
+
+class NodeInstaller(Model):
+    """What the chart contract cannot infer."""
+
+    paths: list[HostPath] = Field([], description="Where it writes on a node, beyond its writable hostPath volumes.")
+    may_stay: list[Text] = Field(
+        [], description="What an uninstall may leave: globs of a node's paths, of Kind/name, or of label/KEY."
+    )
+    host_files: dict[HostPath, str] = Field({}, description="The host's own files, put on each node beforehand.")
+    upgrade: dict[str, Any] = Field({}, description="The Helm values that an upgrade changes.")
+    values: dict[str, list[Any]] = Field({}, description="A value's dotted path: valid settings to try for it.")
+
+
 class ComponentFile(Model):
     format: FormatOne = Field(description="The version of this format.")
     name: Name = Field(description="The component's name.")
@@ -193,6 +235,10 @@ class ComponentFile(Model):
         description="Seconds for `ready` (180), `run`, `volume` (45), or a name that a scenario asks for.",
     )
     csi: Csi | None = Field(None, description="For a CSI driver: where it runs, and how to use it.")
+    webhook: Webhook | None = Field(None, description="For an admission webhook: what to send it.")
+    installer: NodeInstaller | None = Field(
+        None, description="For a chart or a node installer: what it may leave, and more."
+    )
     known_failures: dict[str, str] = Field({}, description="Rule id, scenario id or glob: why it is expected to fail.")
 
     @pydantic.field_validator("install")

@@ -85,6 +85,13 @@ def examine(
     )
 
 
+def objects_of(component: Component, k8s: str | None = None, helm: str | None = None) -> list[Object]:
+    """As far as they can be rendered. `examine` tells the mistakes."""
+    own = _Examination(component, k8s or next(iter(conda.KUBERNETES)), helm, [])
+    own.run(proxied=False)
+    return [obj for obj, _ in own.placed]
+
+
 def _has_installers(objects: list[Object]) -> bool:
     """A job or a hook may add definitions of its own."""
     return any(obj["kind"] == "Job" for obj in objects)
@@ -122,7 +129,7 @@ class _Examination:
                 self.found.mistakes.append(str(error))
                 self.complete = False
         self.found.mistakes += [text for name, source in file.images.items() for text in images.lacks(name, source)]
-        self.found.mistakes += self._csi_mistakes() if proxied else []
+        self.found.mistakes += [*self._csi_mistakes(), *self._webhook_mistakes()] if proxied else []
         if self.complete:
             self.found.warnings += [f"{self.component.path}: {text}" for text in self._unused()]
 
@@ -162,6 +169,17 @@ class _Examination:
                 proxy(obj, namespace)
             except UsageError as error:
                 yield str(error)
+
+    def _webhook_mistakes(self) -> Iterator[str]:
+        if not (webhook := self.component.file.webhook):
+            return
+        variables = {**self.component.settings, "NAMESPACE": "any"}
+        try:
+            for path in (*webhook.setup, *(sample.path for sample in webhook.samples if sample.path)):
+                substitute(rendering.read(path), variables, path)
+            substitute([[each.object, each.expect] for each in webhook.samples], variables, self.component.path)
+        except UsageError as error:
+            yield str(error)
 
     def _unused(self) -> Iterator[str]:
         file = self.component.file

@@ -12,7 +12,8 @@ import pytest
 
 from driverlab import locations
 from driverlab.components import preflight
-from driverlab.components.catalogue import Component
+from driverlab.components.catalogue import CHECKED, Component
+from driverlab.contracts import choosing
 from driverlab.errors import EnvironmentFailure, UsageError
 from driverlab.files import tail
 from driverlab.flags import whole_number
@@ -32,8 +33,22 @@ SCENARIOS_PER_WORKER = 6
 
 
 def folder_of(options: Options) -> Path:
-    bundled = locations.bundled() / "scenarios"
-    return Path(options.path).resolve() if options.path else bundled / "contract" if options.check else bundled
+    return Path(options.path).resolve() if options.path else locations.bundled() / "scenarios"
+
+
+def _targets(options: Options) -> list[Path]:
+    """For `check`, the folder of each contract that applies."""
+    if options.path or not options.check:
+        return [folder_of(options)]
+    spec, component = options.spec(), options.catalogue().find(CHECKED)
+    if not (names := choosing.contracts_for(component, spec.k8s, spec.helm)):
+        preflight.require_sound([component], spec.k8s, spec.helm)
+        raise UsageError(
+            f"{component.path} has no csi.volumes, admission webhook, chart or node installer,"
+            " so there is nothing to check.",
+            "See docs/checking.md.",
+        )
+    return [folder_of(options) / name for name in names]
 
 
 def collect(options: Options) -> dict[pytest.Item, Declaration]:
@@ -136,7 +151,7 @@ def _workers(options: Options, asked: str | None, scenarios: int) -> int:
 
 
 def _pytest(options: Options, arguments: Sequence[str], *plugins: object) -> None:
-    target = folder_of(options)
+    target, targets = folder_of(options), list(map(str, _targets(options)))
     root = target if target.is_dir() else target.parent
     # No pytest.ini of the folder that we happen to be in has a say.
     isolation = ["-c", os.devnull, f"--rootdir={root}", f"--confcutdir={root}", "-p", "no:cacheprovider"]
@@ -144,7 +159,7 @@ def _pytest(options: Options, arguments: Sequence[str], *plugins: object) -> Non
     ours = [] if options.path else ["--disable-plugin-autoload", "-p", plugin.__name__, "-p", "xdist.plugin"]
     output = io.StringIO()
     with redirect_stdout(output):
-        argv = [str(target), *isolation, *ours, "--capture=no", "--tb=short", *arguments, *options.flags("--lab-")]
+        argv = [*targets, *isolation, *ours, "--capture=no", "--tb=short", *arguments, *options.flags("--lab-")]
         status = pytest.main(argv, list(plugins))
     if status == pytest.ExitCode.INTERNAL_ERROR:
         raise EnvironmentFailure(f"pytest broke:\n{tail(output.getvalue(), 30)}")

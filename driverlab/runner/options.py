@@ -27,12 +27,9 @@ class Options(RunFlags):
     def validate(self) -> None:
         scaled(1)
         self.shard_numbers()
-        for path in filter(None, (self.check, self.upgrade_from)):
-            found = self.catalogue().find(path)
-            if not (found.file.csi and (found.file.csi.volumes or path != self.check)):
-                raise UsageError(
-                    f"{found.path} has no csi.volumes, so there is nothing to check.", "See docs/checking.md."
-                )
+        found = [self.catalogue().find(path) for path in (self.check, self.upgrade_from) if path]
+        if len(found) == 2 and found[0].file.csi and not found[1].file.csi:
+            raise UsageError(f"--upgrade-from: {found[1].path} has no csi section.", "See docs/checking.md.")
         for listed in self.spec().components:
             self.catalogue().find(listed.name, listed.settings)
         if self.name is not None:
@@ -41,6 +38,14 @@ class Options(RunFlags):
             defects.load(self.defect)
         if self.path is not None and not Path(self.path).exists():
             raise UsageError(f"--path {self.path} does not exist.", "Give a folder of test_*.py files.")
+
+    def require_volumes(self) -> None:
+        """For what only a CSI driver can be put through."""
+        found = self.catalogue().find(str(self.check))
+        if not (found.file.csi and found.file.csi.volumes):
+            raise UsageError(
+                f"{found.path} has no csi.volumes, so there is nothing to explore.", "See docs/checking.md."
+            )
 
     def spec(self) -> EnvironmentSpec:
         """The environment file, with the flags on top."""

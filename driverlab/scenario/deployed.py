@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 
 from driverlab.components import chartsources, health
-from driverlab.components.catalogue import Catalogue
+from driverlab.components.catalogue import Catalogue, Component
 from driverlab.components.installation import Piece, installed
 from driverlab.components.installer import Installer
 from driverlab.components.model import Csi
@@ -89,11 +89,14 @@ class Deployed:
         with self.crashing(node, role):
             pass
 
+    def other_version(self, path: str) -> Component:
+        """The component at a path, under this one's name."""
+        other = self._catalogue.find(path)
+        return replace(other, file=other.file.model_copy(update={"name": self.name}))
+
     def replaced_by(self, path: str) -> Fault:
         """Run another version of the component in its place, until the fault is undone."""
-        other = self._catalogue.find(path)
-        other = replace(other, file=other.file.model_copy(update={"name": self.name}))
-        older = Installer(other, self.place.cluster, helm=self.deployment.helm, proxy=True)
+        older = Installer(self.other_version(path), self.place.cluster, helm=self.deployment.helm, proxy=True)
         if self._driver and self._main().could_move():
             # A restart binds the plugin to its nodes, for both versions.
             self.restart()

@@ -20,7 +20,7 @@ class Recovery(pydantic.BaseModel):
     argv: list[str] = []
     nodes: list[str] = []
     target: Object = {}
-    change: Object = {}
+    change: Object | list[Object] = {}
     port: int = 0
     cluster: str = ""
     fault: str = ""

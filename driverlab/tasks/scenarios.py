@@ -23,7 +23,7 @@ def e2e(**flags: Any) -> None:
 
 @task(*RUN, "upgrade_from")
 def check(component: str, **flags: Any) -> None:
-    """Hold a CSI driver to the generic contract: retries, restarts, crashes and leaks."""
+    """Hold a CSI driver, an admission webhook or a chart to each generic contract that applies to it."""
     from driverlab.runner import launch
     from driverlab.runner.options import Options
 
@@ -81,6 +81,7 @@ def explore(component: str, minutes: str = "10", seed: str | None = None, **flag
     asked = flags.pop("workers", None)
     workers, length = asked and whole_number("--workers", asked), whole_number("--minutes", minutes)
     options = Options(check=component, **flags)
+    options.require_volumes()
     launch.finish(exploration.explore(options, length, seed or str(secrets.randbelow(10**6)), workers))
 
 
@@ -133,7 +134,7 @@ def rules(json: bool = False) -> None:
         print(dumps([asdict(rule) for rule in all_rules()], indent=1))
         return
     for rule in all_rules():
-        print(f"{rule.id:<28} {rule.severity:<8} {rule.text}  ({rule.source})")
+        print(f"{rule.id:<32} {rule.severity:<8} {rule.text}  ({rule.source})")
 
 
 TASKS = [e2e, check, explore, replay, repro, scenarios, rules]

@@ -52,10 +52,11 @@ def install(host: SimulatedHost, version: str) -> str:
                 host.replace(rf"{FOLDER}\{name}", content)
         if keys := [key for key in KEYS if key in before.missing]:
             host.run(REGSVCS)
+            # The keys come last: once they are there, a later run takes the plugin for installed.
+            host.replace(rf"{FOLDER}\{TYPE_LIBRARY}", b"simulated type library\n")
             for key in keys:
                 host.create(key, KEYS[key])
                 made.append(key)
-            host.replace(rf"{FOLDER}\{TYPE_LIBRARY}", b"simulated type library\n")
     except OSError:
         for name in reversed(made):
             host.delete(name)

@@ -10,6 +10,7 @@ from runtime.common import process, web
 from runtime.common.certificates import Reloading
 from runtime.common.index import Index
 from runtime.ready_webhook.decision import Policy
+from runtime.ready_webhook.draining import Draining
 from runtime.ready_webhook.reviews import answer
 
 DEFAULTS = {
@@ -37,9 +38,11 @@ def main() -> None:
     host, _, port = options.listen.rpartition(":")
     tls = Reloading(Path(options.tls_crt), Path(options.tls_key))
     threading.Thread(target=tls.follow, args=[ending], daemon=True).start()
-    web.serve(int(port), partial(answer, policy), tls=tls, host=host)
+    draining = Draining(partial(answer, policy), ending)
+    web.serve(int(port), draining, tls=tls, host=host)
     logging.info("serving for the driver %s", options.driver_name)
     ending.wait()
+    draining.wait_until_idle()
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from development.mutants import complaints
+from development.mutants import complaints, is_generic
 from driverlab.components import defects
 from driverlab.components.catalogue import Catalogue
 from driverlab.errors import UsageError
@@ -58,9 +58,7 @@ def test_a_users_defect_must_fit_and_be_used(own, tmp_path):
 def test_each_scenario_but_the_controls_has_a_defect_aimed_at_it(cli):
     listed = json.loads(cli("scenarios", "--json"))
     aimed = {identifier for name in defects.names() for identifier in defects.load(name).caught_by}
-    assert {each for each in aimed if not each.startswith("contract/")} == {
-        row["id"] for row in listed if not row["control"]
-    }
+    assert {each for each in aimed if not is_generic(each)} == {row["id"] for row in listed if not row["control"]}
 
 
 def test_mutants_complains_of_survivors_and_idle_scenarios():

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from driverlab.components import charts, commands, kinds, rendering, swapping
+from driverlab.components import charts, commands, hostpaths, kinds, rendering, swapping
 from driverlab.components.inference import gaps, plugins, samples, sources
 from driverlab.components.inference.plugins import Found
 from driverlab.components.inference.samples import Example
@@ -19,7 +19,6 @@ from driverlab.redaction import secret_settings
 from driverlab.toolchain import conda
 
 BUILT_IN = ("bin", "_output")
-WEBHOOKS = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
 
 
 @dataclass
@@ -158,10 +157,14 @@ def _is_named_for(image: str, project: Path) -> bool:
 
 
 def _other_parts(objects: Sequence[Object], found: Sequence[Found]) -> list[str]:
-    notes = [f"It has an admission webhook, {name_of(obj)}." for obj in objects if obj["kind"] in WEBHOOKS]
-    for obj in objects:
-        volumes = (pod_spec(obj) or {}).get("volumes") or []
-        paths = [volume["hostPath"].get("path") for volume in volumes if volume.get("hostPath")]
-        if obj["kind"] == "DaemonSet" and paths and not found:
-            notes.append(f"{describe(obj)} may install files on its nodes, in {', '.join(map(str, paths))}.")
+    notes = [
+        f"It has an admission webhook, {name_of(obj)}. Objects that it changes or denies go under webhook.samples."
+        for obj in objects
+        if obj["kind"] in kinds.WEBHOOKS
+    ]
+    for obj in hostpaths.installers(objects, None) if not found else []:
+        notes.append(
+            f"{describe(obj)} may install files on its nodes, in {', '.join(hostpaths.written_by(obj))}."
+            " Those that are meant to outlast an uninstall go under installer.mayStay."
+        )
     return notes

@@ -202,7 +202,8 @@ def test_init_finds_the_chart_and_keeps_its_flags(put, cli, tmp_path):
 
 
 def test_init_among_the_manifests_does_not_take_its_own_files_for_them(put, cli, tmp_path):
-    put("all.yaml", workload("DaemonSet", "installer", container("c", "/host")))
+    volumes = [{"name": "socket", "hostPath": {"path": "/opt/bin"}}]
+    put("all.yaml", workload("DaemonSet", "installer", container("c", "/host"), volumes=volumes))
     assert "may install files on its nodes" in cli("init")
     assert sound(tmp_path).file.csi is None
 

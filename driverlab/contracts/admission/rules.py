@@ -1,0 +1,34 @@
+"""The rules of the admission contract."""
+
+from driverlab.scenario.checks.rules import PRACTICE, Rule, Severity
+
+KUBERNETES, GUIDE = "what Kubernetes relies on", "Kubernetes' good practices for admission webhooks"
+ALL: list[Rule] = []
+
+
+def _rule(name: str, text: str, source: str, severity: Severity = Severity.FAILURE) -> Rule:
+    ALL.append(Rule(f"admission.{name}", text, source, severity))
+    return ALL[-1]
+
+
+# Each answer.
+ANSWERS = _rule("answers", "Any valid object is admitted or denied in time, with no error.", KUBERNETES)
+EXPECTED = _rule("as-declared", "Each sample is changed or denied as the component says.", "component.yaml")
+VALID = _rule("valid-mutation", "A patch applies, and leaves the object valid.", KUBERNETES)
+IDEMPOTENT = _rule("idempotent", "An object that has been mutated is not changed again.", GUIDE)
+UNKNOWN_FIELDS = _rule("keeps-unknown-fields", "A patch keeps the fields that the webhook does not know.", GUIDE)
+UPDATES = _rule("allows-updates", "An object that exists can be updated, even one older than the webhook.", GUIDE)
+DRY_RUN = _rule("dry-run", "A dry run has no side effect.", KUBERNETES)
+
+# While it is down.
+COMES_BACK = _rule("comes-back", "With all of its pods gone, new ones can be made.", GUIDE)
+SPARES_SYSTEM = _rule("spares-kube-system", "kube-system works while the webhook is down.", GUIDE)
+FAILURE_POLICY = _rule("failure-policy", "While it is down, requests fare as its failure policy says.", KUBERNETES)
+
+# Its upkeep.
+AVAILABLE = _rule("stays-available", "No request fails during a rolling upgrade or a certificate's renewal.", GUIDE)
+TRUSTED = _rule("trusted", "Each replica serves a certificate that the CA bundle vouches for.", KUBERNETES)
+RELOADS = _rule("reloads-certificate", "A renewed certificate is served with no restart.", PRACTICE, Severity.WARNING)
+RECOVERS = _rule("recovers", "After an outage of the API server it answers as before.", KUBERNETES)
+WATCH_GAP = _rule("watch-gap", "It catches up with what changed or went while its watch was broken.", KUBERNETES)
+UNINSTALLS = _rule("uninstalls", "Uninstalling leaves no configuration that calls the webhook.", KUBERNETES)

@@ -1,0 +1,212 @@
+"""The webhook under check, and how its findings are told."""
+
+import base64
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any
+
+import pytest
+
+from driverlab.components import removing, rendering
+from driverlab.components.installation import installed
+from driverlab.components.kinds import WEBHOOKS
+from driverlab.components.model import Webhook, WebhookSample
+from driverlab.contracts import differences
+from driverlab.contracts.admission import answers, registration, rules, samples, servers
+from driverlab.contracts.admission.answers import Answer, Outcome
+from driverlab.contracts.admission.registration import UNREVIEWED, Hook
+from driverlab.contracts.admission.samples import Sample
+from driverlab.contracts.patience import comes_true
+from driverlab.errors import UsageError
+from driverlab.kube import KubeError, Object, name_of, namespace_of, pod_spec, statuses
+from driverlab.scenario import Lab, Pod, Rule, Workloads
+from driverlab.scenario.csi.checked import Checked
+from driverlab.yamlfiles import substitute
+
+LOG_LINES, SEARCHED_LINES = 6, 300
+
+
+class Subject:
+    """Making one applies the webhook's set-up. Nothing is sent to the webhook yet."""
+
+    def __init__(self, lab: Lab, asked: Checked) -> None:
+        self.lab, self.component = lab, lab.component(asked.component.name)
+        self.declared = self.component.component.file.webhook or Webhook()
+        self.deadline = self.component.deadline("webhook", 45)
+        self.after: str | None = None
+        """What has been done to the webhook, for a finding to say."""
+        if not comes_true(lab, self.hooks_now, self.deadline):
+            raise UsageError(
+                f"{self.component.name} has registered no webhook.", "Name it under webhook.configurations."
+            )
+        self.hooks = self.hooks_now()
+        self._label_namespace()
+        self.setup = [lab.apply(obj) for path in self.declared.setup for obj in self._filled(rendering.read(path))]
+        found = [*map(self._sample, self.declared.samples), *samples.inferred(self.hooks)]
+        self.samples = [Sample(each.name, lab.placed(each.object), each.expect, each.denied) for each in found]
+        if not self.samples:
+            pytest.skip("no object can be inferred that the webhook is called for; add one under webhook.samples")
+
+    def hooks_now(self) -> list[Hook]:
+        names, services = set(self.declared.configurations), set()
+        for rendered in self.component.deployment.steps:
+            usual = rendered.step.helm.namespace if rendered.step.helm else rendered.step.namespace or "default"
+            names |= {name_of(obj) for obj in rendered.objects if obj["kind"] in WEBHOOKS}
+            services |= {(namespace_of(o) or usual, name_of(o)) for o in rendered.objects if o["kind"] == "Service"}
+        return registration.hooks_of(self.lab.api, names, services)
+
+    def hooks_for(self, obj: Object, operation: str = "CREATE") -> list[Hook]:
+        """Those whose rules and selectors fit. Their match conditions may still pass the object by."""
+        api = self.lab.api
+        plural = api.resource(f"{obj['apiVersion']}/{obj['kind']}").plural
+        namespace = obj if obj["kind"] == "Namespace" else api.get("v1/Namespace", namespace_of(obj) or "default")
+        around = (namespace or obj)["metadata"].get("labels") or {}
+        return [
+            hook
+            for hook in self.hooks
+            if hook.covers(obj["apiVersion"], plural, operation)
+            and samples.selects(hook.spec["objectSelector"], obj["metadata"].get("labels") or {})
+            and samples.selects(hook.spec["namespaceSelector"], around)
+        ]
+
+    def servers(self) -> list[servers.Server]:
+        """One for each pod and port."""
+        found = [server for hook in self.hooks for server in servers.behind(self.lab, hook)]
+        return list({(server.pod.name, server.port): server for server in found}.values())
+
+    def pods(self) -> list[Pod]:
+        return list({server.pod.name: server.pod for server in self.servers()}.values())
+
+    def workloads(self) -> Workloads:
+        if not self.pods():
+            pytest.skip("the webhook is not served by pods of this cluster")
+        return Workloads(self.lab, "the webhook", self.pods, self.component.wait_until_ready)
+
+    def attempt(self, request: Callable[[], Object]) -> Answer:
+        return answers.of(request, [hook.name for hook in self.hooks])
+
+    def send(self, obj: Object) -> Answer:
+        """A dry run of creating it."""
+        return self.attempt(lambda: self.lab.api.create(obj, dry_run=True))
+
+    def unreviewed(self, obj: Object) -> Answer:
+        """The same, past the webhook. This needs `make_strict`."""
+        answer = self.send(samples.labelled(obj, {UNREVIEWED: "true"}))
+        if answer.outcome == Outcome.ADMITTED:
+            metadata = answer.object["metadata"]
+            del metadata["labels"][UNREVIEWED]
+            if not metadata["labels"]:
+                del metadata["labels"]
+        return answer
+
+    def make_strict(self) -> None:
+        """From here on a failed call is an error, whatever the failure policy. Returns once the webhook answers."""
+        registration.strict(self.lab, self.hooks)
+
+        def is_passed_by() -> bool:
+            before = self.calls()
+            for sample in self.samples:
+                self.unreviewed(sample.object)
+            return self.calls() == before
+
+        if not comes_true(self.lab, is_passed_by, self.deadline):
+            pytest.skip("something keeps the webhook's configuration from being changed")
+        given = {sample.name for sample in self.declared.samples}
+        for sample in self.samples:
+            if sample.name in given and (answer := self.unreviewed(sample.object)).outcome != Outcome.ADMITTED:
+                raise UsageError(f"The sample {sample.name} is refused even without the webhook: {answer.message}")
+        before = self.calls()
+        self.answers_again(rules.ANSWERS, "The webhook does not answer an ordinary request.")
+        if self.calls() == before and not any(self.hooks_for(each.object, "UPDATE") for each in self.samples):
+            pytest.skip("the webhook is called for no sample; add one that it selects under webhook.samples")
+
+    def answers_again(self, rule: Rule, cause: str) -> None:
+        failed: list[str] = []
+
+        def is_answering() -> bool:
+            found = [self.send(sample.object) for sample in self.samples]
+            failed[:] = [answer.message for answer in found if answer.outcome == Outcome.FAILED]
+            return not failed
+
+        if not comes_true(self.lab, is_answering, self.deadline):
+            self.report(rule, cause, failed[0], fatal=True)
+
+    def is_trusted(self) -> None:
+        problems: list[str] = []
+
+        def agrees() -> bool:
+            found = [server for hook in self.hooks_now() for server in servers.behind(self.lab, hook)]
+            bundles = {(each.pod.name, each.hook.spec["clientConfig"].get("caBundle", "")): each for each in found}
+            said = [server.distrust(base64.b64decode(bundle)) for (_, bundle), server in bundles.items() if bundle]
+            problems[:] = filter(None, said)
+            return not problems
+
+        if not comes_true(self.lab, agrees, self.deadline, every=1):
+            cause = "A replica serves a certificate that the CA bundle does not vouch for."
+            self.report(rules.TRUSTED, cause, differences.listed(problems), fatal=True)
+
+    def calls(self) -> int:
+        return registration.calls(self.lab.api, self.hooks)[0]
+
+    def restarts(self) -> int:
+        return sum(status["restartCount"] for pod in self.pods() for status in statuses(pod.manifest))
+
+    def uninstall(self) -> None:
+        """The runner deploys it again for the next scenario."""
+        if record := installed(self.lab.cluster).get(self.component.name):
+            removing.undeploy(self.lab.cluster, record, helm=self.component.deployment.helm, sparing=removing.SLOW)
+
+    def judge(self, answer: Answer, what: str) -> bool:
+        """Whether a valid object was admitted. A denial is the webhook's right; any other refusal is reported."""
+        if answer.outcome == Outcome.FAILED:
+            self.report(rules.ANSWERS, f"The webhook fails on {what}.", answer.message, log=self.log())
+        if answer.outcome == Outcome.INVALID:
+            self.report(rules.VALID, f"The webhook's patch spoils {what}.", answer.message)
+        return answer.outcome == Outcome.ADMITTED
+
+    def report(
+        self, rule: Rule, cause: str, seen: str, *, so: str | None = None, log: Sequence[str] = (), fatal: bool = False
+    ) -> None:
+        lines = log or (self.log() if fatal else ())
+        self.lab.report(rule, cause, seen=seen, after=self.after, symptom=so, log=lines, carry_on=True)
+        if fatal:
+            self.lab.checker.give_up()
+
+    def log(self) -> list[str]:
+        lines = []
+        for pod in self.pods()[:2]:
+            with suppress(KubeError):
+                first = pod.manifest["spec"]["containers"][0]["name"]
+                lines += telling(self.lab.api.logs(pod.manifest, first, tailLines=SEARCHED_LINES))
+        return lines
+
+    def _label_namespace(self) -> None:
+        wanted = [samples.labels_for(hook.spec["namespaceSelector"]) for hook in self.hooks]
+        labels = {key: value for each in wanted for key, value in each.items() if key != "kubernetes.io/metadata.name"}
+        if labels:
+            self.lab.object("v1/Namespace", self.lab.namespace).patch({"metadata": {"labels": labels}})
+
+    def _filled(self, data: Any) -> Any:
+        variables = {**self.component.settings, "NAMESPACE": self.lab.namespace}
+        return substitute(data, variables, self.component.component.path)
+
+    def _sample(self, given: WebhookSample) -> Sample:
+        obj = self._filled(rendering.read(given.path)[0] if given.path else given.object)
+        obj["metadata"] = {"name": given.name, **(obj.get("metadata") or {})}
+        return Sample(given.name, obj, self._filled(given.expect), given.denied)
+
+
+def telling(log: str) -> list[str]:
+    """The end of a log; or the start of a Go panic, whose stack would push out the line that says why."""
+    lines = log.splitlines()
+    first = next((number for number, line in enumerate(lines) if "panic" in line.lower()), -LOG_LINES)
+    return lines[first:][:LOG_LINES]
+
+
+def never_running(obj: Object) -> Object:
+    """For a sample that is really created: no scheduler takes its pods."""
+    obj = answers.comparable(obj)
+    if spec := pod_spec(obj):
+        spec["schedulerName"] = "driverlab-none"
+        spec.pop("nodeName", None)
+    return obj

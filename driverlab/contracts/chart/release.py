@@ -1,0 +1,112 @@
+"""Installing and uninstalling the component under check."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from driverlab.components import charts, commands, health, hostpaths, proxying, removing
+from driverlab.components.catalogue import Component
+from driverlab.components.installation import Piece, installed
+from driverlab.components.installer import Installer
+from driverlab.components.model import Helm
+from driverlab.kube import Object, name_of, namespace_of, pod_spec, unless_absent
+from driverlab.scenario import HelmRun, Lab
+from driverlab.waiting import scaled
+
+HURRIED_GRACE = 1
+
+
+def chart_of(component: Component) -> Helm | None:
+    """Of several, one that is pulled is taken for somebody else's."""
+    found = [step.helm for step in component.steps if step.helm]
+    return next((chart for chart in found if isinstance(chart.chart, Path)), found[-1] if found else None)
+
+
+def with_chart(component: Component, **changes: object) -> Component:
+    own = chart_of(component)
+    steps = [
+        step.model_copy(update={"helm": own.model_copy(update=changes)}) if own and step.helm is own else step
+        for step in component.file.install
+    ]
+    return replace(component, file=component.file.model_copy(update={"install": steps}))
+
+
+class Release:
+    """The whole component, whether or not it is a chart. Whatever is left of it goes when the scenario ends."""
+
+    def __init__(self, lab: Lab, deployment: Installer) -> None:
+        self.lab, self.deployment, self.chart = lab, deployment, chart_of(deployment.component)
+        self.objects = [
+            {**obj, "metadata": {**obj["metadata"], "namespace": namespace_of(obj) or usual or "default"}}
+            for rendered in deployment.steps
+            for usual in [rendered.step.helm.namespace if rendered.step.helm else rendered.step.namespace]
+            for obj in rendered.objects
+        ]
+        self.writers = hostpaths.writers(self.objects, deployment.component.file.csi)
+        self.installers = [obj for obj in self.writers if obj["kind"] == "DaemonSet" and not charts.is_hook(obj)]
+        self.has_delete_hooks = any("-delete" in charts.hooks(obj) for obj in self.objects)
+        self._workloads: list[Piece] = []
+        for namespace in {obj["metadata"]["namespace"] for obj in self.objects if pod_spec(obj)}:
+            lab.follow(namespace)
+
+    def install(self) -> None:
+        """Without waiting for its workloads."""
+        self.lab.history.action(f"install {self.deployment.component.name}")
+        self._workloads = self.deployment.run(wait=False).workloads
+
+    def wait_until_ready(self) -> None:
+        component, cluster = self.deployment.component, self.lab.cluster
+        workloads = [piece.reference() for piece in self._workloads]
+        health.wait_until_ready(cluster, component.name, workloads, component.file.csi, self.deployment.seconds)
+
+    def helm(self, verb: str, *arguments: str) -> HelmRun:
+        assert self.chart
+        timeout = f"--timeout={scaled(self.deployment.seconds):.0f}s"
+        return self.lab.helm(verb, self.chart.release, *arguments, f"--namespace={self.chart.namespace}", timeout)
+
+    def uninstall(self) -> None:
+        """Return when its pods have ended."""
+        if self.chart:
+            self.helm("uninstall").wait()
+        self.remove_the_rest()
+
+    def remove_the_rest(self) -> None:
+        if record := installed(self.lab.cluster).get(self.deployment.component.name):
+            removing.undeploy(self.lab.cluster, record, helm=self.deployment.helm, sparing=removing.SLOW)
+        removing.wait_until_gone(self.lab.api, self.pods([obj for obj in self.objects if not charts.is_hook(obj)]))
+
+    def pods(self, workloads: Sequence[Object]) -> list[Object]:
+        """Those that are being deleted too."""
+        found: dict[str, Object] = {}
+        for obj in workloads:
+            if pod_spec(obj) and (labels := proxying.pod_labels(obj)):
+                pods = self.lab.api.select("v1/Pod", namespace_of(obj), labels=labels)
+                found |= {pod["metadata"]["uid"]: pod for pod in pods}
+        return list(found.values())
+
+    def end_pods(self, workloads: Sequence[Object], grace: int = HURRIED_GRACE) -> None:
+        pods = self.pods(workloads)
+        for pod in pods:
+            self.lab.cluster.delete(pod, grace=grace)
+        removing.wait_until_gone(self.lab.api, pods)
+
+    def patch_installers(self, pod_spec_change: Object) -> None:
+        for obj in self.installers:
+            handle = self.lab.object("apps/v1/DaemonSet", name_of(obj), namespace_of(obj))
+            handle.patch({"spec": {"template": {"spec": pod_spec_change}}})
+
+    def discard(self) -> None:
+        """Without its hooks, which may be what is broken."""
+        if self.chart:
+            flags = [f"--namespace={self.chart.namespace}", "--no-hooks", "--ignore-not-found"]
+            commands.run(["helm", "uninstall", self.chart.release, *flags], self.deployment.environment)
+        for obj in self.objects:
+            if (
+                obj["metadata"].get("name")
+                and (charts.is_hook(obj) or pod_spec(obj))
+                and obj["kind"] not in removing.SLOW
+            ):
+                with unless_absent():
+                    self.lab.cluster.delete(Piece.of(obj).reference())
+        self.end_pods(self.objects)
+        self.remove_the_rest()

@@ -1,0 +1,73 @@
+import pytest
+
+from driverlab.contracts.admission import answers, effects, samples, unusual
+from driverlab.contracts.admission.answers import Outcome
+from driverlab.contracts.admission.registration import Hook
+
+
+def hook(resources, groups=("",), operations=("CREATE",), **more):
+    rule = {"apiGroups": groups, "apiVersions": ["*"], "resources": resources, "operations": operations}
+    return Hook({"kind": "MutatingWebhookConfiguration", "webhooks": [{"name": "a.b.c", "rules": [rule], **more}]}, 0)
+
+
+@pytest.mark.parametrize(
+    ("status", "message", "outcome"),
+    [
+        (500, 'Internal error occurred: failed calling webhook "a.b.c": EOF', Outcome.FAILED),
+        (403, 'admission webhook "a.b.c" denied the request: no', Outcome.DENIED),
+        (500, 'admission webhook "a.b.c" denied the request: panic: nil [recovered]', Outcome.FAILED),
+        (500, "Internal error occurred: add operation does not apply", Outcome.INVALID),
+        (422, 'Pod "x" is invalid: spec.containers[1].name: Duplicate value', Outcome.INVALID),
+    ],
+)
+def test_a_refusal_is_told_by_where_admission_stopped(status, message, outcome):
+    assert answers.outcome_of(status, message, ["a.b.c"]) == outcome
+
+
+def test_two_answers_compare_equal_whatever_the_server_made_up():
+    def pod(uid, suffix):
+        volumes = [{"name": f"kube-api-access-{suffix}"}]
+        return {"metadata": {"name": "a", "uid": uid}, "spec": {"volumes": volumes}, "status": {"phase": uid}}
+
+    assert answers.comparable(pod("1", "abcde")) == answers.comparable(pod("2", "x7z9q"))
+
+
+def test_samples_are_inferred_for_what_the_rules_cover_and_the_selector_takes():
+    selector = {
+        "matchLabels": {"inject": "yes"},
+        "matchExpressions": [
+            {"key": "tier", "operator": "In", "values": ["web"]},
+            {"key": "team", "operator": "Exists"},
+            {"key": "skip", "operator": "DoesNotExist"},
+        ],
+    }
+    hooks = [hook(["pods"], objectSelector=selector), hook(["deployments"], ["apps"], ["UPDATE"]), hook(["pods/exec"])]
+    pod, deployment = (each.object for each in samples.inferred(hooks))
+    assert (pod["kind"], deployment["kind"]) == ("Pod", "Deployment")
+    assert samples.selects(selector, pod["metadata"]["labels"])
+    assert not samples.selects(selector, {**pod["metadata"]["labels"], "skip": ""})
+    assert samples.inferred([hook(["widgets"], ["example.com"])]) == []
+
+
+def test_unusual_objects_keep_the_sample_and_the_labels_that_get_the_webhook_called():
+    sample = samples.labelled(samples.plain("Pod"), {"inject": "yes", "other": "label"})
+    found = dict(unusual.variants(sample, {"inject": "yes"}))
+    assert found["no labels or annotations"]["metadata"]["labels"] == {"inject": "yes"}
+    assert "name" not in found["generateName and no name"]["metadata"]
+    assert all(obj["spec"]["containers"][0] == samples.CONTAINER and obj != sample for obj in found.values())
+    assert unusual.future_fields(unusual.from_the_future(found["a sidecar"])) == 3
+
+
+def test_only_a_write_by_somebody_other_than_kubernetes_is_an_effect():
+    def obj(manager, data="", time=1):
+        return {"metadata": {"managedFields": [{"manager": manager, "time": time}]}, "data": data}
+
+    before = {"same": obj("webhook"), "changed": obj("webhook"), "status": obj("kubelet")}
+    after = {
+        "same": obj("webhook"),
+        "changed": obj("webhook", "new"),
+        "status": obj("kubelet", time=2),
+        "made": obj("webhook"),
+        "default": obj("kube-controller-manager"),
+    }
+    assert sorted(effects.written(before, after)) == ["changed", "made"]

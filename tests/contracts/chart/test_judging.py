@@ -1,0 +1,115 @@
+import subprocess
+
+import pytest
+
+from driverlab.components import hostpaths
+from driverlab.contracts.chart import hosts, naming, values, writes
+from driverlab.contracts.chart.values import Basis
+from driverlab.kube import Output
+
+
+class ThisMachine:
+    """Stands for a node, in a folder of the test's own."""
+
+    name = "here"
+
+    def run(self, argv, stdin=b""):
+        done = subprocess.run(argv, input=stdin, capture_output=True)
+        return Output(done.returncode, done.stdout, done.stderr)
+
+    def check(self, *argv, stdin=b""):
+        return subprocess.run(argv, input=stdin, capture_output=True, check=True).stdout.decode()
+
+
+def test_a_hosts_changes_are_told_and_undone(tmp_path):
+    for name in ("edited", "removed", "kept"):
+        (tmp_path / name).write_text("own")
+    host = hosts.Host(ThisMachine(), [str(tmp_path)], "/var/lib/kubelet")
+    host.furnish({})
+    (tmp_path / "edited").write_text("new")
+    (tmp_path / "removed").unlink()
+    (tmp_path / "a folder").mkdir()
+    (tmp_path / "a folder/link").symlink_to("nowhere")
+
+    assert hosts.changes(host.before.files, host.files()) == {
+        f"{tmp_path}/a folder/link": "is new",
+        f"{tmp_path}/edited": "has other content",
+        f"{tmp_path}/removed": "is missing",
+    }
+    host.reset()
+    assert host.files() == host.before.files
+    assert (tmp_path / hosts.FOREIGN).exists()
+    host.clear()
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == dict.fromkeys(
+        ("edited", "removed", "kept"), "own"
+    )
+
+
+@pytest.mark.parametrize(
+    ("path", "mount", "expected"),
+    [
+        ("/etc/cni/net.d/", {}, ["/etc/cni/net.d"]),
+        ("/etc/cni/net.d", {"readOnly": True}, []),
+        ("/var/lib/kubelet/plugins/a", {}, []),
+        ("/var/lib/kubelet/seccomp", {}, ["/var/lib/kubelet/seccomp"]),
+        ("/runtime", {}, ["/runtime"]),
+        ("/", {}, list(hostpaths.WHOLE_NODE)),
+    ],
+)
+def test_where_a_pod_can_install(path, mount, expected):
+    volumes = [{"name": "host", "hostPath": {"path": path}}]
+    spec = {"containers": [{"volumeMounts": [{"name": "host", **mount}]}], "volumes": volumes}
+    assert hostpaths.written_by({"kind": "Pod", "spec": spec}) == expected
+
+
+def test_each_kind_of_write_is_a_point_once():
+    done = ["mkdir /a", "mkdir /a/b", "open /a/b/c", "write /a/b/c", "write /a/b/c", "mkdir /d"]
+    found = writes.points([{"verb": point.split()[0], "point": point} for point in done])
+    assert found == ["mkdir /a/b", "open /a/b/c", "write /a/b/c", "mkdir /d"]
+
+
+def test_a_value_is_tried_by_what_is_known_of_it():
+    documented = {
+        "node": {"enabled": False, "affinity": {}, "resources": {"main": {"limits": {"cpu": "10m"}}}},
+        "tolerations": "a template",
+        "mode": "a",
+    }
+    found = {
+        each.name: (each.basis, each.settings[0]) for each in values.trials(documented, documented, {"mode": ["b"]})
+    }
+    assert found == {
+        "mode": (Basis.KNOWN, "b"),
+        "node.enabled": (Basis.SWITCH, True),
+        "node.affinity": (Basis.KNOWN, {"nodeAffinity": values.NODE_AFFINITY}),
+        "node.resources.main.limits.cpu": (Basis.GUESS, "11m"),
+        "tolerations": (Basis.GUESS, "a templatedriverlab"),
+    }
+    assert values.switches_above(documented, ("node", "affinity")) == {"node": {"enabled": True}}
+    assert values.switches_above(documented, ("node", "enabled")) == {}
+
+
+@pytest.mark.parametrize(
+    ("template", "mentioned"),
+    [
+        ("{{ .Values.node.selector }}", True),
+        ("{{ (.Values.node).selector }}", True),
+        ("{{ toYaml .Values.node }}", True),
+        ('{{ index .Values "node" "selector" }}', True),
+        ("{{ .Values.node.Selector }} {{ .Values.node.selectors }}", False),
+        ("{{ .Values.controller.selector }} {{ .Values.nodes }}", False),
+    ],
+)
+def test_whether_a_template_reads_a_value(template, mentioned):
+    assert values.is_mentioned(("node", "selector"), template) == mentioned
+
+
+def test_a_reference_dangles_only_if_the_chart_makes_its_target_elsewhere():
+    def binding(name, namespace):
+        subjects = [{"kind": "ServiceAccount", "name": name, "namespace": namespace}]
+        return {"kind": "ClusterRoleBinding", "metadata": {"name": "b"}, "subjects": subjects}
+
+    account = {"kind": "ServiceAccount", "metadata": {"name": "own"}}
+    assert naming.dangling([account, binding("own", "here"), binding("prometheus", "monitoring")], "here") == []
+    assert naming.dangling([account, binding("own", "kube-system")], "here") == [
+        "ClusterRoleBinding b names the ServiceAccount own in kube-system, which is made in here"
+    ]
