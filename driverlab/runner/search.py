@@ -132,7 +132,7 @@ class Search:
         batch = points.next_batch(search.waiting)
         result, struck = self._try(search, points.life_under(batch))
         # A failure keeps the later strikes from coming; they get another life.
-        done = struck if result.is_bad and struck else batch
+        done = list(struck) if result.is_bad and struck else batch
         search.tried += struck
         search.waiting = [strike for strike in search.waiting if strike not in done]
 
@@ -141,7 +141,7 @@ class Search:
         search.histories += 1
         self._try(search, histories.history(seed, search.verbs, search.faults))
 
-    def _try(self, search: VolumeSearch, operations: list[Operation]) -> tuple[Result, list[Strike]]:
+    def _try(self, search: VolumeSearch, operations: list[Operation]) -> tuple[Result, dict[Strike, float]]:
         result, struck = self._execute(search, operations)
         what = "; ".join(map(str, struck)) or ", ".join(map(str, operations))
         say(f"[{max(self._left(), 0) / 60:4.1f} min left] {result.verdict:<12} {search.volume}: {what}"[:200])
@@ -149,7 +149,8 @@ class Search:
         for failure in causes if result.verdict == "failed" else ():
             if failure.identity() not in self._seen and self._claims.take(failure):
                 self._seen.add(failure.identity())
-                self._pursue(search, Finding(search.volume, operations, failure, result), struck)
+                before = [strike for strike, when in struck.items() if when <= failure.time]
+                self._pursue(search, Finding(search.volume, operations, failure, result), before)
         if result.is_bad and not (causes and result.verdict == "failed"):
             self.outcome.others.append(result)
         return result, struck
@@ -183,15 +184,15 @@ class Search:
         if not any(finding.replays):
             self._claims.give_up(finding.failure)
 
-    def _execute(self, search: VolumeSearch, operations: list[Operation]) -> tuple[Result, list[Strike]]:
-        struck: list[Strike] = []
+    def _execute(self, search: VolumeSearch, operations: list[Operation]) -> tuple[Result, dict[Strike, float]]:
+        struck: dict[Strike, float] = {}
 
         def execute(lives: Lives) -> None:
             execution = Execution(lives)
             try:
                 execution.run(operations, None if search.has_files else {})
             finally:
-                struck.extend(execution.struck)
+                struck.update(execution.struck)
 
         return self._trial(search.volume, execute), struck
 

@@ -63,7 +63,8 @@ class Execution:
 
     def __init__(self, lives: Lives) -> None:
         self.lives, self.subject, self.lab = lives, lives.subject, lives.subject.lab
-        self.struck: list[Strike] = []
+        self.struck: dict[Strike, float] = {}
+        """The strikes that have come, with their times."""
         self._volumes: dict[str, Life] = {}
         self._snapshots: dict[str, tuple[copies.Snapshot, str | None]] = {}
         self._clean: dict[str, Any] | None = None
@@ -243,7 +244,7 @@ class Execution:
         driver, methods = self.subject.driver, [*STARTING, *ENDING]
         with ExitStack() as faults:
             striker = faults.enter_context(Striker(self.subject, operation.strikes, matching, meanwhile))
-            faults.callback(lambda: self.struck.extend(striker.struck))
+            faults.callback(lambda: self.struck.update({each: striker.times[each] for each in striker.struck}))
             if operation.calls:
                 self.subject.did(f"each call was {'sent twice' if operation.calls == 'repeated' else 'lost once'}")
             if operation.calls == "repeated":

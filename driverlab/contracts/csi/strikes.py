@@ -110,6 +110,8 @@ class Striker:
         self._meanwhile = meanwhile
         self.subject, self.driver, self._matching = subject, subject.driver, list(matching)
         self.struck: list[Strike] = []
+        self.times: dict[Strike, float] = {}
+        """When each one's call came, in the history's seconds."""
         self.missed: list[Strike] = []
         """Those whose call came, and did not reach the step."""
         self._strikes, self._holds = strikes, dict[Strike, CallFault]()
@@ -141,6 +143,7 @@ class Striker:
                 del self._holds[strike]
                 self.subject.judge_pending()
                 self.struck.append(strike)
+                self.times[strike] = self.subject.lab.history.now()
                 if not (self._inside(strike, call, hold) if strike.step else self._between(strike, call, hold)):
                     self.missed.append(self.struck.pop())
                 self.subject.paused = True
