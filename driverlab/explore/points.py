@@ -45,6 +45,16 @@ def next_batch(waiting: Sequence[Strike]) -> list[Strike]:
     return list({strike.call: strike for strike in reversed(cheap)}.values())[::-1]
 
 
+def postpone_alike(waiting: Sequence[Strike], guilty: Strike) -> list[Strike]:
+    """The same fault at the same step of another call would most likely show the same bug, so those come last."""
+
+    def is_alike(strike: Strike) -> bool:
+        steps = strike.step and guilty.step and (strike.step.verb, strike.step.of) == (guilty.step.verb, guilty.step.of)
+        return bool(steps) and strike.fault == guilty.fault
+
+    return sorted(waiting, key=is_alike)
+
+
 def life_under(strikes: Sequence[Strike]) -> list[Operation]:
     """One volume's life, beside another whose data must not suffer."""
     starting = [strike for strike in strikes if strike.call in STARTING]
@@ -60,6 +70,9 @@ def life_under(strikes: Sequence[Strike]) -> list[Operation]:
 
 
 def _unlikeliness(strike: Strike) -> int:
+    if strike.step and strike.step.verb == "open" and strike.step.of.startswith("dev/"):
+        # Opening a device empties nothing.
+        return FAULTS[strike.fault] + 4
     return FAULTS[strike.fault] + (VERBS.get(strike.step.verb, 4) if strike.step else 0)
 
 

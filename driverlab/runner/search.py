@@ -135,6 +135,8 @@ class Search:
         done = list(struck) if result.is_bad and struck else batch
         search.tried += struck
         search.waiting = [strike for strike in search.waiting if strike not in done]
+        if result.is_bad and struck:
+            search.waiting = points.postpone_alike(search.waiting, done[-1])
 
     def _try_history(self, search: VolumeSearch) -> None:
         seed = f"{self.seed}/{search.volume}/{search.histories * self.share[1] + self.share[0]}"

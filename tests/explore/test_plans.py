@@ -31,6 +31,12 @@ def test_the_likeliest_points_come_first_and_equivalent_ones_not_at_all():
     assert [strike.fault for strike in strikes if strike.step == RUN] == ["fail"]
 
 
+def test_a_point_like_one_that_has_failed_comes_last():
+    guilty, *waiting = points.strikes_at(STEPS, {"kill", "fail"})
+    last = points.postpone_alike(waiting, guilty)[-1]
+    assert (last.fault, last.step, last.call) == (guilty.fault, OPEN, "NodeUnpublishVolume")
+
+
 def test_batches_take_every_point_once_and_one_for_each_call():
     waiting, taken = points.strikes_at(STEPS, points.FAULTS), []
     total = len(waiting)

@@ -15,6 +15,7 @@ from driverlab.kube import KubeError
 from driverlab.redaction import SHORTEST_PART, looks_secret
 from driverlab.scenario.checks.probes import CannotObserve
 from driverlab.scenario.cluster.logs import folder_of
+from driverlab.scenario.cluster.pods import Pod
 from driverlab.scenario.csi.calls import Call
 from driverlab.scenario.csi.driver import CsiDriver
 
@@ -29,6 +30,15 @@ for file in "$0"/*/*; do
   $reader "$file" 2>/dev/null | grep -F -e "$patterns" | head -n 50 | sed "s|^|${container##*/} |"
 done
 """
+
+
+def last_words(pod: Pod, container: str) -> list[str]:
+    """Why a container that keeps exiting did so: its last alarming lines, since a stack's end says nothing."""
+    for previous in ("true", "false"):
+        with suppress(KubeError, CannotObserve):
+            if lines := pod.logs(container, previous=previous, tailLines=200).now().splitlines():
+                return [line[:WIDTH] for line in ([each for each in lines if ALARM.search(each)] or lines)[-LINES:]]
+    return []
 
 
 def lines_around(driver: CsiDriver, call: Call) -> list[str]:

@@ -9,7 +9,7 @@ from driverlab.contracts.csi.life import MARK, Life, Variant
 from driverlab.contracts.csi.lives import Lives
 from driverlab.contracts.csi.model import ENDING, STARTING
 from driverlab.contracts.csi.strikes import Strike, Striker
-from driverlab.scenario import equals
+from driverlab.scenario import equals, satisfies
 from driverlab.yamlfiles import Model, Text
 
 VolumeVerb = Literal["start", "write", "stop", "move", "delete", "grow", "snapshot", "restore"]
@@ -230,9 +230,10 @@ class Execution:
         sample = self.subject.volume
         for life in self._running() if written.marked and not (sample.shared or sample.persistent_volume) else ():
             if life is not written:
-                shows = life.content().map(lambda files: files.get(MARK) == written.marked, "whether another shows it")
+                shows = life.content().map(lambda files: files.get(MARK), f"the mark in the volume of {life.name}")
+                own = satisfies(f"not what {written.name} wrote", lambda mark: mark != written.marked)
                 cause = "What is written to one volume shows in another."
-                self.subject.expect(rules.ISOLATED, cause, shows, equals(False), life.calls)
+                self.subject.expect(rules.ISOLATED, cause, shows, own, life.calls)
 
     def _running(self) -> list[Life]:
         return [life for life in self._volumes.values() if life.has_pod]

@@ -9,7 +9,7 @@ from typing import Literal, Self
 
 import pydantic
 
-from driverlab.contracts.csi import rules
+from driverlab.contracts.csi import logs, rules
 from driverlab.contracts.csi.model import CHANGING, ENDING, OPPOSITES, STARTING, Breach
 from driverlab.contracts.csi.subject import Subject
 from driverlab.kube import statuses
@@ -241,7 +241,7 @@ class Striker:
             count = _restarts(pod, container)
             if count >= restarts + CRASHES:
                 cause = "The driver exits each time that it is started again."
-                seen = "\n".join(pod.logs(container, tailLines=4).now().splitlines())
+                seen = "\n".join(logs.last_words(pod, container))
                 self.subject.report(Breach(rules.STARTS_AGAIN, cause, seen=seen), self.subject.calls_like(call))
             try:
                 agent = self.driver.proxies.agent_of(call)
