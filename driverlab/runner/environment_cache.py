@@ -17,6 +17,7 @@ from driverlab.providers import environments, planning
 from driverlab.providers.environments import Environment
 from driverlab.providers.protocol import Capability, Cluster
 from driverlab.providers.spec import EnvironmentSpec
+from driverlab.reports.results import Failure
 from driverlab.runner import cleanup
 from driverlab.runner.options import Options
 from driverlab.scenario.declaration import ComponentRequest, Declaration
@@ -46,6 +47,8 @@ class EnvironmentCache:
         self.installers: list[Installer] = []
         self._deployments: dict[str, Installer | Exception] = {}
         self._ours: dict[tuple[str, str], float] = {}
+        self._habits: set[tuple[str | None, str]] = set()
+        """The causes that have shown with no fault, and so say nothing of one."""
         self._kept = False
         self._asked: EnvironmentSpec | None = None
         self._base = options.spec()
@@ -91,10 +94,12 @@ class EnvironmentCache:
         except ComponentFailure as left:
             self.spoilt = left.cause
 
-    def distrust(self, reason: str) -> None:
+    def distrust(self, failures: Sequence[Failure]) -> None:
         """What a fault did to a component may outlast its objects, and would be blamed on the next scenario."""
-        if self.environment and not planning.is_borrowed(self.environment.spec):
-            self.spoilt = self.spoilt or reason
+        self._habits |= {each.identity() for each in failures if not each.after}
+        hurt = [each for each in failures if each.cause and each.identity() not in self._habits]
+        if hurt and self.environment and not planning.is_borrowed(self.environment.spec):
+            self.spoilt = self.spoilt or f"The component may not have recovered from breaking {hurt[0].rule_id}."
 
     def keep(self) -> bool:
         """Leave the first environment in which a scenario failed as it is, and go on in a new one."""

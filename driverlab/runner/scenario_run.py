@@ -129,8 +129,8 @@ class ScenarioRun:
         self._redact()
         if broken:
             environments.close()
-        elif hurt := next((each for each in (*result.failures, *result.accepted) if each.cause and each.after), None):
-            environments.distrust(f"The component may not have recovered from breaking {hurt.rule_id}.")
+        else:
+            environments.distrust([*result.failures, *result.accepted])
         return result
 
     def _components(self) -> list[tuple[ComponentRequest, Component]]:
