@@ -85,10 +85,14 @@ class Release:
         return list(found.values())
 
     def end_pods(self, workloads: Sequence[Object], grace: int = HURRIED_GRACE) -> None:
+        removing.wait_until_gone(self.lab.api, self.hurry(workloads, grace))
+
+    def hurry(self, workloads: Sequence[Object], grace: int = HURRIED_GRACE) -> list[Object]:
+        """Begin to delete their pods. Once a kubelet has begun with the usual grace, it cannot be hurried."""
         pods = self.pods(workloads)
         for pod in pods:
             self.lab.cluster.delete(pod, grace=grace)
-        removing.wait_until_gone(self.lab.api, pods)
+        return pods
 
     def patch_installers(self, pod_spec_change: Object) -> None:
         for obj in self.installers:
@@ -97,16 +101,17 @@ class Release:
 
     def discard(self) -> None:
         """Without its hooks, which may be what is broken."""
+        self.hurry(self.installers)
+        self._delete(self.installers)
         if self.chart:
             flags = [f"--namespace={self.chart.namespace}", "--no-hooks", "--ignore-not-found"]
             commands.run(["helm", "uninstall", self.chart.release, *flags], self.deployment.environment)
-        for obj in self.objects:
-            if (
-                obj["metadata"].get("name")
-                and (charts.is_hook(obj) or pod_spec(obj))
-                and obj["kind"] not in removing.SLOW
-            ):
-                with unless_absent():
-                    self.lab.cluster.delete(Piece.of(obj).reference())
+        self._delete([obj for obj in self.objects if charts.is_hook(obj) or pod_spec(obj)])
         self.end_pods(self.objects)
         self.remove_the_rest()
+
+    def _delete(self, objects: Sequence[Object]) -> None:
+        for obj in objects:
+            if obj["metadata"].get("name") and obj["kind"] not in removing.SLOW:
+                with unless_absent():
+                    self.lab.cluster.delete(Piece.of(obj).reference())

@@ -124,6 +124,7 @@ class Subject:
         return last
 
     def stop_installers(self) -> None:
+        self.release.hurry(self.release.installers)
         self.release.patch_installers({"nodeSelector": {STOPPED: "true"}})
         while self.release.pods(self.release.installers):
             self.release.end_pods(self.release.installers)
