@@ -62,7 +62,7 @@ def issue(
         .add_extension(x509.BasicConstraints(ca=authority, path_length=None), critical=True)
         .add_extension(usage, critical=True)
         .add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), critical=False)
-        .add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(signing_key.public_key()), critical=False)
+        .add_extension(_authority_key(signer, signing_key), critical=False)
     )
     if not authority:
         purposes = [ExtendedKeyUsageOID.SERVER_AUTH, ExtendedKeyUsageOID.CLIENT_AUTH]
@@ -80,6 +80,16 @@ def service_certificate(service: str, namespace: str, days: float = 365) -> KeyP
     """A self-signed certificate for every DNS name of a Service."""
     name = f"{service}.{namespace}.svc"
     return issue(name, hosts=[name, f"{name}.cluster.local", f"{service}.{namespace}", service], days=days)
+
+
+def _authority_key(
+    signer: KeyPair | None, key: ec.EllipticCurvePrivateKey | rsa.RSAPrivateKey
+) -> x509.AuthorityKeyIdentifier:
+    """It must be the id that the signer gives itself, which programs work out in different ways."""
+    for extension in x509.load_pem_x509_certificate(signer.certificate).extensions if signer else ():
+        if isinstance(extension.value, x509.SubjectKeyIdentifier):
+            return x509.AuthorityKeyIdentifier.from_issuer_subject_key_identifier(extension.value)
+    return x509.AuthorityKeyIdentifier.from_issuer_public_key(key.public_key())
 
 
 def _name(host: str) -> x509.GeneralName:

@@ -65,7 +65,7 @@ def test_watch_gap(lab, webhook):
     going, changing = gaps.bystanders("going"), gaps.bystanders("changing")
 
     with lab.step("See what difference the set-up makes while the watches work"):
-        answers = gaps.with_and_without_setup()
+        present, absent = gaps.with_and_without_setup() or (None, None)
 
     def change():
         for handle in changing:
@@ -74,13 +74,11 @@ def test_watch_gap(lab, webhook):
 
     with lab.step("Freeze the webhook, restart the API server, and change and delete objects"):
         webhook.after = "the webhook was frozen while the API server restarted, and objects were changed and deleted"
-        gaps.survives(change)
+        gaps.survives(change, absent, "went")
 
-    if not answers:
-        lab.note("Not checked: a stale cache, since no sample's answer depends on webhook.setup.")
+    if not present:
+        lab.note("Not checked: a stale cache, since no sample's answer depends steadily on webhook.setup.")
         return
-    with lab.step("It notices that the set-up has gone, and after another gap that it is back"):
-        present, absent = answers
-        gaps.catches_up(absent, "went")
-        gaps.survives(gaps.restore_setup)
-        gaps.catches_up(present, "was made")
+    with lab.step("In another gap, bring the set-up back"):
+        webhook.after = "the webhook was frozen while the API server restarted, and its set-up was made again"
+        gaps.survives(gaps.restore_setup, present, "was made")

@@ -12,8 +12,6 @@ from driverlab.contracts.patience import comes_true
 from driverlab.kube import Object, name_of, namespace_of
 
 TIMED_REQUESTS = 30
-# A webhook learns of the set-up through its watches.
-CATCHING_UP = 10
 
 
 def is_as_declared(sample: Sample, answer: Answer) -> bool:
@@ -24,7 +22,12 @@ def is_as_declared(sample: Sample, answer: Answer) -> bool:
 
 def as_declared(subject: Subject, sample: Sample) -> Object | None:
     """The object as it is admitted, if it is."""
-    comes_true(subject.lab, lambda: is_as_declared(sample, subject.send(sample.object)), CATCHING_UP)
+
+    def is_settled(answer: Answer) -> bool:
+        return answer.outcome == Outcome.INVALID or is_as_declared(sample, answer)
+
+    # A webhook learns of the set-up through its watches.
+    comes_true(subject.lab, lambda: is_settled(subject.send(sample.object)), subject.deadline)
     answer = subject.send(sample.object)
     admitted = subject.judge(answer, f"the sample {sample.name}")
     if answer.outcome in (Outcome.ADMITTED, Outcome.DENIED) and not is_as_declared(sample, answer):
