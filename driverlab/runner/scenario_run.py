@@ -129,7 +129,8 @@ class ScenarioRun:
         self._redact()
         if broken:
             environments.close()
-        else:
+        elif not lab or any(component.running for component in lab.components.values()):
+            # A component that the scenario installed itself has gone with it.
             environments.distrust([*result.failures, *result.accepted])
         return result
 
