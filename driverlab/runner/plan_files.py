@@ -1,9 +1,10 @@
 """Saved plans as scenarios, for `replay` and for a folder of regression tests."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import pytest
@@ -25,12 +26,14 @@ def is_plan(path: Path) -> bool:
     return False
 
 
-class PlanFile(pytest.File):
+class PlanFile(pytest.Module):
+    """It stands for a module with one scenario, so that --repeat and the like apply to it."""
+
     def __init__(self, *, options: Options, **arguments: Any) -> None:
         super().__init__(**arguments)
         self._options = options
 
-    def collect(self) -> Iterator[pytest.Item]:
+    def collect(self) -> Iterable[pytest.Item | pytest.Collector]:
         plan, options = read_model(self.path, plans.Plan), self._options
         component = str(Path(options.use[0]).resolve()) if options.use else plan.component
         asked = Checked(options.catalogue().find(component, near=self.path.parent), options.upgrade_from)
@@ -41,4 +44,6 @@ class PlanFile(pytest.File):
         identifier = "plan/" + re.sub(r"[^\w.-]+", "-", self.path.stem)
         title, promise = plan.cause or "A saved plan", f"It does not break {plan.rule or 'any rule'}."
         scenario(identifier, title, promise=promise, components=[component], needs=["node-access"])(replay)
-        yield pytest.Function.from_parent(self, name=self.path.stem, callobj=replay)
+        self.obj = ModuleType(self.path.stem)
+        vars(self.obj)["test_plan"] = replay
+        return super().collect()

@@ -9,7 +9,7 @@ from driverlab.contracts.csi.strikes import Step, Strike
 from driverlab.explore import histories, points, shrinking, telling
 from driverlab.explore.plans import Plan
 from driverlab.reports.results import Failure
-from driverlab.runner import saved_plans
+from driverlab.runner import launch, saved_plans
 from driverlab.runner.claims import Claims
 from driverlab.runner.options import Options
 from driverlab.yamlfiles import read_model
@@ -134,6 +134,11 @@ def test_a_drivers_log_stays_text_in_the_page():
 def test_a_wrong_plan_is_refused_before_any_cluster(cli, tmp_path, operations, message):
     (tmp_path / "plan.yaml").write_text(f"format: 1\ncomponent: share-driver\nvolume: inline\noperations: {operations}")
     assert message in cli("replay", "plan.yaml", status=2)
+
+
+def test_a_plan_can_be_repeated():
+    plan = ROOT / "fixtures/specimen/plans/race.yaml"
+    assert [each.id for each in launch.collect(Options(path=str(plan), repeat=3)).values()] == ["plan/race"] * 3
 
 
 @pytest.mark.cluster
