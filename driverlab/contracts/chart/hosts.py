@@ -6,6 +6,7 @@ from stat import S_ISDIR, S_ISLNK, S_ISREG
 from typing import NamedTuple
 
 from driverlab.components.hostpaths import NOT_INSTALLED_IN, outermost
+from driverlab.errors import EnvironmentFailure
 from driverlab.providers.protocol import Machine
 
 FOREIGN = "zz-driverlab-foreign.txt"
@@ -13,11 +14,14 @@ FOREIGN = "zz-driverlab-foreign.txt"
 # Reading a larger file at every look would take too long, so it is known by its size.
 LARGEST_READ = 1 << 20
 NEW, MISSING, EMPTY = "is new", "is missing", "is empty"
+# BusyBox's find never runs an `-exec ... +` that stands in parentheses.
 LISTING = """
+each() { find "$root" \\( PRUNED \\) -prune -o "$@" {} +; }
 for root in "$@"; do
   [ -d "$root" ] && root=$root/
-  find "$root" \\( PRUNED \\) -prune -o -exec stat -c 'S\t%f\t%s\t%n' {} + \\
-    \\( -type l -exec stat -c 'L\t%N\t%n' {} + -o -type f -size -LARGESTc -exec md5sum {} + \\)
+  each -exec stat -c 'S\t%f\t%s\t%n'
+  each -type l -exec stat -c 'L\t%N\t%n'
+  each -type f -size -LARGESTc -exec md5sum
 done 2>/dev/null
 exit 0
 """
@@ -116,8 +120,11 @@ class Host:
 
     def _remember(self) -> "Copy":
         files, folders = self._list()
-        names = "".join(f"{path[1:]}\n" for path, file in files.items() if file.content)
-        archive = self.machine.run(["tar", "-c", "-f", "-", "-C", "/", "-T", "-"], stdin=names.encode())
+        if not (names := [path[1:] for path, file in files.items() if file.content]):
+            return Copy(files, folders, b"")
+        archive = self.machine.run(["tar", "-c", "-f", "-", "-C", "/", *names])
+        if not archive.stdout:
+            raise EnvironmentFailure(f"The files of {self.name} cannot be copied: {archive.complaint}")
         return Copy(files, folders, archive.stdout)
 
     def _restore(self, copy: "Copy") -> None:

@@ -1,3 +1,4 @@
+import os
 import subprocess
 
 import pytest
@@ -6,25 +7,39 @@ from driverlab.components import hostpaths
 from driverlab.contracts.chart import hosts, naming, values, writes
 from driverlab.contracts.chart.values import Basis
 from driverlab.kube import Output
+from driverlab.toolchain import system
 
 
 class ThisMachine:
-    """Stands for a node, in a folder of the test's own."""
+    """Stands for a node, in a folder of the test's own. It has the machine's tools, or those of a `local` node."""
 
     name = "here"
 
+    def __init__(self, path):
+        self.environment = {"PATH": path}
+
     def run(self, argv, stdin=b""):
-        done = subprocess.run(argv, input=stdin, capture_output=True)
+        done = subprocess.run(argv, input=stdin, capture_output=True, env=self.environment)
         return Output(done.returncode, done.stdout, done.stderr)
 
     def check(self, *argv, stdin=b""):
-        return subprocess.run(argv, input=stdin, capture_output=True, check=True).stdout.decode()
+        return subprocess.run(argv, input=stdin, capture_output=True, check=True, env=self.environment).stdout.decode()
 
 
-def test_a_hosts_changes_are_told_and_undone(tmp_path):
+@pytest.fixture(params=["own", "busybox"])
+def machine(request, tmp_path_factory):
+    if request.param == "own":
+        return ThisMachine(os.defpath)
+    folder = tmp_path_factory.mktemp("tools")
+    for tool in ("sh", "find", "stat", "md5sum", "tar", "xargs", "rm", "mkdir", "cat", "sync"):
+        (folder / tool).symlink_to(system.provide(system.BUSYBOX) / "bin/busybox")
+    return ThisMachine(str(folder))
+
+
+def test_a_hosts_changes_are_told_and_undone(machine, tmp_path):
     for name in ("edited", "removed", "kept"):
         (tmp_path / name).write_text("own")
-    host = hosts.Host(ThisMachine(), [str(tmp_path)], "/var/lib/kubelet")
+    host = hosts.Host(machine, [str(tmp_path)], "/var/lib/kubelet")
     host.furnish({})
     (tmp_path / "edited").write_text("new")
     (tmp_path / "removed").unlink()
