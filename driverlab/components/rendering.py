@@ -14,7 +14,7 @@ from driverlab.components import commands
 from driverlab.components.model import Certificate, Manifest, Patch, Step
 from driverlab.errors import ComponentFailure, UsageError
 from driverlab.kube import Object
-from driverlab.toolchain import store
+from driverlab.toolchain import releases, store
 from driverlab.toolchain.downloading import download
 from driverlab.yamlfiles import documents, dump, dump_all, read_text, substitute
 
@@ -104,7 +104,7 @@ def located(manifest: Manifest) -> Path:
         return manifest.path
 
     def build(folder: Path) -> None:
-        download(str(manifest.url), folder / "manifest.yaml", sha256=manifest.sha256)
+        download(releases.mirrored(str(manifest.url)), folder / "manifest.yaml", sha256=manifest.sha256)
 
     return store.entry("manifest", manifest.sha256, build) / "manifest.yaml"
 

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from driverlab.errors import EnvironmentFailure
 from driverlab.interrupts import unwind_on_termination
-from driverlab.providers.kind import cluster, engine
+from driverlab.providers.kind import engine
 from driverlab.providers.local import cgroups, processes
 from driverlab.providers.local.inside import kernel
 from driverlab.providers.spec import EnvironmentSpec
-from driverlab.toolchain import conda, debian, store, system
+from driverlab.toolchain import conda, debian, kcp, kind, store, system
 from driverlab.waiting import poll
 from tests.kind import nodeimage
 
@@ -104,7 +104,8 @@ def with_private_engine(command):
     nodeimage.overlay(KUBERNETES)
     python_image(conda.host_architecture())
     (
-        cluster.kind_program(),
+        kind.kind_program(KUBERNETES),
+        kcp.lack(conda.host_architecture()),
         conda.helm("4"),
         iptables(),
         conda.bundle("e2fsprogs"),

@@ -7,12 +7,14 @@ import tarfile
 
 import pytest
 
+from driverlab.components import rendering
+from driverlab.components.model import Manifest
 from driverlab.errors import EnvironmentFailure, UsageError
 from driverlab.providers import tuning
 from driverlab.providers.kind import configuration
 from driverlab.providers.local.provider import LocalProvider
 from driverlab.providers.spec import EnvironmentSpec
-from driverlab.toolchain import conda, distributions, kubernetes, releases, services, system
+from driverlab.toolchain import conda, distributions, kind, kubernetes, releases, services, system
 from driverlab.toolchain.kubernetes import Kubernetes
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
@@ -127,7 +129,22 @@ def test_kind_takes_any_node_image():
     assert configuration.node_image(EnvironmentSpec(provider="kind", k8s="1.35.1")) == "kindest/node:v1.35.1"
     assert configuration.node_image(EnvironmentSpec(provider="kind", k8s="1.35", node_image="mine")) == "mine"
     with pytest.raises(UsageError, match="--node-image"):
-        configuration.node_image(EnvironmentSpec(provider="kind", k8s="1.35"))
+        configuration.node_image(EnvironmentSpec(provider="kind", k8s="1.37"))
+
+
+@pytest.mark.parametrize(
+    ("system", "machine", "name"), [("linux", "x86_64", "kind-linux-amd64"), ("darwin", "arm64", "kind-darwin-arm64")]
+)
+def test_a_new_kubernetes_gets_a_kind_that_can_make_it(mirror, monkeypatch, system, machine, name):
+    on_platform(monkeypatch, system, machine)
+    path = mirror / kind.RELEASE.removeprefix(f"{releases.GITHUB}/") / name
+    put(path.with_name(f"{name}.sha256sum"), f"{put(path, name.encode())}  {name}\n".encode())
+    assert kind.kind_program("1.37").read_text() == name
+
+
+def test_a_manifest_on_github_comes_from_the_mirror(mirror):
+    manifest = Manifest(url=f"{releases.GITHUB}/maker/all.yaml", sha256=put(mirror / "maker/all.yaml", b"kind: A"))
+    assert rendering.located(manifest).read_text() == "kind: A"
 
 
 @pytest.mark.parametrize(

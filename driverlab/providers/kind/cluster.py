@@ -18,21 +18,18 @@ from driverlab.providers.kind import engine
 from driverlab.providers.kind.node import KindNode
 from driverlab.providers.protocol import DISK_CAPABILITIES, Capability, Cluster, Offer
 from driverlab.providers.spec import NodeSpec
-from driverlab.toolchain import conda, releases
+from driverlab.toolchain.kind import kind_program as kind_program
+from driverlab.toolchain.kubernetes import PACKAGED
 
 NAME_FILE = "kind-name"
-
-
-def kind_program() -> Path:
-    return releases.own_program("kind") or conda.bundle("kind") / "bin/kind"
 
 
 def kind_environment() -> dict[str, str]:
     return {**os.environ, "KIND_EXPERIMENTAL_PROVIDER": "docker"}
 
 
-def kind(*arguments: str) -> None:
-    done = subprocess.run([kind_program(), *arguments], capture_output=True, text=True, env=kind_environment())
+def kind(*arguments: str, minor: str = PACKAGED) -> None:
+    done = subprocess.run([kind_program(minor), *arguments], capture_output=True, text=True, env=kind_environment())
     if done.returncode:
         raise EnvironmentFailure(f"`kind {arguments[0]}` failed: {tail(done.stderr)}")
 
@@ -79,6 +76,7 @@ class KindCluster(Cluster):
                     f"--name={self.kind_name}",
                     f"--nodes={','.join(self.workers)}",
                     f"{scratch}/image.tar",
+                    minor=self.record.spec.k8s,
                 )
 
         self.once(exact, load)

@@ -33,6 +33,8 @@ class KindProvider(Provider):
         if spec.moves_kubelet_root or any(spec.spare_disks_of(node) for node in spec.nodes):
             raise UsageError("kind's nodes take neither kubeletRoot nor spareDisks.", "Use --provider local.")
         configuration.node_image(spec)
+        # Fetched before anything is made, since removing a cluster needs it too.
+        kind_program(spec.k8s)
         return spec
 
     def cluster(self, name: str) -> KindCluster:
@@ -67,9 +69,8 @@ class KindProvider(Provider):
     def destroy(self) -> None:
         for noted in self.record.folder.glob(f"clusters/*/{NAME_FILE}"):
             # With its own kubeconfig, or kind would edit ~/.kube/config.
-            kind(
-                "delete", "cluster", f"--name={noted.read_text()}", f"--kubeconfig={noted.with_name('kind.kubeconfig')}"
-            )
+            flags = [f"--name={noted.read_text()}", f"--kubeconfig={noted.with_name('kind.kubeconfig')}"]
+            kind("delete", "cluster", *flags, minor=self.record.spec.k8s)
         loops.remove_noted(self.record.folder)
 
     def _create(self, cluster: KindCluster) -> None:
@@ -81,7 +82,7 @@ class KindProvider(Provider):
             creating.__name__,
             cluster.kind_name,
             image,
-            str(kind_program()),
+            str(kind_program(spec.k8s)),
             str(conda.kubectl(spec.k8s)),
         ]
         with (cluster.folder / "kind.log").open("w") as log:
