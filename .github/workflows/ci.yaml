@@ -27,7 +27,12 @@ jobs:
       fail-fast: false
       matrix:
         provider: [local, kind]
-        k8s: ["1.34", "1.33", "1.32"]
+        k8s: ["1.36", "1.35"]
+        include:
+          # driverlab pins no kind image of 1.37.
+          - {provider: local, k8s: "1.37"}
+          # The packaged fallback.
+          - {provider: local, k8s: "1.34"}
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5

@@ -14,7 +14,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        k8s: ["1.34", "1.33", "1.32"]
+        k8s: ["1.37", "1.36", "1.35"]
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
