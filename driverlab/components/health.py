@@ -10,6 +10,7 @@ from driverlab.components.troubles import Cause, Outlook, Trouble
 from driverlab.errors import ComponentFailure, DriverlabError, EnvironmentFailure, ImageFailure
 from driverlab.kube import Client, Object, condition, describe, namespace_of, statuses, unless_absent
 from driverlab.progress import say
+from driverlab.providers.hubs import HubWorkspace
 from driverlab.providers.protocol import Cluster
 from driverlab.waiting import poll, scaled
 
@@ -85,7 +86,7 @@ class Deadline:
         self.cluster, self.name, self.seconds, self.failure = cluster, name, scaled(seconds), failure
         self._spent, self._looked_at = 0.0, time.monotonic()
         self._waiting_for = ""
-        self._pods: list[Object] = []
+        self._pods: list[tuple[Client, Object]] = []
         self._troubles: list[Trouble] = []
         self._first_seen: dict[Trouble, float] = {}
         self._restarts: dict[str, dict[str, int]] = {}
@@ -122,10 +123,18 @@ class Deadline:
 
     def _examine(self, unready: list[Object]) -> bool:
         """Find the troubles. True if Kubernetes itself is taking the time."""
-        api, excused = self.cluster.api, False
         self._troubles, self._pods = [], []
+        workloads = [obj for obj in unready if obj["kind"] in WORKLOADS]
+        if not isinstance(self.cluster, HubWorkspace):
+            return self._examine_in(self.cluster, workloads)
+        copies = [pair for obj in workloads for pair in self.cluster.copies(obj)]
+        excuses = [self._examine_in(cluster, [copy]) for cluster, copy in copies]
+        return any(excuses)
+
+    def _examine_in(self, cluster: Cluster, workloads: list[Object]) -> bool:
+        api, excused = cluster.api, False
         events: dict[str | None, dict[str, list[Object]]] = {}
-        for obj in (obj for obj in unready if obj["kind"] in WORKLOADS):
+        for obj in workloads:
             pods = [pod for pod in pods_of(api, obj) if not pod["metadata"].get("deletionTimestamp")]
             starting = not pods or any(troubles.is_unstarted(status) for pod in pods for status in statuses(pod))
             if starting and namespace_of(obj) not in events:
@@ -142,14 +151,18 @@ class Deadline:
                 # A sidecar may crash for as long as the program beside it is still being pulled.
                 if pulling or uid not in self._restarts:
                     self._restarts[uid] = {status["name"]: status["restartCount"] for status in statuses(pod)}
-                self._troubles += troubles.of_pod(self.cluster, pod, by_uid.get(uid, []), self._restarts[uid])
+                self._troubles += troubles.of_pod(cluster, pod, by_uid.get(uid, []), self._restarts[uid])
                 excused = excused or pulling or troubles.is_backing_off(pod)
-            self._pods += pods
+            self._pods += [(api, pod) for pod in pods]
         return excused
 
     def _rights(self) -> str:
-        waiting = [(pod, status["name"]) for pod in self._pods[:3] for status in statuses(pod) if not status["ready"]]
-        logs = "".join(troubles.log_end(self.cluster.api, pod, container) for pod, container in waiting)
+        logs = "".join(
+            troubles.log_end(api, pod, status["name"])
+            for api, pod in self._pods[:3]
+            for status in statuses(pod)
+            if not status["ready"]
+        )
         return "\n".join(troubles.missing_rights(logs))
 
 

@@ -14,6 +14,8 @@ from driverlab.providers.record import Record
 
 KCP_PORT = 6444
 ROOT = "root"
+# The label by which a syncer says which object a copy is of.
+ORIGINAL = "workload.kcp.dev/uid"
 # These would make pods of a hub's Deployments, and overwrite the status that syncers report.
 PLAIN_HUB_FLAGS = {"controllers": "*,-deployment-controller,-replicaset-controller"}
 
@@ -44,6 +46,12 @@ class HubWorkspace(Cluster):
     def offer(self, name: str, image: Image) -> Offer:
         offers = [cluster.offer(name, image) for cluster in self.hub.workloads.values()]
         return offers[0]
+
+    def copies(self, obj: Object) -> list[tuple[Cluster, Object]]:
+        """What syncers have made of one of its objects, in the clusters where that runs."""
+        kind, original = f"{obj['apiVersion']}/{obj['kind']}", {ORIGINAL: obj["metadata"].get("uid", "")}
+        clusters = self.hub.workloads.values()
+        return [(cluster, copy) for cluster in clusters for copy in cluster.api.select(kind, labels=original)]
 
     def stop_api_server(self) -> None:
         self.hub.host.stop()

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from driverlab.kube import Object, containers, name_of, pod_spec
 
 OWNER, ORIGIN, VERSION = "workload.kcp.dev/syncer", "workload.kcp.dev/namespace", "workload.kcp.dev/version"
+ORIGINAL = "workload.kcp.dev/uid"
 TOKEN_FOLDER = "/var/run/secrets/kubernetes.io/serviceaccount"
 COUNTS = ("replicas", "updatedReplicas", "readyReplicas", "availableReplicas")
 HUB_ONLY = (
@@ -65,6 +66,7 @@ class Translator:
         for part in ("labels", "annotations"):
             entries = (upstream["metadata"].get(part) or {}).items()
             obj["metadata"][part] = {key: value for key, value in entries if not any(mark in key for mark in HUB_ONLY)}
+        obj["metadata"]["labels"][ORIGINAL] = upstream["metadata"]["uid"]
         if obj["kind"] == "Service" and obj["spec"].get("clusterIP") != "None":
             obj["spec"] = {key: value for key, value in obj["spec"].items() if key not in ("clusterIP", "clusterIPs")}
         if spec := pod_spec(obj):
