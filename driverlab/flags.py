@@ -49,7 +49,7 @@ class RunFlags:
     only_scenarios: bool = flag("Leave out the tests that are not scenarios.", False)
     report_dir: str = flag("Where the reports go (default driverlab-report).", "driverlab-report")
     repeat: int = flag("Run each scenario this many times.", 1)
-    keep: bool = flag("Leave the environment up if a scenario fails.", False)
+    keep: bool = flag("Leave the environment up if a scenario fails, or a lone walk-through passes.", False)
     strict: bool = flag("Count a skip as a failure.", False)
     timeout: int = flag("Seconds after which a scenario is ended as an error (default 900).", 900, again=True)
     failed: bool = flag("Run only the scenarios that did not pass in the report that --report-dir holds.", False)

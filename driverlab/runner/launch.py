@@ -70,6 +70,7 @@ def perform(
     chosen = replace(options, only_scenarios=True, select=selection.exactly(order), shard=None)
     session = RunSession(chosen, order=order)
     session.results.scenarios += skipped
+    session.leave_standing = options.keep and [each.walkthrough for each in items.values()] == [True]
     prepare(session)
     session.prepare()
     terminal = Terminal(sys.stdout, Path(options.report_dir))

@@ -111,7 +111,8 @@ class ScenarioRun:
         if lab:
             result.seconds = round(lab.history.now(), 2)
             self._attempt(partial(evidence.learn_all_secrets, lab.places))
-        kept = result.is_bad and not interrupted and self.options.keep and environments.keep()
+        worth_keeping = result.is_bad or (self.leave_standing and result.verdict == "passed")
+        kept = worth_keeping and not interrupted and self.options.keep and environments.keep()
         broken = bool(environments.environment and environments.environment.breakdown())
         if lab:
             for mirror in (mirror for place in lab.places for mirror in place.mirrors.values()):

@@ -45,6 +45,7 @@ class Declaration:
     nodes: int = 1
     clusters: tuple[str, ...] = ()
     control: bool = False
+    walkthrough: bool = False
 
     @property
     def needs_hub(self) -> bool:
@@ -65,8 +66,12 @@ def scenario(
     nodes: int = 1,
     clusters: Sequence[str] = (),
     control: bool = False,
+    walkthrough: bool = False,
 ) -> Callable[[F], F]:
-    """Mark a pytest test as a scenario. A control tests the environment, so no planted defect has to fail it."""
+    """Mark a pytest test as a scenario. A control tests the environment, so no planted defect has to fail it.
+
+    A walk-through that runs alone is left standing by --keep even when it passes.
+    """
     if not re.fullmatch(r"[\w.-]+/[\w.-]+", id):
         raise UsageError(f"{id!r} is not a scenario id.", "Write it as folder/name.")
     for argument, value in (("components", components), ("needs", needs), ("clusters", clusters)):
@@ -76,7 +81,7 @@ def scenario(
         raise UsageError(f"{id}: there is no need called {need}.", suggestion(need, list(Capability)))
     wanted = tuple(item if isinstance(item, ComponentRequest) else ComponentRequest(str(item)) for item in components)
     declaration = Declaration(
-        id, title, promise, wanted, tuple(map(Capability, needs)), nodes, tuple(clusters), control
+        id, title, promise, wanted, tuple(map(Capability, needs)), nodes, tuple(clusters), control, walkthrough
     )
 
     def mark(function: F) -> F:

@@ -8,6 +8,7 @@ from ..glbc.vocabulary import Glbc, copied, echo_of, hub_scenario
     "The proposal's script, on today's kcp, ends with an HTTPS reply",
     promise="GLBC is deployed through kcp, exports its API, and serves a user workspace's sample application.",
     needs=("kcp",),
+    walkthrough=True,
 )
 def test_glbc_walkthrough(lab):
     glbc = Glbc(lab, runs_in="east")
