@@ -15,7 +15,7 @@ from driverlab import locations
 from driverlab.components import defects
 from driverlab.components.inference import draft, sources, writing
 from driverlab.components.model import ComponentFile, Step
-from driverlab.errors import UsageError, suggestion
+from driverlab.errors import DriverlabError, UsageError, suggestion
 from driverlab.files import write_atomically
 from driverlab.redaction import secret_settings
 from driverlab.toolchain import store
@@ -53,6 +53,11 @@ class Component:
             choices = ", ".join(str(step.when) for step in self.file.install)
             raise UsageError(f"With these settings {self.name} installs nothing.", f"Set one of: {choices}.")
         return steps
+
+    def lack(self, error: DriverlabError) -> str:
+        """Why a scenario is skipped, where an optional component's files or images cannot be fetched."""
+        remedy = f"supply it with --use PATH, or run where {self.name} can be fetched"
+        return f"it needs {self.name}: {error.cause.splitlines()[0].rstrip('.')}; {remedy}"
 
     def secret_values(self) -> list[bytes]:
         """The settings, Helm values and environment variables that it is given, as far as they look secret."""

@@ -197,8 +197,7 @@ class EnvironmentCache:
         except (ComponentFailure, Unavailable) as error:
             failure: Exception = error
             if component.file.optional and isinstance(error, ImageFailure | Unavailable):
-                remedy = f"supply it with --use PATH, or run where {component.name} can be fetched"
-                failure = Unmet(f"it needs {component.name}: {error.cause.splitlines()[0].rstrip('.')}; {remedy}")
+                failure = Unmet(component.lack(error))
             # It would fail again for each of its scenarios, as slowly.
             self._deployments[key] = failure
             raise failure from None

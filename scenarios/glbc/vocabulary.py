@@ -25,6 +25,7 @@ CLUSTERS = ["east", "west"]
 DOMAIN, TTL = "dev.hcpapps.net", 2
 ECHO = Path(__file__).resolve().parents[2] / "fixtures/examples/echo.yaml"
 CLIENT = Path(__file__).with_name("client.py")
+CERT_MANAGER = "workspace-cert-manager"
 RECORD = "kuadrant.dev/v1/DNSRecord"
 ROUTING = ["services", "ingresses.networking.k8s.io"]
 COMPONENTS = [
@@ -34,8 +35,12 @@ COMPONENTS = [
 ]
 
 
-def hub_scenario(id: str, title: str, *, needs: tuple[str, ...] = ("hub",), **more: Any) -> Callable[..., Any]:
-    return scenario(id, title, components=COMPONENTS, clusters=CLUSTERS, needs=needs, **more)
+def hub_scenario(
+    id: str, title: str, *, needs: tuple[str, ...] = ("hub",), deploys: tuple[str, ...] = (), **more: Any
+) -> Callable[..., Any]:
+    """`deploys` names what else the scenario deploys into a workspace."""
+    components = [*(component(name, deploy=False) for name in deploys), *COMPONENTS]
+    return scenario(id, title, components=components, clusters=CLUSTERS, needs=needs, **more)
 
 
 def address(cluster: Place) -> str:
@@ -52,7 +57,7 @@ def copied(workspace: Workspace, cluster: Place, kind: str) -> Probe[list[str]]:
 
 
 class Glbc:
-    def __init__(self, lab: Lab, runs_in: str = "east") -> None:
+    def __init__(self, lab: Lab, runs_in: str = "east", *, cert_manager: bool = False) -> None:
         self.lab, self.east, self.west = lab, lab.at("east"), lab.at("west")
         (self.dns,) = self.east.pods("app=glbc-dns", "glbc-dns")
         self.server = self.dns.manifest["status"]["hostIP"]
@@ -60,8 +65,13 @@ class Glbc:
             self.workspace = lab.workspace("kcp-glbc")
             self.workspace.place_on(lab.at(runs_in))
             self.workspace.sync(lab.at(runs_in))
+        settings = {"namespace": self.workspace.namespace, "dnsServer": self.server, "ttl": str(TTL)}
+        if cert_manager:
+            with lab.step("Deploy cert-manager into that workspace, without its webhooks"):
+                self.workspace.deploy(CERT_MANAGER, namespace=self.workspace.namespace)
+            settings["tlsProvider"] = "cert-manager"
         with lab.step("Deploy GLBC into its workspace, and export its API"):
-            self.workspace.deploy("glbc", namespace=self.workspace.namespace, dnsServer=self.server, ttl=str(TTL))
+            self.workspace.deploy("glbc", **settings)
             self.follow(self.workspace, lab.at(runs_in))
         manifest = self.east.pod_manifest("client", command=["sleep", "3600"], terminationGracePeriodSeconds=0)
         manifest["spec"]["containers"][0]["image"] = "driverlab.invalid/dns:latest"

@@ -2,18 +2,21 @@
 
 from collections.abc import Sequence
 
+import pytest
+
 from driverlab.components import removing, syncing
 from driverlab.components.catalogue import Catalogue
 from driverlab.components.images import Images
 from driverlab.components.installation import installed
 from driverlab.components.installer import Installer
-from driverlab.errors import UsageError
+from driverlab.errors import ImageFailure, UsageError
 from driverlab.kube import Client
 from driverlab.providers import hubs
 from driverlab.providers.kcphub import KcpHub
 from driverlab.scenario.cluster.handles import Handle
 from driverlab.scenario.cluster.place import Place
 from driverlab.scenario.context import ScenarioContext
+from driverlab.toolchain.downloading import Unavailable
 
 PLACED, SCHEDULED = "state.internal.workload.kcp.dev/", "workload.kcp.dev/scheduled"
 SYNCER = "workload.kcp.dev/syncer"
@@ -67,7 +70,12 @@ class Workspace(Place):
         deployment = Installer(found, self.own)
         if not self.is_kcp:
             self.context.cleanup.append(lambda: _undeploy(deployment))
-        deployment.run()
+        try:
+            deployment.run()
+        except (ImageFailure, Unavailable) as error:
+            if not found.file.optional:
+                raise
+            pytest.skip(found.lack(error))
         self.images.include(deployment.images)
 
     def reach(self, url: str) -> Client:
