@@ -21,6 +21,7 @@ from driverlab.scenario.csi.driver import CsiDriver
 
 LINES, WIDTH, LOG_DELAY = 6, 220, 0.02
 ALARM = re.compile(r"^[EFW]\d{4} |error|panic|Traceback", re.IGNORECASE)
+LAST_LINES = 'cat $(ls -tr "$0"/*.log | tail -n 2) /dev/null 2>/dev/null | tail -n 200'
 # On the node, where the rotated files and those of earlier containers lie too. It prints each container and hit.
 SEARCH = """
 patterns=$(cat)
@@ -34,11 +35,11 @@ done
 
 def last_words(pod: Pod, container: str) -> list[str]:
     """Why a container that keeps exiting did so: its last alarming lines, since a stack's end says nothing."""
-    for previous in ("true", "false"):
-        with suppress(KubeError, CannotObserve):
-            if lines := pod.logs(container, previous=previous, tailLines=200).now().splitlines():
-                return [line[:WIDTH] for line in ([each for each in lines if ALARM.search(each)] or lines)[-LINES:]]
-    return []
+    folder = f"{folder_of(pod.manifest)}/{container}"
+    # On the node: the API has no log for a container that is just being replaced.
+    stamped = pod.place.cluster.node(pod.node).check("sh", "-c", LAST_LINES, folder).splitlines()
+    lines = [line.split(" ", 3)[-1][:WIDTH] for line in stamped]
+    return list(dict.fromkeys([line for line in lines if ALARM.search(line)] or lines))[-LINES:]
 
 
 def lines_around(driver: CsiDriver, call: Call) -> list[str]:
