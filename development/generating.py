@@ -15,7 +15,7 @@ ROOT = Path(__file__).resolve().parent.parent
 HEAD = """# Scenario catalogue
 
 Generated from the scenarios by `./inv generate`; `./inv scenarios --json` gives the same. "Catches" names the planted
-defects under which a scenario must fail. [promises.md](promises.md) maps the documents to these scenarios.
+defects under which a scenario must fail. [promises.md](../explanation/promises.md) maps the documents to them.
 """
 RULES_HEAD = """# Rules
 
@@ -56,11 +56,11 @@ def rules() -> str:
 
 def contents() -> dict[Path, str]:
     return {
-        ROOT / "docs/api.md": reference.page(),
-        ROOT / "docs/commands.md": command_reference.page(),
-        ROOT / "docs/component-keys.md": format_reference.page(),
-        ROOT / "docs/rules.md": rules(),
-        ROOT / "docs/catalogue.md": catalogue(),
+        ROOT / "docs/reference/api.md": reference.page(),
+        ROOT / "docs/reference/commands.md": command_reference.page(),
+        ROOT / "docs/reference/component-keys.md": format_reference.page(),
+        ROOT / "docs/reference/rules.md": rules(),
+        ROOT / "docs/reference/catalogue.md": catalogue(),
         ROOT / "docs/component.schema.json": scaffold.schema(),
     }
 

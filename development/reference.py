@@ -11,7 +11,7 @@ from pdoc import doc
 HEAD = """# API reference
 
 Generated from the docstrings by `./inv generate`. Import every name from `driverlab.scenario`;
-[scenarios.md](scenarios.md) introduces them.
+[scenarios.md](../how-to/scenarios.md) introduces them.
 """
 Documented = doc.Doc[Any]
 

@@ -46,7 +46,7 @@ def _targets(options: Options) -> list[Path]:
         raise UsageError(
             f"{component.path} has no csi.volumes, admission webhook, chart or node installer,"
             " so there is nothing to check.",
-            "See docs/checking.md.",
+            "See docs/how-to/checking.md.",
         )
     return [folder_of(options) / name for name in names]
 

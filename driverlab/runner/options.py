@@ -29,7 +29,7 @@ class Options(RunFlags):
         self.shard_numbers()
         found = [self.catalogue().find(path) for path in (self.check, self.upgrade_from) if path]
         if len(found) == 2 and found[0].file.csi and not found[1].file.csi:
-            raise UsageError(f"--upgrade-from: {found[1].path} has no csi section.", "See docs/checking.md.")
+            raise UsageError(f"--upgrade-from: {found[1].path} has no csi section.", "See docs/how-to/checking.md.")
         for listed in self.spec().components:
             self.catalogue().find(listed.name, listed.settings)
         if self.name is not None:
@@ -44,7 +44,7 @@ class Options(RunFlags):
         found = self.catalogue().find(str(self.check))
         if not (found.file.csi and found.file.csi.volumes):
             raise UsageError(
-                f"{found.path} has no csi.volumes, so there is nothing to explore.", "See docs/checking.md."
+                f"{found.path} has no csi.volumes, so there is nothing to explore.", "See docs/how-to/checking.md."
             )
 
     def spec(self) -> EnvironmentSpec:

@@ -1,4 +1,4 @@
-"""The public API for writing scenarios. See docs/scenarios.md."""
+"""The public API for writing scenarios. See docs/how-to/scenarios.md."""
 
 from driverlab.components.catalogue import CHECKED
 from driverlab.components.model import CsiVolume
