@@ -66,6 +66,11 @@ class Uninstall:
                 rules.WAITS, cause, seen, so="that node keeps the files, and nobody is told", fatal=True
             )
 
+    def has_not_left_behind(self, host: Host, why: str) -> None:
+        """For a Helm that ends after the fault does. What every host keeps is no matter of waiting."""
+        if not all(map(self.subject.left_on, self.subject.hosts)):
+            self.has_not_passed_over(host, why)
+
     def ends_cleanly(self) -> None:
         with self.subject.operation("The uninstall"):
             self.helm.wait()
