@@ -44,9 +44,7 @@ def test_uninstall_race(lab, chart, host):
 
     with lab.step("Let the uninstaller go on: every host ends clean"):
         hold.undo()
-        uninstall.goes_on_until(lambda: False)
-        uninstall.has_not_left_behind(host, "the host whose uninstaller was held is not clean")
-        uninstall.ends_cleanly()
+        uninstall.ends_cleanly(host, "the host whose uninstaller was held is not clean")
         if left := sorted(paths & newcomer.files().keys()):
             chart.report(rules.HOST_CLEAN, "A node that joined during the uninstall keeps files.", "\n".join(left))
 
@@ -99,5 +97,4 @@ def test_uninstall_unreachable(lab, chart, host):
 
     with lab.step("The node is back: Helm fails, or every host ends clean"):
         if uninstall.helm.wait(check=False).status == 0:
-            uninstall.has_not_left_behind(lost, "the node that was unreachable is not clean")
-            uninstall.ends_cleanly()
+            uninstall.ends_cleanly(lost, "the node that was unreachable is not clean")

@@ -71,9 +71,12 @@ class Uninstall:
         if not all(map(self.subject.left_on, self.subject.hosts)):
             self.has_not_passed_over(host, why)
 
-    def ends_cleanly(self) -> None:
+    def ends_cleanly(self, delayed: Host | None = None, why: str = "") -> None:
+        """`delayed` is the host that Helm had to wait for."""
         with self.subject.operation("The uninstall"):
             self.helm.wait()
+            if delayed:
+                self.has_not_left_behind(delayed, why)
             self.subject.release.remove_the_rest()
         self.subject.hosts_are_clean()
 
