@@ -3,12 +3,15 @@
 import os
 import signal
 import subprocess
+import threading
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
 
 from driverlab.providers import environments, filesystems
 from driverlab.providers.local import footprint, host, processes
+from driverlab.providers.local.inside import control
 from driverlab.providers.protocol import Capability
 from driverlab.providers.spec import EnvironmentSpec
 from driverlab.toolchain import conda, system
@@ -28,7 +31,10 @@ def environment():
 
 @pytest.fixture
 def node(environment):
-    return environment.cluster().node("node-1")
+    node = environment.cluster().node("node-1")
+    yield node
+    if not node.programs.answering():
+        node.power_on()
 
 
 def sh(node, script, *arguments):
@@ -60,6 +66,27 @@ def bystander(tmp_path):
     subprocess.run([*losetup, "--detach", made.strip()], check=True)
 
 
+@contextmanager
+def lagging(node, name):
+    """Attach a device on the node's tmpfs, which its first process does not hear of for a second."""
+    first = os.pidfd_open(control.listener_pid(node.programs.socket))
+
+    def wake():
+        with suppress(ProcessLookupError):
+            signal.pidfd_send_signal(first, signal.SIGCONT)
+
+    signal.pidfd_send_signal(first, signal.SIGSTOP)
+    try:
+        sh(node, 'truncate -s 1M "$1"; losetup -f "$1"', f"/run/{name}")
+        assert name in backing_files()
+    finally:
+        waking = threading.Timer(1, wake)
+        waking.start()
+    yield
+    waking.join()
+    os.close(first)
+
+
 def test_a_node_has_what_its_file_asks_for(environment, node):
     capacity = environment.cluster().api.get("Node", "node-1")["status"]["capacity"]["ephemeral-storage"]
     assert 250 << 10 < int(capacity.removesuffix("Ki")) <= 300 << 10
@@ -87,6 +114,13 @@ def test_a_reboot_keeps_every_write_and_drops_the_nodes_loop_devices(node, bysta
     assert Path("/sys/block", Path(bystander).name, "loop").exists()
     node.power_on()
     assert sh(node, "cat /var/lib/kept") == "unsynced"
+
+
+def test_a_device_that_is_attached_just_before_a_reboot_goes_too(node):
+    name = f"late-{os.getpid()}"
+    with lagging(node, name):
+        node.power_off()
+    assert name not in backing_files()
 
 
 def test_a_power_cut_loses_unsynced_writes_on_the_nodes_own_devices_only(environment, node, bystander):
@@ -146,3 +180,13 @@ def test_no_loop_device_outlives_an_environment_that_was_killed(bystander):
     assert str(killed.record.folder) not in backing_files()
     assert [Path(f"/sys/block/loop{number}").exists() for number in added] == [False, False]
     assert Path("/sys/block", Path(bystander).name, "loop").exists()
+
+
+def test_a_device_that_is_attached_just_before_an_environments_end_goes_too():
+    ending, name = environments.create(EnvironmentSpec(provider="local", nodes=1), "ending"), f"last-{os.getpid()}"
+    try:
+        with lagging(ending.cluster().node("node-1"), name):
+            ending.destroy()
+    finally:
+        ending.destroy()
+    assert name not in backing_files()

@@ -13,7 +13,7 @@ from driverlab.errors import EnvironmentFailure
 from driverlab.files import tail, write_atomically
 from driverlab.providers import loops
 from driverlab.providers.local import cgroups, host, processes, storage
-from driverlab.providers.local.inside import erasing
+from driverlab.providers.local.inside import erasing, halting
 from driverlab.waiting import poll
 
 
@@ -57,6 +57,7 @@ def erase(folder: Path) -> None:
 
     for cgroup in owned:
         cgroups.thaw(cgroup)
+    halting.halt_all(folder)
     poll(ended, 60, lambda: EnvironmentFailure(f"The processes of {folder.name} do not end."), every=0.05)
     for cgroup in owned:
         cgroups.remove(cgroup)

@@ -15,7 +15,7 @@ from driverlab.files import write_atomically
 from driverlab.providers import filesystems, loops, tuning
 from driverlab.providers.local import addresses, cgroups, host, nodefiles, processes, runtime, storage
 from driverlab.providers.local.footprint import Footprint
-from driverlab.providers.local.inside import erasing
+from driverlab.providers.local.inside import erasing, halting
 from driverlab.providers.protocol import BALLAST, SHARED_FOLDER, Machine
 from driverlab.providers.record import Record
 from driverlab.providers.spec import NodeSpec
@@ -123,6 +123,7 @@ class LocalNode(Machine):
         self._start("kube-proxy")
 
     def power_off(self) -> None:
+        halting.halt([self.folder])
         self.cluster.programs.stop(self.name, signal.SIGTERM)
         # As a router would soon say. Else each call to one of its pods waits half a minute for an answer.
         route = ["route", "replace", "unreachable", self.cluster.addresses.node_pods(self.number)]

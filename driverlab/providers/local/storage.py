@@ -13,7 +13,7 @@ from driverlab.providers.local.inside.claims import Claims
 from driverlab.toolchain import conda
 from driverlab.waiting import poll
 
-FOLDER = "disks"
+FOLDER = disks.FOLDER
 # Nothing is written that the kernel can do without, so a disk of any size is made in milliseconds.
 FEATURES = "sparse_super2,^resize_inode"
 EXTENDED = "lazy_itable_init=1,lazy_journal_init=1,nodiscard,num_backup_sb=0"

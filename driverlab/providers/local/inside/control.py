@@ -80,6 +80,12 @@ class Programs:
             self._changed.wait_for(lambda: name not in self._running.values())
             self._died.pop(name, None)
 
+    def disown(self) -> None:
+        """Their ends are expected from here on, and none counts as a death."""
+        with self._changed:
+            self._running.clear()
+            self._changed.notify_all()
+
     def died(self) -> dict[str, int]:
         with self._changed:
             return dict(self._died)

@@ -9,7 +9,7 @@ from driverlab.providers import loopdevices
 from driverlab.providers.local.inside import kernel
 from driverlab.providers.local.inside.claims import Claims
 
-SYSTEM, IMAGES = "system.img", "images.img"
+FOLDER, SYSTEM, IMAGES = "disks", "system.img", "images.img"
 # Without barriers, since what a disk has been given outlasts the node in the host's memory. Without the early
 # write of a renamed file, by which ext4 alone covers for a missing fsync.
 OPTIONS = "nobarrier,noauto_da_alloc,noinit_itable"

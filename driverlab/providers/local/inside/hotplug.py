@@ -6,7 +6,8 @@ import os
 import re
 import socket
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from driverlab.providers import loopdevices
@@ -25,6 +26,7 @@ class Hotplug:
         self.disks, self.claims, self.shared, self.foreign = disks, disks.claims, shared, foreign
         self._at_boot = set(loopdevices.numbers())
         self._own: dict[int, Attachment] = {}
+        self._noting = threading.Lock()
 
     def start(self) -> None:
         events = socket.socket(socket.AF_NETLINK, socket.SOCK_DGRAM, KERNEL_EVENTS)
@@ -32,27 +34,32 @@ class Hotplug:
         self._make_files()
         threading.Thread(target=self._follow, args=[events], daemon=True).start()
 
+    def catch_up(self) -> None:
+        """Look at every device, whether or not its event has come."""
+        self._note_changes(loopdevices.numbers())
+
     def _follow(self, events: socket.socket) -> None:
         while True:
             try:
-                named = re.match(rb"\w+@/devices/virtual/block/loop(\d+)", events.recv(8192))
-                changed = [int(named[1])] if named else []
+                event = events.recv(8192)
             except OSError as error:
                 if error.errno != errno.ENOBUFS:
                     raise
-                changed = loopdevices.numbers()
-            for number in changed:
-                try:
-                    self._note_change(number)
-                except OSError as error:
-                    print(f"cannot follow loop{number}: {error}", flush=True)
+                self.catch_up()
+                continue
+            if named := re.match(rb"\w+@/devices/virtual/block/loop(\d+)", event):
+                self._note_changes([int(named[1])])
 
-    def _note_change(self, number: int) -> None:
-        if number < FIRST_PRIVATE or number in self.disks.numbers:
-            self._make_files()
-        # A private device that has no file here was not made by one of this node's pods.
-        if number not in self.disks.numbers and os.path.exists(f"/dev/loop{number}"):
-            self._examine(number)
+    def _note_changes(self, numbers: list[int]) -> None:
+        with self._noting:
+            if any(number < FIRST_PRIVATE or number in self.disks.numbers for number in numbers):
+                with _logging_errors("make the devices' files"):
+                    self._make_files()
+            for number in numbers:
+                # A private device that has no file here was not made by one of this node's pods.
+                if number not in self.disks.numbers and os.path.exists(f"/dev/loop{number}"):
+                    with _logging_errors(f"follow loop{number}"):
+                        self._examine(number)
 
     def _make_files(self) -> None:
         shared = [number for number in loopdevices.numbers() if number < FIRST_PRIVATE]
@@ -99,6 +106,14 @@ class Hotplug:
         if filesystem in self.foreign:
             return False
         return any(device == filesystem for device, _ in mounted.mounts()) or _is_reachable(attachment)
+
+
+@contextmanager
+def _logging_errors(action: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        print(f"cannot {action}: {error}", flush=True)
 
 
 def _is_reachable(attachment: Attachment) -> bool:

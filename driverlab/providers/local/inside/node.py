@@ -57,12 +57,21 @@ FOLDERS = (
 class Node(control.Programs):
     """What the host can ask of a node that has disks, beyond running programs."""
 
-    def __init__(self, disks: Disks, shared: Path) -> None:
+    def __init__(self, hotplug: Hotplug) -> None:
         super().__init__()
-        self._disks, self._shared = disks, shared
+        self._hotplug = hotplug
 
     def cut_power(self) -> None:
-        power.cut(self._disks, self._shared)
+        self._hotplug.catch_up()
+        power.cut(self._hotplug.disks, self._hotplug.shared)
+
+    def halt(self) -> None:
+        """End every other process, and note each loop device that they have attached."""
+        # Before, since a container's own mounts go with it; and after, since only then can no device be added.
+        self._hotplug.catch_up()
+        self.disown()
+        power.kill_processes()
+        self._hotplug.catch_up()
 
     def fill_disk(self, ballast: str) -> None:
         fill(ballast)
@@ -106,8 +115,8 @@ def _boot(folder: Path, plan: dict[str, Any]) -> None:
     listener = control.bind(folder / "control.sock")
     socket.sethostname(plan["name"])
     disk = Path(plan["disk"])
-    foreign = {device for device, _ in mounted.mounts_of(Path("/proc/self"))}
-    foreign |= {os.stat(source).st_dev for source in (plan["system"], *plan["binds"].values())}
+    hosts_filesystems = _mounted_filesystems()
+    bound = {os.stat(source).st_dev for source in (plan["system"], *plan["binds"].values())}
     disks = _plug_disks(Path(plan["disks"]), disk, plan["spares"]) if plan.get("disks") else None
     if disks:
         # No node could boot on a full disk.
@@ -144,10 +153,16 @@ def _boot(folder: Path, plan: dict[str, Any]) -> None:
     mount("", "/", flags=RECURSIVE | kernel.SHARED)
     if not disks:
         control.Programs().serve(listener)
-    Hotplug(disks, Path(plan["shared"]), foreign).start()
+    # Only those that the node keeps mounted: the number of any other may come free, and go to a pod's tmpfs.
+    hotplug = Hotplug(disks, Path(plan["shared"]), foreign=bound | (hosts_filesystems & _mounted_filesystems()))
+    hotplug.start()
     for position, number in enumerate(disks.spares, 1):
         os.symlink(f"../../loop{number}", f"/dev/disk/by-id/driverlab-{plan['name']}-{position}")
-    Node(disks, Path(plan["shared"])).serve(listener)
+    Node(hotplug).serve(listener)
+
+
+def _mounted_filesystems() -> set[int]:
+    return {device for device, _ in mounted.mounts_of(Path("/proc/self"))}
 
 
 def _plug_disks(folder: Path, disk: Path, spares: list[int]) -> Disks:

@@ -1,4 +1,4 @@
-"""A power cut: the node's processes stand still, and its filesystems take no further write."""
+"""A node's end. At a power cut its processes first stand still, and its filesystems take no further write."""
 
 import errno
 import fcntl
@@ -6,6 +6,7 @@ import os
 import signal
 import stat
 import struct
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -28,6 +29,31 @@ def cut(disks: Disks, shared: Path) -> None:
             for path in (path for each, path in mounts if each == device):
                 if _shut_down(path, device):
                     break
+
+
+def kill_processes() -> None:
+    """Returns when they have gone, or after 10 s, since one may wait in the kernel for good."""
+    if os.getpid() != 1:
+        raise RuntimeError("Only the first process of a node may end all the others.")
+    deadline = time.monotonic() + 10
+    while _any_other_running() and time.monotonic() < deadline:
+        with suppress(ProcessLookupError):
+            os.kill(-1, signal.SIGKILL)
+        time.sleep(0.005)
+
+
+def _any_other_running() -> bool:
+    """One that has ended does not count, since its parent on the host may be slow to reap it."""
+    for pid in mounted.processes():
+        with suppress(OSError):
+            if pid != 1 and (_status(pid)[0] != b"Z" or len(os.listdir(f"/proc/{pid}/task")) > 1):
+                return True
+    return False
+
+
+def _status(pid: int) -> list[bytes]:
+    """Its state, its parent, and so on."""
+    return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
 
 
 def _own_devices(disks: Disks, shared: Path) -> list[loopdevices.Attachment]:
@@ -75,7 +101,7 @@ def _stop_processes() -> None:
         seen |= new
         for pid in new:
             with suppress(OSError):
-                parent = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[1]
+                parent = _status(pid)[1]
                 # One that came from the host is left running: nsenter would stop with it, and never reap it.
                 if parent != b"0":
                     os.kill(pid, signal.SIGSTOP)

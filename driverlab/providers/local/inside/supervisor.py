@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from driverlab.images.serving import Shelf, registry
-from driverlab.providers.local.inside import control, errands, kernel
+from driverlab.providers.local.inside import control, errands, halting, kernel
 from driverlab.providers.local.inside.relay import relay
 
 
@@ -54,7 +54,10 @@ def _end_with_owner(folder: Path) -> None:
             return
     except (OSError, ValueError):
         pass
-    os._exit(0)
+    try:
+        halting.halt_all(folder)
+    finally:
+        os._exit(0)
 
 
 if __name__ == "__main__":
