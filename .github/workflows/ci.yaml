@@ -15,8 +15,8 @@ jobs:
   lint:
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
         with: {python-version: "3.11"}
       - run: ./inv lint
       - run: ./inv test --quick
@@ -34,10 +34,10 @@ jobs:
           # The packaged fallback.
           - {provider: local, k8s: "1.34"}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
         with: {python-version: "3.11"}
-      - uses: actions/cache@v4
+      - uses: actions/cache@v5
         with:
           path: ${{ env.DRIVERLAB_CACHE }}
           key: driverlab-${{ matrix.provider }}-${{ matrix.k8s }}-${{ hashFiles('driverlab/toolchain/conda.lock.json', 'driverlab/images/python-requirements.lock') }}
@@ -46,7 +46,7 @@ jobs:
       - if: always()
         run: sudo chown -R "$USER" "$DRIVERLAB_CACHE" .
       - if: always()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: report-${{ matrix.provider }}-${{ matrix.k8s }}
           path: driverlab-report/

@@ -16,10 +16,10 @@ jobs:
       matrix:
         k8s: ["1.37", "1.36", "1.35"]
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
         with: {python-version: "3.11"}
-      - uses: actions/cache@v4
+      - uses: actions/cache@v5
         with:
           path: ${{ env.DRIVERLAB_CACHE }}
           key: driverlab-${{ matrix.k8s }}-${{ vars.DRIVERLAB_SOURCE }}
@@ -32,7 +32,7 @@ jobs:
       - if: always()
         run: sudo chown -R "$USER" "$DRIVERLAB_CACHE" .
       - if: always()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: driverlab-${{ matrix.k8s }}
           path: driverlab-report/
