@@ -9,8 +9,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
-from urllib.parse import quote, urlencode, urlsplit
+from urllib.parse import quote, urlencode
 
+from driverlab.kube import connecting
 from driverlab.kube.failures import ApiError, KubeError, Unreachable, unless_absent
 from driverlab.kube.objects import Labels, Object, name_of, namespace_of, selector
 
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 Query = dict[str, Any]
 PAGE = 500
-BUSY = 429
+UNAUTHORIZED, BUSY = 401, 429
 
 
 @dataclass(frozen=True)
@@ -38,25 +39,18 @@ class Client:
     """A `kind` is a bare kind such as "Pod", or one with its API version: "apps/v1/Deployment"."""
 
     def __init__(self, configuration: Any, *, timeout: float = 30) -> None:
-        from kubernetes.client.rest import RESTClientObject
-
-        if (host := urlsplit(configuration.host).hostname) in ("127.0.0.1", "localhost", "::1"):
-            configuration.no_proxy = host
-        configuration.connection_pool_maxsize = 32
-        configuration.keep_alive = True
         self.configuration = configuration
         self.server: str = configuration.host.rstrip("/")
         self.timeout = timeout
-        self._pool = RESTClientObject(configuration).pool_manager
+        self._pool = connecting.pool(configuration)
+        self._kubeconfig: tuple[str, str | None] | None = None
         self._resources: dict[str, Resource] = {}
 
     @classmethod
     def from_kubeconfig(cls, path: str | os.PathLike[str], context: str | None = None, *, timeout: float = 30) -> Self:
-        from kubernetes import client, config
-
-        configuration = client.Configuration()
-        config.load_kube_config(os.fspath(path), context, configuration, persist_config=False)
-        return cls(configuration, timeout=timeout)
+        made = cls(connecting.configuration_in(os.fspath(path), context), timeout=timeout)
+        made._kubeconfig = os.fspath(path), context
+        return made
 
     @classmethod
     def in_cluster(cls, *, timeout: float = 30) -> Self:
@@ -94,6 +88,7 @@ class Client:
 
         encoded = urlencode({key: value for key, value in (query or {}).items() if value is not None}, doseq=True)
         url, deadline = self.server + path + (f"?{encoded}" if encoded else ""), time.monotonic() + self.timeout
+        may_renew = not _is_proxied(path)
         try:
             while True:
                 response: BaseHTTPResponse = self._pool.request(
@@ -105,6 +100,10 @@ class Client:
                     retries=False,
                     preload_content=not stream,
                 )
+                if response.status == UNAUTHORIZED and may_renew and self._renew_credentials():
+                    may_renew = False
+                    response.drain_conn()
+                    continue
                 pause = _pause_asked(path, response)
                 if pause is None or time.monotonic() + pause > deadline:
                     return response
@@ -215,6 +214,22 @@ class Client:
         response = self.send("GET", f"{self._path_of(pod)}/log", query={"container": container, **options})
         return checked(response).data.decode(errors="replace")
 
+    def _renew_credentials(self) -> bool:
+        """Read the kubeconfig again, which runs its plugin: what that gave can end before it said, or without a word."""
+        from kubernetes.config import ConfigException
+
+        if not self._kubeconfig:
+            return False
+        try:
+            renewed = connecting.configuration_in(*self._kubeconfig)
+        except ConfigException:
+            return False
+        # Its current context may be another cluster's by now.
+        if renewed.host != self.configuration.host:
+            return False
+        self.configuration, self._pool = renewed, connecting.pool(renewed)
+        return True
+
     def _path_of(self, obj: Object) -> str:
         return self.path(kind_of(obj), name_of(obj), namespace_of(obj))
 
@@ -250,11 +265,16 @@ def kind_of(obj: Object) -> str:
     return f"{obj['apiVersion']}/{obj['kind']}"
 
 
+def _is_proxied(path: str) -> bool:
+    """Then the status is the pod's own."""
+    return "/proxy/" in f"{path}/"
+
+
 def _pause_asked(path: str, response: "BaseHTTPResponse") -> float | None:
     import urllib3
 
-    # Through a proxy the status is the pod's own, and for an eviction it is a budget's refusal.
-    if response.status != BUSY or "/proxy/" in f"{path}/" or path.endswith("/eviction"):
+    # For an eviction the status is a budget's refusal.
+    if response.status != BUSY or _is_proxied(path) or path.endswith("/eviction"):
         return None
     asked = urllib3.Retry().get_retry_after(response)
     return 1 if asked is None else max(asked, 0.05)
