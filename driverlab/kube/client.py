@@ -215,7 +215,7 @@ class Client:
         return checked(response).data.decode(errors="replace")
 
     def _renew_credentials(self) -> bool:
-        """Read the kubeconfig again, which runs its plugin: what that gave can end before it said, or without a word."""
+        """Read the kubeconfig again, which runs its plugin: what that gave can expire with no warning."""
         from kubernetes.config import ConfigException
 
         if not self._kubeconfig:
