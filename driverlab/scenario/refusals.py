@@ -14,7 +14,7 @@ UNWATCHED = "kube-system"
 
 class Refused(ApiError):
     def __init__(self, error: ApiError, owner: Owner) -> None:
-        super().__init__(error.status, str(error))
+        super().__init__(error.status, str(error), error.reason)
         self.owner = owner
 
 

@@ -1,4 +1,4 @@
-from driverlab.scenario import equals, has
+from driverlab.scenario import ApiError, equals, has
 
 from .vocabulary import installer_scenario
 
@@ -7,6 +7,16 @@ HOST_PROCESS = {
     "nodeSelector": {"kubernetes.io/os": "windows"},
     "securityContext": {"windowsOptions": {"hostProcess": True, "runAsUserName": "NT AUTHORITY\\SYSTEM"}},
 }
+
+
+def admitted(lab, obj):
+    """The object is the chart's, so an invalid one fails a check, and is no mistake of the scenario's."""
+    try:
+        return lab.preview(obj)
+    except ApiError as error:
+        if error.reason in ("Invalid", "BadRequest"):
+            lab.expect(str(error), equals(None), f"the API server's objection to the {obj['kind']}")
+        raise
 
 
 @installer_scenario(
@@ -20,9 +30,10 @@ def test_windows_manifests(lab, chart):
     pods = [obj["spec"]["template"]["spec"] for obj in objects if obj["kind"] == "DaemonSet"]
 
     with lab.step("The API server validates every object, and the pods that they would make"):
-        accepted = [lab.preview(obj) for obj in objects]
+        accepted = [admitted(lab, obj) for obj in objects]
         pods = [
-            lab.preview({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "p"}, "spec": s})["spec"] for s in pods
+            admitted(lab, {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "p"}, "spec": s})["spec"]
+            for s in pods
         ]
 
     with lab.step("Both DaemonSets are HostProcess, and the Job stays on Linux"):

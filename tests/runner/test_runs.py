@@ -66,6 +66,13 @@ def test_a_planted_defect_is_caught_and_keep_leaves_it_to_look_at(cli, home, tmp
         cli("down", "--name", kept)
 
 
+def test_an_invalid_object_of_the_chart_is_a_failure_and_not_the_scenarios_mistake(cli, tmp_path):
+    cli("e2e", "--select=installer/windows-manifests", "--defect=installer-no-host-network", status=1)
+    result = results_in(tmp_path)["windows-manifests"]
+    assert result["verdict"] == "failed"
+    assert "hostNetwork must be true" in str(result["failures"])
+
+
 def test_a_second_run_waits_and_undoes_what_the_killed_first_left(standing, sample, tmp_path):
     flags = ("e2e", f"--name={standing.name}", sample("standing"))
     first = start(*flags, "--select=mine/leaves-faults", cwd=tmp_path)
