@@ -9,6 +9,9 @@ from runtime.agents.csi_proxy.journal import Journal
 from runtime.agents.csi_proxy.sending import Sender
 from runtime.common import process, web
 
+# gRPC itself answers this. A real method would not do: a driver that is up may answer it with UNAVAILABLE.
+NO_SUCH_METHOD = "/driverlab.Proxy/IsServing"
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="csi-proxy")
@@ -24,7 +27,7 @@ def main() -> None:
     operations = (journal.add_rule, journal.drop_rule, journal.changes, journal.proceed, journal.secrets)
     web.control(options.port, *operations, sender.send, sender.resend)
     # Callers take an open socket for a driver that is up, so ours opens only once the driver's has.
-    while ask(options.driver, "/csi.v1.Identity/GetPluginInfo", b"", 5).code == grpc.StatusCode.UNAVAILABLE:
+    while ask(options.driver, NO_SUCH_METHOD, b"", 5).code == grpc.StatusCode.UNAVAILABLE:
         if ending.wait(0.05):
             return
     server = Forwarder(options.driver, journal).listen(options.listen)

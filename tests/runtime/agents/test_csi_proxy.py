@@ -286,3 +286,24 @@ def test_the_program_takes_orders_while_a_call_is_held(rig):
                 assert answer.result().code.name == "OK"
         finally:
             program.terminate()
+
+
+def test_the_program_opens_once_the_driver_serves_even_if_all_that_it_answers_is_unavailable():
+    def refuse(request, context):
+        context.abort(grpc.StatusCode.UNAVAILABLE, "no version")
+
+    methods = {name: grpc.unary_unary_rpc_method_handler(refuse) for name in ("GetPluginInfo", "Probe")}
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    with tempfile.TemporaryDirectory() as folder:
+        front, driver = Path(folder, "front"), Path(folder, "driver")
+        argv = [sys.executable, "-m", "runtime.agents.csi_proxy", f"--listen={front}", f"--driver={driver}"]
+        with subprocess.Popen([*argv, f"--port={port}"], cwd=ROOT, env={"CONTROL_TOKEN": "t"}) as program:
+            server = serving.listen(driver, [grpc.method_handlers_generic_handler("csi.v1.Identity", methods)])
+            try:
+                poll(front.exists, 60, AssertionError)
+                answer = ask(front, "/csi.v1.Identity/GetPluginInfo", b"", 60)
+                assert (answer.code.name, answer.message) == ("UNAVAILABLE", "no version")
+            finally:
+                program.terminate()
+                server.stop(None).wait()
