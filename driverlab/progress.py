@@ -16,7 +16,8 @@ def on_terminal() -> bool:
 
 
 def say(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
+    # In one write, or the lines of workers run into each other.
+    print(f"{text}\n", end="", file=sys.stderr, flush=True)
 
 
 @contextmanager

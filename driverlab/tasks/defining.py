@@ -7,7 +7,7 @@ import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NoReturn
 
 from invoke.context import Context
 from invoke.tasks import Task
@@ -48,6 +48,12 @@ def remainder() -> list[str]:
     return sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else []
 
 
+def exit_for_closed_output() -> NoReturn:
+    """Quietly, as other programs do when their reader, such as `head`, has gone."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.exit(128 + signal.SIGPIPE)
+
+
 @contextmanager
 def _plain_errors() -> Iterator[None]:
     from driverlab.kube import KubeError
@@ -56,8 +62,7 @@ def _plain_errors() -> Iterator[None]:
     try:
         yield
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(128 + signal.SIGPIPE)
+        exit_for_closed_output()
     except (DriverlabError, KubeError, OSError) as error:
         from driverlab.reports.terminal import plain
 

@@ -11,6 +11,7 @@ from invoke.program import Program
 from invoke.tasks import Task
 
 from driverlab.errors import suggestion
+from driverlab.tasks.defining import exit_for_closed_output
 from driverlab.tasks.examples import EXAMPLES
 
 
@@ -69,9 +70,17 @@ def _flagged(task: Task[Any], words: list[str]) -> list[str]:
 
 
 def run(tasks: Collection, binary: str) -> None:
-    Driverlab(
+    program = Driverlab(
         name="driverlab", version=_version(), namespace=tasks, binary=binary, binary_names=[Path(binary).name]
-    ).run()
+    )
+    try:
+        try:
+            program.run()
+        finally:
+            # Python's own flush at its exit would print the error.
+            sys.stdout.flush()
+    except BrokenPipeError:
+        exit_for_closed_output()
 
 
 def _version() -> str:

@@ -1,4 +1,7 @@
+import os
 import shlex
+import subprocess
+import sys
 
 import pytest
 
@@ -28,3 +31,14 @@ def test_completion_offers_tasks_and_flags(cli):
     assert "complete -F _complete_driverlab" in cli("--print-completion-script", "bash")
     assert "check" in cli("--complete", "--", "driverlab").split()
     assert "--select" in cli("--complete", "--", "driverlab", "check", "--").split()
+
+
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+@pytest.mark.parametrize("words", [["--help"], ["check", "--help"], ["rules"]], ids=" ".join)
+def test_output_that_nobody_reads_ends_quietly(words, unbuffered):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer) as output:
+        argv, variables = [sys.executable, "-m", "driverlab", *words], {**os.environ, "PYTHONUNBUFFERED": unbuffered}
+        done = subprocess.run(argv, stdout=output, stderr=subprocess.PIPE, text=True, env=variables)
+    assert (done.returncode, done.stderr) == (141, "")
