@@ -131,6 +131,8 @@ def test_snapshots(lab, subject, lives):
     with lab.step("Restore the first"), subject.about(rules.RESTORES):
         restored = Life(subject, first.restored()).start().is_running()
         copies.shows(restored, data, rules.RESTORES, "A restored volume differs from its source at the snapshot.")
+    with lab.step("Repeat the call that restored it"):
+        copies.create_again(restored)
     first.delete()
     second.delete()
     copies.shows(restored, data, rules.RESTORES, "A restored volume changes when its snapshot is deleted.")
@@ -149,6 +151,9 @@ def test_clones(lab, subject, lives):
     with lab.step("Clone it"), subject.about(rules.CLONES):
         clone = Life(subject, copies.clone_of(source)).start().is_running()
         copies.shows(clone, data, rules.CLONES, "A clone differs from its source.")
+
+    with lab.step("Repeat the call that cloned it"):
+        copies.create_again(clone)
 
     with lab.step("Write to the clone"):
         clone.mark()

@@ -1,10 +1,12 @@
 """Snapshots and clones, and the data by which they are compared."""
 
+from dataclasses import replace
+
 import pytest
 
 from driverlab.contracts.csi import rules
 from driverlab.contracts.csi.life import DEVICE, FOLDER, Life, Variant, require_provisioned
-from driverlab.contracts.csi.model import SNAPSHOTTING
+from driverlab.contracts.csi.model import SNAPSHOTTING, TRANSIENT, made_by, made_twice, repeat_refused
 from driverlab.contracts.csi.subject import Subject
 from driverlab.kube import ApiError
 from driverlab.scenario import Call, Probe, Rule, equals
@@ -56,6 +58,16 @@ def fingerprint(life: Life) -> Probe[list[str]]:
 
 def shows(life: Life, wanted: list[str], rule: Rule, cause: str) -> None:
     life.subject.expect(rule, cause, fingerprint(life), equals(wanted), life.calls)
+
+
+def create_again(life: Life) -> None:
+    """Copying often outlasts the provisioner's deadline, so this is the CreateVolume that is repeated most."""
+    call = life.last("CreateVolume")
+    first, second = call["answers"][-1], life.subject.resend(call)
+    if second["code"] == "OK" and made_by(second) != made_by(first):
+        life.subject.report(replace(made_twice(call, first, second), fatal=False), [call])
+    elif second["code"] not in ("OK", *TRANSIENT):
+        life.subject.report(replace(repeat_refused(call, second), fatal=False), [call])
 
 
 def clone_of(life: Life) -> Variant:

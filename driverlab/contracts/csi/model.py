@@ -113,9 +113,7 @@ class VolumeModel:
     def _success(self, call: Call, answer: Answer) -> Iterator[Breach]:
         method, reply = call["method"], answer["reply"]
         if (earlier := self.succeeded.get(key_of(call))) and made_by(earlier[1]) != made_by(answer):
-            cause = f"A repeated {method} made a second one under the same name."
-            seen = f"{made_by(earlier[1])}, then {made_by(answer)}"
-            yield Breach(rules.IDEMPOTENT, cause, call, seen, "nothing ever deletes the first")
+            yield made_twice(call, earlier[1], answer)
         wanted = call["request"].get("capacityRange", {})
         least, most = int(wanted.get("requiredBytes", 0)), int(wanted.get("limitBytes", 0))
         size = int(reply.get("volume", reply).get("capacityBytes", 0))
@@ -165,6 +163,12 @@ def repeat_refused(call: Call, answer: Answer) -> Breach:
     cause = f"A repeated {call['method']} is answered {answer['code']}, although the first succeeded."
     symptom = "after a lost reply or a restart, Kubernetes retries for ever"
     return Breach(rules.IDEMPOTENT, cause, call, f"{answer['code']}: {answer['message']}", symptom)
+
+
+def made_twice(call: Call, first: Answer, second: Answer) -> Breach:
+    cause = f"A repeated {call['method']} made a second one under the same name."
+    seen = f"{made_by(first)}, then {made_by(second)}"
+    return Breach(rules.IDEMPOTENT, cause, call, seen, "nothing ever deletes the first")
 
 
 def made_by(answer: Answer) -> str | None:
