@@ -52,6 +52,12 @@ def undefined(objects: Sequence[Object]) -> list[Object]:
     return [obj for obj in objects if group_of(obj) not in groups and (group_of(obj), obj["kind"]) not in defined]
 
 
+def defined_only_by(others: Sequence[Object], objects: Sequence[Object]) -> list[Object]:
+    """Those of the objects whose kind the others define, and they themselves do not."""
+    lacking = undefined([*objects, *others])
+    return [obj for obj in undefined(objects) if obj not in lacking]
+
+
 def _definitions(objects: Sequence[Object]) -> list[Object]:
     specs = [obj.get("spec") or {} for obj in objects if obj["kind"] == "CustomResourceDefinition"]
     return [spec for spec in specs if spec.get("group") and spec.get("versions") and "kind" in spec.get("names", {})]

@@ -57,6 +57,7 @@ def examine(
     found, redactor = Findings(), Redactor()
     k8s = k8s or next(iter(conda.KUBERNETES))
     everything: list[Object] = []
+    too_early: list[Object] = []
     all_known = True
     for component in components:
         own = _Examination(component, k8s, helm, everything)
@@ -64,12 +65,19 @@ def examine(
         found.mistakes += own.found.mistakes
         found.warnings += [*component.notes, *own.found.warnings]
         everything += [*(obj for obj, _ in own.placed), *own.setup]
+        too_early += own.too_early
         all_known &= own.complete
         for value in component.secret_values():
             redactor.learn(value)
     for obj in everything:
         redactor.learn_from(obj)
-    for obj in kinds.undefined(everything) if fresh and all_known and not _has_installers(everything) else []:
+    all_kinds_known = fresh and all_known and not _has_installers(everything)
+    for obj in too_early if all_kinds_known else []:
+        found.mistakes.append(
+            f"{describe(obj)} is installed before the CustomResourceDefinition for {obj['apiVersion']}."
+            " Move the step that has the definition up."
+        )
+    for obj in kinds.undefined(everything) if all_kinds_known else []:
         found.mistakes.append(
             f"{describe(obj)} needs a CustomResourceDefinition for {obj['apiVersion']}, which nothing installs."
             " Begin `install` with {manifests: [ITS FILE]}, or name its component under `requires`."
@@ -116,6 +124,8 @@ class _Examination:
         self.found, self.kubectl = Findings(), conda.kubectl(k8s)
         self.placed: list[Placed] = []
         self.setup: list[Object] = []
+        self.too_early: list[Object] = []
+        """Objects whose kind only a later step defines."""
         self.complete = True
         """Whether all of its objects are known, which a script or a mistake prevents."""
         self._matched: set[int] = set()
@@ -149,6 +159,7 @@ class _Examination:
         self._matched |= rendering.matching(objects, component.file.patches, self.kubectl)
         objects = rendering.patched(objects, component.file.patches, self.kubectl)
         objects = objects if step.helm else rendering.with_settings(objects, component.settings)
+        self.too_early += kinds.defined_only_by(objects, [*self.earlier, *(obj for obj, _ in self.placed)])
         self.placed += [(obj, namespace) for obj in objects]
 
     def _csi_mistakes(self) -> Iterator[str]:

@@ -45,18 +45,17 @@ class Draft:
 
 
 def infer(given: str, helm_settings: Sequence[str], renames: Mapping[str, str], bundled: Collection[str]) -> Draft:
-    """The first source is the driver's. Later ones are installed after it, less the samples that they hold."""
+    """The first source is the driver's. Later ones are installed with it, less the samples that they hold."""
     first, *more = sources.split(given)
     draft = Draft(steps=[sources.step_for(first)])
     if Path(first).expanduser().exists():
         draft.project = samples.project_of(Path(first).expanduser().resolve())
-    objects = _rendered(draft.steps[0], helm_settings)
+    chart, objects = draft.steps[0].get("helm"), _rendered(draft.steps[0], helm_settings)
     draft.helm_settings = [each for each in helm_settings if not any(secret_settings(*each.partition("=")[::2]))]
     found = plugins.find([obj for obj in objects if not charts.is_hook(obj)])
     nodes = plugins.node_plugins(found)
     drivers = list(dict.fromkeys(name for node in nodes for name in plugins.driver_names(node, objects)))
     examples = _add_sources(draft, more, drivers[0] if drivers else "", objects, helm_settings)
-    chart = draft.steps[0].get("helm")
     draft.name = chart["release"] if chart else sources.as_name(drivers[0] if drivers else Path(first).resolve().stem)
     if nodes:
         controllers = plugins.controllers(found)
@@ -94,14 +93,17 @@ def _rendered(keys: StepKeys, helm_settings: Sequence[str]) -> list[Object]:
 def _add_sources(
     draft: Draft, more: Sequence[str], driver: str, objects: list[Object], helm_settings: Sequence[str]
 ) -> list[Example]:
-    examples = []
+    examples, of_steps = [], [list(objects)]
     for source in more:
         step = sources.step_for(source)
         own = _rendered(step, helm_settings)
         examples += [Example(obj, source, given=True) for obj in own]
         users = [obj for obj in own if samples.is_user_of(driver, obj) or obj["kind"] == "PersistentVolume"]
         if len(users) < len(own):
-            draft.steps.append(step)
+            needing = (index for index, each in enumerate(of_steps) if kinds.defined_only_by(own, each))
+            position = next(needing, len(of_steps))
+            draft.steps.insert(position, step)
+            of_steps.insert(position, own)
             objects += own
             _leave_out(draft, users, "")
     return examples

@@ -212,3 +212,26 @@ def test_each_broken_file_of_a_folder_is_told(put):
     put("deploy/a.yaml", thing("Pod", 1))
     with pytest.raises(UsageError, match=r"(?s)a\.yaml:1.*b\.yaml:1"):
         Catalogue().find(put("deploy/b.yaml", {"apiVersion": "v1"}))
+
+
+def test_a_definition_is_put_before_its_use_in_sources_and_is_a_mistake_after_it_in_a_file(put):
+    spec = {"group": "example.com", "names": {"kind": "Pool"}, "versions": [{"name": "v1"}]}
+    folders = [
+        put("driver/all.yaml", node(), thing("Pool", "pool", "example.com/v1")),
+        put("extra/all.yaml", thing("ConfigMap", "extra")),
+        put("kinds/all.yaml", thing("CustomResourceDefinition", "pools", "apiextensions.k8s.io/v1", spec=spec)),
+    ]
+    found = Catalogue().find(",".join(map(str, folders)))
+    assert [obj["kind"] for obj in preflight.objects_of(found)] == [
+        "CustomResourceDefinition",
+        "DaemonSet",
+        "Pool",
+        "ConfigMap",
+    ]
+    assert preflight.examine([found], fresh=True).mistakes == []
+
+    written = {"format": 1, "name": "late", "install": [{"manifests": [str(folder)]} for folder in folders]}
+    late = Catalogue().find(put("own/component.yaml", written))
+    (mistake,) = preflight.examine([late], fresh=True).mistakes
+    assert "Pool pool is installed before the CustomResourceDefinition" in mistake
+    assert preflight.examine([late], fresh=False).mistakes == []
