@@ -8,6 +8,7 @@ import threading
 import urllib.error
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 import grpc
@@ -258,10 +259,21 @@ def test_resend_keeps_the_secrets_and_takes_changes(rig):
     assert other == messages.NodeUnpublishVolumeRequest(volume_id="v1", target_path="/t").SerializeToString()
 
 
-def test_the_program_takes_orders_while_a_call_is_held(rig):
+@contextmanager
+def program(front, driver):
+    """The proxy as a process, once it has opened its socket. Yields its control port."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
+    argv = [sys.executable, "-m", "runtime.agents.csi_proxy", f"--listen={front}", f"--driver={driver}"]
+    with subprocess.Popen([*argv, f"--port={port}"], cwd=ROOT, env={"CONTROL_TOKEN": "t"}) as process:
+        try:
+            poll(front.exists, 60, AssertionError)
+            yield port
+        finally:
+            process.terminate()
 
+
+def test_the_program_takes_orders_while_a_call_is_held(rig):
     def order(operation, **arguments):
         url = f"http://127.0.0.1:{port}/{operation}"
         request = urllib.request.Request(url, json.dumps(arguments).encode(), {"X-Control-Token": "t"})
@@ -269,41 +281,27 @@ def test_the_program_takes_orders_while_a_call_is_held(rig):
             return json.load(reply)
 
     front = rig.front.with_name("program")
-    argv = [sys.executable, "-m", "runtime.agents.csi_proxy", f"--listen={front}", f"--driver={rig.driver}"]
-    with subprocess.Popen([*argv, f"--port={port}"], cwd=ROOT, env={"CONTROL_TOKEN": "t"}) as program:
-        try:
-            poll(front.exists, 60, AssertionError)
-            order("add_rule", name="r", methods=["NodePublishVolume"], action="pause-after", seconds=600)
-            with ThreadPoolExecutor() as pool:
-                answer = pool.submit(ask, front, PUBLISH, REQUEST, 60)
-                (call,) = poll(lambda: [c for c in order("changes")["calls"] if "paused" in c], 30, AssertionError)
-                assert order("resend", call_id=call["id"])["code"] == "OK"
-                assert len(order("secrets")) == 3
-                with pytest.raises(urllib.error.HTTPError) as refusal:
-                    order("send", method="Probe", request={"nosuch": 1})
-                assert (refusal.value.code, b"nosuch" in refusal.value.read()) == (400, True)
-                assert order("proceed", call_id=call["id"])
-                assert answer.result().code.name == "OK"
-        finally:
-            program.terminate()
+    with program(front, rig.driver) as port:
+        order("add_rule", name="r", methods=["NodePublishVolume"], action="pause-after", seconds=600)
+        with ThreadPoolExecutor() as pool:
+            answer = pool.submit(ask, front, PUBLISH, REQUEST, 60)
+            (call,) = poll(lambda: [c for c in order("changes")["calls"] if "paused" in c], 30, AssertionError)
+            assert order("resend", call_id=call["id"])["code"] == "OK"
+            assert len(order("secrets")) == 3
+            with pytest.raises(urllib.error.HTTPError) as refusal:
+                order("send", method="Probe", request={"nosuch": 1})
+            assert (refusal.value.code, b"nosuch" in refusal.value.read()) == (400, True)
+            assert order("proceed", call_id=call["id"])
+            assert answer.result().code.name == "OK"
 
 
-def test_the_program_opens_once_the_driver_serves_even_if_all_that_it_answers_is_unavailable():
+def test_the_program_opens_once_the_driver_serves_even_if_all_that_it_answers_is_unavailable(rig):
     def refuse(request, context):
         context.abort(grpc.StatusCode.UNAVAILABLE, "no version")
 
     methods = {name: grpc.unary_unary_rpc_method_handler(refuse) for name in ("GetPluginInfo", "Probe")}
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    with tempfile.TemporaryDirectory() as folder:
-        front, driver = Path(folder, "front"), Path(folder, "driver")
-        argv = [sys.executable, "-m", "runtime.agents.csi_proxy", f"--listen={front}", f"--driver={driver}"]
-        with subprocess.Popen([*argv, f"--port={port}"], cwd=ROOT, env={"CONTROL_TOKEN": "t"}) as program:
-            server = serving.listen(driver, [grpc.method_handlers_generic_handler("csi.v1.Identity", methods)])
-            try:
-                poll(front.exists, 60, AssertionError)
-                answer = ask(front, "/csi.v1.Identity/GetPluginInfo", b"", 60)
-                assert (answer.code.name, answer.message) == ("UNAVAILABLE", "no version")
-            finally:
-                program.terminate()
-                server.stop(None).wait()
+    front, driver = rig.front.with_name("program"), rig.driver.with_name("unavailable")
+    rig.servers.append(serving.listen(driver, [grpc.method_handlers_generic_handler("csi.v1.Identity", methods)]))
+    with program(front, driver):
+        answer = ask(front, "/csi.v1.Identity/GetPluginInfo", b"", 60)
+    assert (answer.code.name, answer.message) == ("UNAVAILABLE", "no version")
