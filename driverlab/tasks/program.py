@@ -77,8 +77,8 @@ def run(tasks: Collection, binary: str) -> None:
         try:
             program.run()
         finally:
-            # Python's own flush at its exit would print the error.
-            sys.stdout.flush()
+            # Python's own flush at its exit would print the error. Unlike sys.stdout.flush, this needs no stdout.
+            print(end="", flush=True)
     except BrokenPipeError:
         exit_for_closed_output()
 

@@ -42,3 +42,9 @@ def test_output_that_nobody_reads_ends_quietly(words, unbuffered):
         argv, variables = [sys.executable, "-m", "driverlab", *words], {**os.environ, "PYTHONUNBUFFERED": unbuffered}
         done = subprocess.run(argv, stdout=output, stderr=subprocess.PIPE, text=True, env=variables)
     assert (done.returncode, done.stderr) == (141, "")
+
+
+def test_the_program_runs_without_standard_output():
+    argv = ["sh", "-c", '"$0" -m driverlab rules >&-', sys.executable]
+    done = subprocess.run(argv, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
