@@ -3,27 +3,19 @@
 import base64
 import binascii
 import hashlib
-import json
 import re
 import threading
-from collections.abc import Iterator
 from typing import Any
-from urllib.parse import quote, quote_plus
 
+from driverlab.credentials import parts_of, secret_settings
 from driverlab.kube import Object
+from driverlab.spellings import SHORTEST, SHORTEST_PART, Sought
 
-# A shorter value would blank out ordinary words and numbers all over a report.
-SHORTEST = 4
-SHORTEST_PART = 8
-"""A shorter value is hidden only where it stands as a word of its own."""
 LARGE, KEPT_END = 32_000, 900
 PLACEHOLDER = r"<secret(?: \d+)?>|<credential>"
 WORD_START, WORD_END = r"(?:(?<![\w-])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))", r"(?![\w-])"
 ELLIPSIS = re.compile(r"\.\.\.|…")
 LONGEST_FRAGMENT = 1000
-SECRET_KEY = re.compile(r"passw|passphrase|_pwd$|(^|_)pass$|secret|token|credential|(api|access|_)key$")
-NAMING_KEY = re.compile(r"(name|names|namespace|ref|path|file|dir|url|type|seconds)$|^existing|topology|label")
-GO_ESCAPES = {ord(character): f"\\u{ord(character):04x}" for character in "&<>\u2028\u2029"}
 SHAPES = re.compile(
     r"eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}"  # a service account's token
     r"|ZXlK[\w+/]{60,}=*"  # the same, in base64
@@ -42,50 +34,12 @@ def values_of(secret: Object) -> list[bytes]:
     return values
 
 
-def looks_secret(key: str) -> bool:
-    """Whether a setting, a Helm value or a variable of this name holds a secret, rather than naming one."""
-    last = re.sub(r"(?<=[a-z])(?=[A-Z])|-", "_", key.rpartition(".")[2]).lower()
-    return bool(SECRET_KEY.search(last) and not NAMING_KEY.search(last))
-
-
-def secret_settings(key: str, value: Any) -> Iterator[str]:
-    """The values under keys that look secret, in a tree of values or in Helm's a=1,b=2."""
-    if isinstance(value, dict):
-        for name, item in value.items():
-            yield from secret_settings(str(name), item)
-    elif isinstance(value, list):
-        for item in value:
-            yield from secret_settings(key, item)
-    elif value is not None and str(value).lower() not in ("true", "false", "null"):
-        first, *rest = re.split(r"(?<!\\),([\w.\[\]-]+)=", str(value))
-        for name, text in [(key, str(value)), (key, first), *zip(rest[::2], rest[1::2], strict=True)]:
-            if looks_secret(name):
-                yield text
-
-
-def spellings(value: bytes) -> set[str]:
-    """The ways in which a value turns up in logs and objects."""
-    text = value.decode(errors="replace")
-    found = {text, text.strip(), json.dumps(text)[1:-1], repr(value)[2:-1], base64.b64encode(value).decode()}
-    unescaped = json.dumps(text, ensure_ascii=False)[1:-1]
-    found |= {unescaped, unescaped.translate(GO_ESCAPES), repr(text)[1:-1], value.decode(errors="surrogateescape")}
-    found |= {quote(value), quote(value, safe=""), quote_plus(value)}
-    # Between single quotes, for a shell and for YAML; and as Go prints bytes.
-    found |= {text.replace("'", "'\"'\"'"), text.replace("'", "''"), " ".join(map(str, value))}
-    parts = {line.strip() for line in text.splitlines()}
-    for shift, skip in enumerate((0, 2, 3)):
-        # Inside a longer base64 text, only the middle is the same whatever stands around the value.
-        middle = base64.b64encode(b"\0" * shift + value).decode()[skip : (shift + len(value)) * 4 // 3]
-        parts |= {middle, middle.replace("+", "-").replace("/", "_")}
-    return {s for s in found if len(s) >= SHORTEST} | {s for s in parts if len(s) >= SHORTEST_PART}
-
-
 class Redactor:
     """Each value gets a number, so that a reader can still tell two apart."""
 
     def __init__(self) -> None:
         self._numbers: dict[bytes, int] = {}
-        self._spellings: list[tuple[str, int]] = []
+        self._sought: dict[str, tuple[Sought, int]] = {}
         self._heads: dict[str, list[tuple[str, int]]] = {}
         self._tails: dict[str, list[tuple[str, int]]] = {}
         self._lock = threading.Lock()
@@ -95,11 +49,13 @@ class Redactor:
         with self._lock:
             if len(value) >= SHORTEST and value not in self._numbers:
                 number = self._numbers[value] = len(self._numbers) + 1
-                added = [(spelling, number) for spelling in spellings(value)]
-                self._spellings = sorted([*self._spellings, *added], key=lambda pair: -len(pair[0]))
-                for pair in added:
-                    self._heads.setdefault(pair[0][:SHORTEST], []).append(pair)
-                    self._tails.setdefault(pair[0][-SHORTEST:], []).append(pair)
+                parts = (part.text for part in parts_of(value.decode(errors="surrogateescape")))
+                added = {text: (Sought(_encoded(text)), number) for text in parts if text not in self._sought}
+                # A new dictionary, since another thread may be reading the old one.
+                self._sought = self._sought | added
+                for spelling in (spelling for sought, _ in added.values() for spelling in sought.spellings):
+                    self._heads.setdefault(spelling[:SHORTEST], []).append((spelling, number))
+                    self._tails.setdefault(spelling[-SHORTEST:], []).append((spelling, number))
 
     def learn_setting(self, key: str, value: Any) -> None:
         """Learn a setting, a variable or a tree of Helm values, as far as its keys look secret."""
@@ -160,7 +116,8 @@ class Redactor:
         return f"{text[:KEPT_END]}...\n<{len(text):,} characters, {_digest(text.encode())}>\n...{text[-KEPT_END:]}"
 
     def _wholes_hidden(self, text: str) -> str:
-        found = {spelling: number for spelling, number in self._spellings if spelling in text}
+        hits = [(hit, number) for sought, number in self._sought.values() for hit in sought.found_in(text)]
+        found = dict(sorted(hits, key=lambda pair: (-len(pair[0]), -pair[1])))
         if not found:
             return text
         patterns = [re.escape(s) if len(s) >= SHORTEST_PART else WORD_START + re.escape(s) + WORD_END for s in found]
@@ -170,7 +127,7 @@ class Redactor:
 
     def _fragments_hidden(self, text: str) -> str:
         """What is left of a value that was abbreviated, as pytest does: its start before dots, its end after them."""
-        if not self._spellings or not ("..." in text or "…" in text):
+        if not self._sought or not ("..." in text or "…" in text):
             return text
         pieces, dots = ELLIPSIS.split(text), ELLIPSIS.findall(text)
         for index in range(len(dots)):

@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from driverlab.redaction import Redactor, looks_secret
+from driverlab.credentials import looks_secret, names_credential
+from driverlab.redaction import Redactor
 
 
 def knowing(*values):
@@ -117,3 +118,66 @@ def test_large_values_are_summarised_and_still_differ():
     assert max(map(len, summaries)) < 2000
     assert all(summary.startswith("<4,000,000 bytes, SHA-256 ") for summary in summaries[:3])
     assert summaries[3].startswith("<secret 1>xxx")
+
+
+PASSWORD = 'p&s"s\\w/<é>rd 1'
+AUTH = base64.b64encode(f"robot:{PASSWORD}".encode()).decode()
+DOCKER = json.dumps({"auths": {"registry.example.com": {"username": "robot-account", "auth": AUTH}}})
+KUBECONFIG = f"""\
+apiVersion: v1
+kind: Config
+current-context: kind-production
+clusters:
+- name: kind-production
+  cluster:
+    server: https://registry.example.com
+users:
+- name: robot-account
+  user:
+    token: {json.dumps(PASSWORD)}
+"""
+STRUCTURED = {
+    "docker": DOCKER,
+    "kubeconfig": KUBECONFIG,
+    "base64": base64.b64encode(KUBECONFIG.encode()).decode(),
+    "nested": json.dumps({"type": "service_account", "inner": json.dumps({"client_secret": PASSWORD})}),
+    "grouped": json.dumps({"tokens": {"github": PASSWORD}}),
+    "ini": f"[default]\nhost = registry.example.com\naws_secret_access_key = {PASSWORD}\n",
+    "address": f"postgres://robot:{quote(PASSWORD, safe='')}@registry.example.com/db",
+}
+ESCAPES = {
+    "none": str,
+    "json": json.dumps,
+    "go": lambda text: json.dumps(text, ensure_ascii=False).replace("&", "\\u0026").replace("<", "\\u003C"),
+    "php": lambda text: json.dumps(text).replace("/", "\\/"),
+    "bytes": lambda text: repr(text.encode()),
+    "protobuf": lambda text: json.dumps(text, ensure_ascii=False).replace("é", "\\303\\251"),
+    "url": quote_plus,
+}
+ORDINARY = "kind: Config, apiVersion: v1, [default] service_account kind-production robot-account registry.example.com"
+
+
+@pytest.mark.parametrize("shape", STRUCTURED)
+def test_a_leaf_is_hidden_however_it_is_escaped_and_ordinary_words_stay(shape):
+    redactor = knowing(STRUCTURED[shape])
+    for inner in ESCAPES.values():
+        for outer in ESCAPES.values():
+            hidden = redactor.text(outer(inner(f"<{PASSWORD}>")))
+            assert "<secret 1>" in hidden and "rd" not in hidden
+    assert redactor.text(ORDINARY) == ORDINARY
+
+
+def test_a_leaf_under_an_unknown_key_is_hidden_too():
+    assert knowing("kind: Config\nblob: k3J9x-71bQ\n").text("Config k3J9x-71bQ") == "Config <secret 1>"
+
+
+def test_which_keys_of_a_secret_are_credentials():
+    secret = ["azurestorageaccountkey", "key.json", "tls.key", "key", ".dockerconfigjson", "ssh-privatekey", "id_rsa"]
+    plain = ["azurestorageaccountname", "tls.crt", "username", "public.key", "token_uri", "endpoint", "key_id"]
+    assert [key for key in secret + plain if names_credential(key)] == secret
+
+
+def test_a_values_place_can_make_it_secret():
+    secret = ["secrets.github", "auth.key", "tls.key", "azurestorageaccountkey", "gcp.key.json", "credentials[0].x"]
+    plain = ["tolerations[0].key", "existingSecret.key", "imagePullSecrets[0].name", "secrets.image.tag", "auth.mode"]
+    assert [key for key in secret + plain if looks_secret(key)] == secret

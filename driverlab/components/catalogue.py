@@ -15,9 +15,9 @@ from driverlab import locations
 from driverlab.components import defects
 from driverlab.components.inference import draft, sources, writing
 from driverlab.components.model import ComponentFile, Step
+from driverlab.credentials import secret_settings
 from driverlab.errors import DriverlabError, UsageError, suggestion
 from driverlab.files import write_atomically
-from driverlab.redaction import secret_settings
 from driverlab.toolchain import store
 from driverlab.yamlfiles import documents, is_address, read_model, read_text, substitute
 

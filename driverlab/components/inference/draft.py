@@ -13,9 +13,9 @@ from driverlab.components.inference.samples import Example
 from driverlab.components.inference.sources import StepKeys
 from driverlab.components.model import ImageSource, Step
 from driverlab.components.proxying import is_for_windows
+from driverlab.credentials import secret_settings
 from driverlab.images.references import Reference
 from driverlab.kube import Object, describe, name_of, namespace_of, pod_spec
-from driverlab.redaction import secret_settings
 from driverlab.toolchain import conda
 
 BUILT_IN = ("bin", "_output")

@@ -40,6 +40,22 @@ def find(objects: Sequence[Object]) -> list[Found]:
     return [found for workload in workloads for found in _in_workload(workload, workloads)]
 
 
+def signs_of_a_driver(objects: Sequence[Object]) -> list[str]:
+    """Return a phrase for each thing that only a CSI driver has, whether or not its plugin can be recognised."""
+    signs = [f"the CSIDriver {name_of(obj)}" for obj in objects if obj["kind"] == "CSIDriver"]
+    for obj in objects:
+        spec = pod_spec(obj) or {}
+        containers = [*(spec.get("containers") or []), *(spec.get("initContainers") or [])]
+        if any(map(_is_registrar, containers)):
+            signs.append(f"the node-driver-registrar in the {obj['kind']} {obj['metadata'].get('name', '')}")
+    return list(dict.fromkeys(signs))
+
+
+def _is_registrar(container: Object) -> bool:
+    named = any("driver-registrar" in str(container.get(key)) for key in ("name", "image", "command"))
+    return named or bool(flag(container, "kubelet-registration-path")) or _sidecar_kind(container) == "registrar"
+
+
 def node_plugins(found: Sequence[Found]) -> list[Found]:
     return [each for each in found if each.registers]
 

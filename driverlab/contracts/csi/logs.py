@@ -1,23 +1,25 @@
 """The driver's log: the lines around a call, and the secrets in it."""
 
-import base64
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
 from driverlab.components import proxying
 from driverlab.contracts.csi import rules
 from driverlab.contracts.csi.model import Breach
+from driverlab.credentials import parts_of
 from driverlab.errors import EnvironmentFailure
 from driverlab.kube import KubeError
-from driverlab.redaction import SHORTEST_PART, looks_secret
+from driverlab.redaction import Redactor
 from driverlab.scenario.checks.probes import CannotObserve
 from driverlab.scenario.cluster.logs import folder_of
 from driverlab.scenario.cluster.pods import Pod
 from driverlab.scenario.csi.calls import Call
 from driverlab.scenario.csi.driver import CsiDriver
+from driverlab.spellings import SHORTEST_PART, Sought
 
 LINES, WIDTH, LOG_DELAY = 6, 220, 0.02
 ALARM = re.compile(r"^[EFW]\d{4} |error|panic|Traceback", re.IGNORECASE)
@@ -28,7 +30,7 @@ patterns=$(cat)
 for file in "$0"/*/*; do
   case $file in *.gz) reader=zcat ;; *) reader=cat ;; esac
   container=${file%/*}
-  $reader "$file" 2>/dev/null | grep -F -e "$patterns" | head -n 50 | sed "s|^|${container##*/} |"
+  $reader "$file" 2>/dev/null | grep -a -F -e "$patterns" | sed "s|^|${container##*/} |"
 done
 """
 
@@ -61,16 +63,49 @@ def lines_around(driver: CsiDriver, call: Call) -> list[str]:
     return [driver.place.history.redactor.text(text)[:WIDTH] for text in chosen[-LINES:]]
 
 
+@dataclass(frozen=True)
+class Leak:
+    """A secret, or a part of one, that must not be in the log."""
+
+    description: str
+    is_credential: bool
+    sought: Sought
+
+
+def leaks_of(description: str, name: str, value: str, *, is_credential: bool = False) -> list[Leak]:
+    """Return what to look for, less short texts, which turn up by chance."""
+    return [
+        Leak(description, is_credential or part.is_credential, Sought(part.text.encode(errors="replace")))
+        for part in dict.fromkeys(parts_of(value, name.rpartition("/")[2]))
+        if len(part.text.strip()) >= SHORTEST_PART
+    ]
+
+
+def judge(hits: Iterable[str], leaks: Sequence[Leak], redactor: Redactor) -> Iterator[Breach]:
+    """Yield one violation for each container and secret. Each hit is a container's name and a line of its log."""
+    found: dict[tuple[str, str], tuple[bool, str]] = {}
+    for container, _, line in (hit.partition(" ") for hit in hits):
+        for leak in leaks if container != proxying.CONTAINER else ():
+            earlier = found.get((container, leak.description))
+            is_news = earlier is None or (leak.is_credential and not earlier[0])
+            if is_news and leak.sought.found_in(line):
+                found[container, leak.description] = leak.is_credential, line
+    for (container, description), (is_credential, line) in found.items():
+        rule = rules.LOGS_CREDENTIALS if is_credential else rules.LOGS_SECRET_DATA
+        seen = redactor.text(line.split(" ", 3)[-1])[: 2 * WIDTH]
+        yield Breach(rule, f"The container {container} logs {description}.", seen=seen, fatal=False)
+
+
 class SecretSearch:
     """Looks for the values of the set-up's Secrets, and for whatever was sent to the driver as a secret."""
 
     def __init__(self, driver: CsiDriver, secrets: Mapping[str, str]) -> None:
         self._driver = driver
-        self._sought = {value: (f"the key {name} of a Secret", _is_credential(name)) for name, value in secrets.items()}
+        self._leaks = {value: leaks_of(f"the key {name} of a Secret", name, value) for name, value in secrets.items()}
 
     @property
     def has_any(self) -> bool:
-        return bool(self._sought)
+        return bool(self._leaks)
 
     def breaches(self) -> Iterator[Breach]:
         place, agents = self._driver.place, self._driver.proxies.agents()
@@ -78,34 +113,17 @@ class SecretSearch:
             with suppress(CannotObserve, KubeError):
                 for passed in agent.call("secrets"):
                     self._learn(passed)
-        spellings = {spelling: value for value in self._sought for spelling in _spellings(value)}
-        for pod in (agent.pod for agent in agents if spellings):
+        leaks = [leak for each in self._leaks.values() for leak in each]
+        clues = "\n".join(sorted({clue for leak in leaks for clue in leak.sought.clues()}))
+        for pod in (agent.pod for agent in agents if leaks):
             with suppress(EnvironmentFailure):
                 machine = place.cluster.node(pod["spec"]["nodeName"])
-                hits = machine.check("sh", "-c", SEARCH, folder_of(pod), stdin="\n".join(spellings).encode())
-                yield from self._judge(hits.splitlines(), spellings)
+                hits = machine.check("sh", "-c", SEARCH, folder_of(pod), stdin=clues.encode())
+                yield from judge(hits.split("\n"), leaks, place.history.redactor)
 
     def _learn(self, passed: Mapping[str, str]) -> None:
-        self._driver.place.history.redactor.learn(passed["value"])
+        name, value = passed["name"], passed["value"]
+        self._driver.place.history.redactor.learn(value)
         sort = {"token": "a service account's token", "mount-flag": "a secret mount option"}.get(passed["kind"])
-        description = sort or f"the secret {passed['name']}"
-        self._sought.setdefault(passed["value"], (description, bool(sort) or _is_credential(passed["name"])))
-
-    def _judge(self, hits: list[str], spellings: Mapping[str, str]) -> Iterator[Breach]:
-        for container, _, line in (hit.partition(" ") for hit in hits):
-            for value in {value for spelling, value in spellings.items() if spelling in line}:
-                if container != proxying.CONTAINER:
-                    description, is_credential = self._sought[value]
-                    rule = rules.LOGS_CREDENTIALS if is_credential else rules.LOGS_SECRET_DATA
-                    seen = self._driver.place.history.redactor.text(line.split(" ", 3)[-1])[: 2 * WIDTH]
-                    yield Breach(rule, f"The container {container} logs {description}.", seen=seen, fatal=False)
-
-
-def _is_credential(name: str) -> bool:
-    return looks_secret(name.rpartition("/")[2])
-
-
-def _spellings(value: str) -> list[str]:
-    """grep finds only what fits on a line, and a short text turns up by chance."""
-    longest = max(value.splitlines() or [""], key=len)
-    return [longest, base64.b64encode(value.encode()).decode()] if len(longest) >= SHORTEST_PART else []
+        if value not in self._leaks:
+            self._leaks[value] = leaks_of(sort or f"the secret {name}", name, value, is_credential=bool(sort))

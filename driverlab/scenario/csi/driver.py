@@ -8,7 +8,7 @@ from driverlab.components import rendering
 from driverlab.components.catalogue import Component
 from driverlab.components.model import Csi, CsiVolume, Plugin
 from driverlab.errors import UsageError, suggestion
-from driverlab.redaction import SHORTEST_PART, values_of
+from driverlab.redaction import values_of
 from driverlab.scenario.checks.probes import Probe, sampled
 from driverlab.scenario.cluster.place import Place
 from driverlab.scenario.cluster.pods import Pod
@@ -17,6 +17,7 @@ from driverlab.scenario.csi.call_faults import CallFault
 from driverlab.scenario.csi.calls import Call, Methods, Role, known
 from driverlab.scenario.csi.proxies import Proxies
 from driverlab.scenario.faults.mount_trap import MountTrap
+from driverlab.spellings import SHORTEST_PART
 from driverlab.yamlfiles import substitute
 
 
