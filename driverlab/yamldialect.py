@@ -84,6 +84,26 @@ class OwnFormatLoader(Loader):
         return str(self.construct_scalar(node))  # type: ignore[arg-type]
 
 
+class DuplicateKey(Exception):
+    def __init__(self, key: yaml.ScalarNode) -> None:
+        self.key = key
+
+
+class SpellingLoader(OwnFormatLoader):
+    """Each scalar is the text that was written, and a key that is given twice is refused."""
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node, seen = super().compose_mapping_node(anchor), set()
+        for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode)):
+            if key.value in seen:
+                raise DuplicateKey(key)
+            seen.add(key.value)
+        return node
+
+
+SpellingLoader.yaml_constructors = {**Loader.yaml_constructors, **dict.fromkeys([PLAIN], Loader.construct_scalar)}
+
+
 class Dumper(yaml.CSafeDumper):
     def ignore_aliases(self, data: Any) -> bool:
         return True
@@ -97,20 +117,3 @@ class Dumper(yaml.CSafeDumper):
 
 Dumper.add_representer(str, Dumper.represent_text)
 Dumper.add_multi_representer(str, Dumper.represent_text)
-
-
-def as_written(text: str) -> Any:
-    """The first document that is not empty, with each scalar as text and each collection knowing its lines.
-
-    A key that is given twice is refused.
-    """
-    from ruamel.yaml import YAML, ScalarNode
-    from ruamel.yaml.resolver import VersionedResolver
-
-    class Untyped(VersionedResolver):
-        def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
-            return super().resolve(kind, value, (False, True) if kind is ScalarNode and value != "<<" else implicit)
-
-    reader = YAML()
-    reader.Resolver = Untyped
-    return next(filter(None, list(reader.load_all(text))), None)

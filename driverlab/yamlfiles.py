@@ -2,7 +2,6 @@
 
 import json
 import re
-import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,11 +13,9 @@ from pydantic.alias_generators import to_camel
 from pydantic_core import ErrorDetails, PydanticKnownError
 
 from driverlab.errors import UsageError, suggestion
-from driverlab.yamldialect import Dumper, Loader, OwnFormatLoader, as_written
+from driverlab.yamldialect import Dumper, DuplicateKey, Loader, OwnFormatLoader, SpellingLoader
+from driverlab.yamlsizes import MAX_BYTES, MAX_DEPTH, MAX_OWN_VALUES, MAX_VALUES, require_within_limits
 
-MAX_BYTES = 8 << 20
-MAX_VALUES = 1_000_000
-MAX_DEPTH = 100
 MOST_MISTAKES = 20
 WANTS_TEXT = ("string_type", "path_type", "model_type")
 MESSAGES = {"missing": "this key is required", "model_type": "this must be a mapping of keys"}
@@ -122,11 +119,12 @@ def documents(text: str, source: object, dialect: type[Loader] = Loader) -> list
     """Each document that is not empty, with the node that knows its lines."""
     found = []
     with _explained(text, source):
-        loader = dialect(_pairs_joined(text))
+        joined = _pairs_joined(text)
+        require_within_limits(joined, source, MAX_OWN_VALUES if issubclass(dialect, OwnFormatLoader) else MAX_VALUES)
+        loader = dialect(joined)
         while loader.check_node():
             node = loader.get_node()
             assert node is not None
-            _measure(node, source, {}, 0)
             if (data := loader.construct_document(node)) is not None:
                 # Through JSON, as kubectl takes it: no two places then share what an alias stood for.
                 found.append((json.loads(json.dumps(data)), node))
@@ -142,7 +140,7 @@ def read_model(path: Path, model: type[M], *, original: Path | None = None) -> M
     found = documents(text, path, OwnFormatLoader)
     if len(found) != 1:
         raise UsageError(f"{path} holds {len(found)} YAML documents.", "It must hold exactly one.")
-    data, spelt = found[0][0], written(text, path)
+    (data, root), spelt = found[0], written(text, path)
     context: dict[str, Any] = {"folder": path.resolve().parent, "original": original, "known keys": {}}
     while True:
         try:
@@ -151,7 +149,7 @@ def read_model(path: Path, model: type[M], *, original: Path | None = None) -> M
             errors = failure.errors()
         respelt = [_respell(data, spelt, error["loc"]) for error in errors if error["type"] in WANTS_TEXT]
         if not any(respelt):
-            mistakes = sorted((_line(spelt, e["loc"]), _mistake(e, context["known keys"])) for e in errors)
+            mistakes = sorted((_line(root, e["loc"]), _mistake(e, context["known keys"])) for e in errors)
             raise UsageError("\n".join(f"{path}:{line}: {words}" for line, words in mistakes[:MOST_MISTAKES]))
 
 
@@ -181,6 +179,10 @@ def substitute(data: Any, variables: Mapping[str, str], source: object = None) -
 def _explained(text: str, source: object) -> Iterator[None]:
     try:
         yield
+    except DuplicateKey as error:
+        raise UsageError(
+            f"{source}:{error.key.start_mark.line + 1}: {error.key.value}: this key is given twice."
+        ) from None
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         where = f"{source}:{mark.line + 1 if mark else 1}"
@@ -200,7 +202,7 @@ def _remedy(text: str, line: int) -> str:
     """A parser often notices a slip only on the line after it."""
     near = "\n".join(text.splitlines()[max(line - 1, 0) : line + 1])
     return next(
-        (remedy for slip, remedy in SLIPS.items() if re.search(slip, near, re.MULTILINE)), "Mend the YAML there."
+        (remedy for slip, remedy in SLIPS.items() if re.search(slip, near, re.MULTILINE)), "Fix the YAML there."
     )
 
 
@@ -212,36 +214,9 @@ def _pairs_joined(text: str) -> str:
     return text
 
 
-def _measure(node: yaml.Node, source: object, sizes: dict[int, int], depth: int) -> int:
-    """How many values a node stands for once its aliases are expanded, found without expanding them."""
-    if id(node) in sizes:
-        return sizes[id(node)]
-    where = f"{source}:{node.start_mark.line + 1}"
-    if depth > MAX_DEPTH:
-        raise UsageError(f"{where}: this nests deeper than the limit of {MAX_DEPTH} levels, or contains itself.")
-    children: list[yaml.Node] = node.value if isinstance(node, yaml.SequenceNode) else []
-    if isinstance(node, yaml.MappingNode):
-        children = [part for pair in node.value for part in pair]
-    size = 1 + sum(_measure(child, source, sizes, depth + 1) for child in children)
-    if size > MAX_VALUES:
-        raise UsageError(f"{where}: with its aliases expanded, this exceeds the limit of {MAX_VALUES:,} values.")
-    sizes[id(node)] = size
-    return size
-
-
 def written(text: str, path: Path) -> Any:
-    """A document with each scalar as it is spelt."""
-    from ruamel.yaml.constructor import DuplicateKeyError
-    from ruamel.yaml.error import MarkedYAMLError
-
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return as_written(text)
-    except MarkedYAMLError as error:
-        mark = error.problem_mark
-        key = text[mark.index :].partition(":")[0]
-        problem = f"{key}: this key is given twice" if isinstance(error, DuplicateKeyError) else error.problem
-        raise UsageError(f"{path}:{mark.line + 1}: {problem}.") from None
+    """Return the first document that is not empty, with each scalar as it is spelt."""
+    return next((data for data, _ in documents(text, path, SpellingLoader) if data), None)
 
 
 def _route(tree: Any, keys: Sequence[int | str]) -> Iterator[tuple[Any, Any]]:
@@ -261,9 +236,19 @@ def _respell(data: Any, written: Any, keys: Sequence[int | str]) -> bool:
     return False
 
 
-def _line(written: Any, keys: Sequence[int | str]) -> int:
-    lines = [tree.lc.data[key][0] for tree, key in _route(written, keys) if key in (tree.lc.data or ())]
-    return int(lines[-1]) + 1 if lines else 1
+def _line(node: yaml.Node, keys: Sequence[int | str]) -> int:
+    """Return the line of the last key or item that exists on the way to an error."""
+    line = 0
+    for key in keys:
+        children: dict[int | str, tuple[yaml.Node, yaml.Node]] = {}
+        if isinstance(node, yaml.MappingNode):
+            children = {name.value: (name, item) for name, item in node.value}
+        elif isinstance(node, yaml.SequenceNode):
+            children = {index: (item, item) for index, item in enumerate(node.value)}
+        if key in children:
+            start, node = children[key]
+            line = start.start_mark.line
+    return line + 1
 
 
 def _mistake(error: ErrorDetails, known_keys: dict[object, list[str]]) -> str:

@@ -73,7 +73,7 @@ def test_a_file_reads_the_same_however_it_was_saved(read, saved):
         ("#" * (9 << 20), "larger than the limit of 8 MiB"),
         (
             "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(12)),
-            "limit of 1,000,000",
+            "limit of 100,000 values",
         ),
     ],
     ids=lambda value: repr(value)[:30],
@@ -181,3 +181,27 @@ def test_importing_changes_nothing_in_pyyaml():
     tables = "repr([vars(each) for each in (*yaml.SafeDumper.__mro__, *yaml.SafeLoader.__mro__)])"
     program = f"import yaml; before = {tables}; import driverlab.yamlfiles; assert before == {tables}"
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def aliased(text):
+    return f"a0: &a0 {text}\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 10}]\n" for n in range(5))
+
+
+@pytest.mark.parametrize(
+    ("text", "limit"),
+    [
+        (aliased("x" * 200), "8 MiB"),
+        ("---\n".join([aliased("x")] * 20), "1,000,000 values"),
+        ("---\n".join([f"a: &a {'x' * 50_000}\nb: [{'*a,' * 100}]\n"] * 2), "8 MiB"),
+        (f"a: &a {{? {'x' * 50_000} : 1}}\nb: [{'{<<: *a},' * 200}]\n", "8 MiB"),
+    ],
+    ids=["text", "documents", "text-in-documents", "merged-keys"],
+)
+def test_limits_count_what_all_documents_expand_to(text, limit):
+    with pytest.raises(UsageError, match=rf"f:\d+: with its aliases expanded, this exceeds the limit of {limit}"):
+        documents(text, "f")
+
+
+def test_a_huge_file_of_our_own_is_refused_before_its_end_is_read(read):
+    with pytest.raises(UsageError, match="limit of 100,000 values"):
+        read("nodes:\n" + "- {labels: {a: b}}\n" * 100_000 + "broken: [")
