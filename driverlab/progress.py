@@ -1,6 +1,7 @@
 """Progress on standard error: live on a terminal, plain lines anywhere else."""
 
 import os
+import re
 import sys
 import threading
 import time
@@ -9,15 +10,25 @@ from contextlib import contextmanager
 
 # A terminal has room for one live display; nested or parallel work goes without.
 _display = threading.Lock()
+CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# GitHub passes over blanks and invisible characters before the colons.
+COMMAND_START = re.compile(r"^([^!-~\n]*)(?=:[^ -~\n]*:)", re.MULTILINE)
+OLD_COMMAND_START = re.compile(r"(?<=#)(#[^ -~\n]*)(?=\[)")
 
 
 def on_terminal() -> bool:
     return sys.stderr.isatty() and not os.environ.get("CI") and not os.environ.get("PYTEST_XDIST_WORKER")
 
 
+def plain(text: str) -> str:
+    """Return the text with nothing in it that steers a terminal, or that GitHub takes for a workflow command."""
+    shown = CONTROLS.sub("\ufffd", text.replace("\r\n", "\n"))
+    return OLD_COMMAND_START.sub(r"\1\\", COMMAND_START.sub(r"\1\\", shown))
+
+
 def say(text: str) -> None:
     # In one write, or the lines of workers run into each other.
-    print(f"{text}\n", end="", file=sys.stderr, flush=True)
+    print(f"{plain(text)}\n", end="", file=sys.stderr, flush=True)
 
 
 @contextmanager
@@ -39,7 +50,7 @@ def working(title: str, total: int | None = None) -> Iterator[Callable[[int], No
             progress.TimeElapsedColumn(),
         ]
         with progress.Progress(*columns, console=Console(stderr=True), transient=True) as display:
-            task = display.add_task(title, total=total)
+            task = display.add_task(plain(title), total=total)
             yield lambda amount: display.advance(task, amount)
     finally:
         _display.release()

@@ -5,6 +5,7 @@ import os
 import re
 import sys
 
+from driverlab.progress import plain
 from driverlab.reports.abridging import abridged
 from driverlab.reports.findings import Finding, findings
 from driverlab.reports.results import Results
@@ -26,8 +27,8 @@ def announce(results: Results) -> None:
         ]
         head = [f"### driverlab: {results.tally()}", "", *map(_section, found)]
         table = ["| Scenario | Verdict | Seconds | Reason |", "|---|---|---|---|", *rows]
-        with open(path, "a", encoding="utf-8", errors="backslashreplace") as summary:
-            summary.write("\n".join([*head, *table, "", ""]))
+        with open(path, "a", encoding="utf-8") as summary:
+            summary.write(plain("\n".join([*head, *table, "", ""])))
 
 
 def _annotate(level: str, title: str, text: str) -> None:
@@ -45,7 +46,7 @@ def _section(finding: Finding) -> str:
 
 
 def _escaped(text: str) -> str:
-    return text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
+    return plain(text).replace("%", "%25").replace("\n", "%0A")
 
 
 def _cell(text: str) -> str:

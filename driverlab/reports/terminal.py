@@ -1,6 +1,5 @@
 """A run as the terminal shows it."""
 
-import re
 import time
 from collections.abc import Hashable
 from pathlib import Path
@@ -10,6 +9,7 @@ from rich.console import Console
 from rich.status import Status
 from rich.text import Text
 
+from driverlab.progress import plain
 from driverlab.reports.results import Result, Results, flaky
 
 COLOURS = {"passed": "green", "failed": "red", "error": "red", "inconclusive": "yellow", "skipped": "yellow"}
@@ -29,7 +29,7 @@ class Terminal:
             self._status.stop()
             self._status = None
         if text and self.console.is_terminal:
-            self._status = self.console.status(Text(text))
+            self._status = self.console.status(Text(plain(text)))
             self._status.start()
 
     def finished(self, result: Result, done: int, total: int) -> None:
@@ -55,7 +55,7 @@ class Terminal:
             if result.verdict != "passed":
                 self._row(result, "", (result.reason or "").partition("\n")[0][:100])
         for identifier, rate in flaky(results.scenarios).items():
-            self.console.print(f"flaky        {identifier}: {rate}", style="red")
+            self.console.print(plain(f"flaky        {identifier}: {rate}"), style="red")
         warnings = {each.identity(): each for result in results.scenarios for each in result.warnings}
         for warning in warnings.values():
             self._say(f"warning      {warning.headline()}")
@@ -95,8 +95,3 @@ def time_left(seconds: float, done: int, total: int) -> str | None:
     """Said at every fifth scenario: the first few also pay for the cluster, and would make it too long."""
     minutes = round(seconds / done * (total - done) / 60)
     return f"about {minutes} min left" if minutes and done % 5 == 0 else None
-
-
-def plain(text: str) -> str:
-    """Text from a cluster must not steer the terminal."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text)

@@ -9,8 +9,8 @@ import pytest
 
 from driverlab import locations
 from driverlab.files import write_atomically
+from driverlab.progress import plain
 from driverlab.reports.showing import show
-from driverlab.reports.terminal import plain
 from driverlab.scenario.history import MANIFEST, Entry, History
 from driverlab.yamlfiles import dump_all
 

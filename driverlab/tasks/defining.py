@@ -15,6 +15,7 @@ from invoke.tasks import Task
 from driverlab.errors import DriverlabError
 from driverlab.flags import DEFAULTS, HELP, REPEATABLE
 from driverlab.interrupts import exit_status, unwind_on_termination
+from driverlab.progress import say
 
 
 def task(*flags: str, optional: str | None = None) -> Callable[[Callable[..., None]], Task[Any]]:
@@ -64,10 +65,8 @@ def _plain_errors() -> Iterator[None]:
     except BrokenPipeError:
         exit_for_closed_output()
     except (DriverlabError, KubeError, OSError) as error:
-        from driverlab.reports.terminal import plain
-
-        print(plain(f"driverlab: {error}"), file=sys.stderr)
+        say(f"driverlab: {error}")
         sys.exit(getattr(error, "exit_status", 3))
     except KeyboardInterrupt:
-        print("driverlab: interrupted", file=sys.stderr)
+        say("driverlab: interrupted")
         sys.exit(exit_status())

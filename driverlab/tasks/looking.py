@@ -22,8 +22,8 @@ def shell(node: str, name: str = "default") -> None:
 def logs(source: str, name: str = "default", **flags: str | None) -> None:
     """Show the logs of a deployed component, a node, or `control-plane`."""
     from driverlab.components.status import log_sources
+    from driverlab.progress import plain
     from driverlab.providers import environments
-    from driverlab.reports.terminal import plain
 
     sources = log_sources(environments.load(name).cluster(flags.get("cluster")))
     if source not in sources:
