@@ -1,4 +1,4 @@
-"""A whole cluster as files of evidence, for a run that has no scenario to say what matters."""
+"""What a run made in a cluster, as files of evidence, for a run that has no scenario to say what matters."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -7,6 +7,7 @@ from driverlab.errors import DriverlabError
 from driverlab.kube import Client, KubeError, Object, name_of, namespace_of, statuses
 from driverlab.providers.protocol import Capability, Cluster
 from driverlab.redaction import Redactor
+from driverlab.reports.ownership import Ownership
 from driverlab.yamlfiles import dump_all
 
 LOG_LINES, MOST_PODS = 2000, 200
@@ -32,10 +33,14 @@ def files(cluster: Cluster, redactor: Redactor) -> dict[str, str]:
     for kind in KINDS:
         with suppress(KubeError):
             objects += cluster.api.select(kind)
+    ownership = Ownership(cluster)
+    nodes = [name_of(obj) for obj in objects if obj["kind"] == "Node" and not cluster.lack(Capability.NODE_ACCESS)]
+    objects = list(filter(ownership.includes, objects))
     logs = {f"control-plane/{name}.log": text for name, text in cluster.logs().items()}
-    for node in (name_of(obj) for obj in objects if obj["kind"] == "Node" and not cluster.lack(Capability.NODE_ACCESS)):
+    for node in nodes:
         with suppress(DriverlabError):
             logs |= {f"nodes/{node}/{name}.log": text for name, text in cluster.node(node).logs().items()}
+    logs = {name: ownership.own_lines(text, objects) for name, text in logs.items()}
     for pod in [obj for obj in objects if obj["kind"] == "Pod"][:MOST_PODS]:
         logs |= dict(_pod_logs(cluster, pod))
     ends = {name: redactor.text("\n".join(text.splitlines()[-LOG_LINES:])) for name, text in logs.items()}

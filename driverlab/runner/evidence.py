@@ -63,12 +63,14 @@ def machine_logs(place: Place) -> dict[str, str]:
     for node in nodes.watch.items() if nodes and not cluster.lack(Capability.NODE_ACCESS) else []:
         with suppress(DriverlabError):
             logs |= {f"nodes/{name_of(node)}/{n}.log": text for n, text in cluster.node(name_of(node)).logs().items()}
-    return {name: "\n".join(text.splitlines()[-LOG_LINES:]) for name, text in logs.items()}
+    objects = list(_watched(place).values())
+    own = {name: place.ownership.own_lines(text, objects) for name, text in logs.items()}
+    return {name: "\n".join(text.splitlines()[-LOG_LINES:]) for name, text in own.items()}
 
 
 def cluster_state(place: Place) -> dict[str, str]:
-    """The objects that the scenario made or followed, and their pods' logs."""
-    objects = {obj["metadata"]["uid"]: obj for mirror in place.mirrors.values() for obj in mirror.watch.items()}
+    """The objects that the scenario followed, as far as the run made them, and their pods' logs."""
+    objects = _watched(place)
     objects |= {obj["metadata"]["uid"]: obj for made in place.created if (obj := place.api.remaining(made))}
     saved = {"objects.yaml": dump_all(place.history.redactor.value(list(objects.values())))}
     with ThreadPoolExecutor(8) as pool:
@@ -89,6 +91,11 @@ def related_events(history: History, subjects: str) -> list[str]:
     }
     latest = sorted(related.items(), key=lambda pair: pair[1])[-MOST_EVENTS:]
     return [history.redactor.text(f"{seconds:5.1f} s  {text}") for text, seconds in latest]
+
+
+def _watched(place: Place) -> dict[str, Object]:
+    objects = (obj for mirror in place.mirrors.values() for obj in mirror.watch.items())
+    return {obj["metadata"]["uid"]: obj for obj in objects if place.ownership.includes(obj)}
 
 
 def _followed(place: Place) -> set[str]:

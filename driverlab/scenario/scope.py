@@ -12,6 +12,7 @@ from driverlab.errors import UsageError
 from driverlab.kube import Object, name_of, namespace_of
 from driverlab.providers import readiness
 from driverlab.providers.protocol import Capability, Cluster
+from driverlab.reports.ownership import Ownership
 from driverlab.scenario.checks.watches import Mirror
 from driverlab.scenario.context import ScenarioContext
 from driverlab.scenario.history import MANIFEST
@@ -33,7 +34,10 @@ class Scope:
         self.label = label or cluster.name
         self.created: list[Object] = []
         self.mirrors: dict[tuple[str, str | None, str | None], Mirror] = {}
-        self._recorder = Recorder(self.history, f"{self.label}:" if setting.several or label else "")
+        self.ownership = Ownership(cluster)
+        """Which of the cluster's objects the run made. No others go into the history or the evidence."""
+        prefix = f"{self.label}:" if setting.several or label else ""
+        self._recorder = Recorder(self.history, prefix, self.ownership.includes)
         self.lane = self._recorder.lane
 
     def create(self, obj: Object) -> Object:
@@ -41,6 +45,8 @@ class Scope:
         obj = self.placed(obj)
         self.history.redactor.learn_from(obj)
         new = self.api.current(obj) is None
+        if new:
+            self.ownership.add(obj)
         self.history.action(f"apply {label_of(obj)}", self.kubectl("apply", "--server-side", "-f", MANIFEST), [obj])
         with attributed(self.api, obj):
             self.cluster.apply(self.images.rewritten(obj))

@@ -1,6 +1,6 @@
 """Writing object changes and Kubernetes events into the history."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from typing import Any
 
@@ -35,8 +35,8 @@ def state_of(obj: Object) -> str:
 
 
 class Recorder:
-    def __init__(self, history: History, prefix: str) -> None:
-        self.history, self.prefix = history, prefix
+    def __init__(self, history: History, prefix: str, is_own: Callable[[Object], bool] = lambda _: True) -> None:
+        self.history, self.prefix, self._is_own = history, prefix, is_own
         self._last: dict[str, Object] = {}
 
     def __call__(self, change: Change, watch: Watch) -> None:
@@ -55,6 +55,12 @@ class Recorder:
         if before and int(before["metadata"]["resourceVersion"]) >= int(obj["metadata"]["resourceVersion"]):
             return
         self._last[uid] = obj
+        if not self._is_own(obj):
+            # Of somebody else's objects, only whether a node is ready bears on the run.
+            if obj["kind"] == "Node" and (not before or verb == "deleted" or state_of(before) != state_of(obj)):
+                state = "gone" if verb == "deleted" else state_of(obj)
+                self.history.record("object", self.lane("Node", name_of(obj)), verb, state=state)
+            return
         if obj["kind"] == "Event":
             if verb != "deleted" and not (verb == "present" and self._is_old(obj)):
                 self._record_event(obj)
