@@ -133,8 +133,8 @@ def _reported(options: Options, finding: Finding) -> Result:
     evidence.learn_inputs(redactor, options, [])
     operations = [operation.written() for operation in finding.operations]
     failure = finding.failure.model_copy(update={"volume": finding.volume, "operations": operations})
-    saved_plans.save(options, failure)
-    command, failure.replay = redactor.text(str(failure.replay)), None
+    saved_plans.save(options, failure, redactor)
+    command, failure.replay = failure.replay, None
     path = Path(options.report_dir, str(failure.plan))
     replays = f"It failed {again} of {len(finding.replays)} replays, each in a new environment."
     if not path.with_suffix(".md").exists():

@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -9,7 +10,10 @@ import pytest
 
 from driverlab import locations
 from driverlab.files import write_atomically
+from driverlab.kube import Object
+from driverlab.pasting import pasteable, private_file
 from driverlab.progress import plain
+from driverlab.redaction import Redactor
 from driverlab.reports.showing import show
 from driverlab.scenario.history import MANIFEST, Entry, History
 from driverlab.yamlfiles import dump_all
@@ -27,7 +31,7 @@ class Narrator:
         elif entry.kind in ("step", "fault", "note") or (entry.kind == "action" and not entry.command):
             self._say(history, f"  # {entry.text}")
         elif entry.kind in ("action", "check") and entry.command:
-            self._say(history, f"  $ {shlex.join(self._pasteable(entry))}")
+            print(plain(f"  $ {self._command(entry, history.redactor)}"), file=self.stream, flush=True)
         if entry.kind == "check":
             seen = history.redactor.value(entry.data.get("seen"))
             self._say(
@@ -47,16 +51,21 @@ class Narrator:
             print("  (Enter to go on)", file=self.stream, flush=True)
             sys.stdin.readline()
 
-    def _pasteable(self, entry: Entry[Any]) -> list[str]:
-        command = [
-            locations.command() if not n and word == "driverlab" else word for n, word in enumerate(entry.command)
-        ]
-        if entry.manifests:
-            self.files += 1
-            path = self.folder / f"{self.files:02}-{str(entry.manifests[0].get('kind', 'values')).lower()}.yaml"
-            write_atomically(path, dump_all(entry.manifests))
-            command = [str(path) if word == MANIFEST else word for word in command]
-        return command
+    def _command(self, entry: Entry[Any], redactor: Redactor) -> str:
+        program, *arguments = entry.command
+        file = shlex.quote(str(self._saved(entry.manifests, redactor))) if entry.manifests else ""
+        words = [file if file and word == MANIFEST else pasteable([word], redactor) for word in arguments]
+        return " ".join([locations.command() if program == "driverlab" else shlex.quote(program), *words])
+
+    def _saved(self, manifests: Sequence[Object], redactor: Redactor) -> Path:
+        text = dump_all(manifests)
+        if dump_all(redactor.value(list(manifests))) != text or redactor.text(text) != text:
+            return private_file(text)
+        self.files += 1
+        # A value may only later turn out to be secret.
+        write_atomically(self.folder / ".gitignore", "*\n")
+        name = f"{self.files:02}-{str(manifests[0].get('kind', 'values')).lower()}.yaml"
+        return write_atomically(self.folder / name, text)
 
     def _say(self, history: History, text: str) -> None:
         print(plain(history.redactor.text(text)), file=self.stream, flush=True)

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Self
@@ -14,8 +14,10 @@ from driverlab.components import defects
 from driverlab.components.catalogue import Catalogue
 from driverlab.errors import UsageError
 from driverlab.flags import ENVIRONMENT, RunFlags
+from driverlab.pasting import pasteable
 from driverlab.providers.record import folder_of
 from driverlab.providers.spec import EnvironmentSpec
+from driverlab.redaction import Redactor
 from driverlab.reports.results import Results
 from driverlab.runner import selection
 from driverlab.waiting import scaled
@@ -105,15 +107,24 @@ class Options(RunFlags):
                 )
         return flags
 
-    def command_for(self, identifier: str) -> str:
-        return shlex.join(
-            [
-                locations.command(),
-                *(["check", self.check] if self.check else ["e2e"]),
-                f"--select={identifier}",
-                *self.flags("--", only_repeating=True),
-            ]
-        )
+    def command_for(self, identifier: str, redactor: Redactor | None = None) -> str:
+        task, *arguments = ["check", self.check] if self.check else ["e2e"]
+        return self.command(task, arguments, redactor, select=identifier)
+
+    def command(
+        self, task: str, arguments: Sequence[str], redactor: Redactor | None = None, *, select: str | None = None
+    ) -> str:
+        """Return a line that runs a task with these options. It holds no secret, so it must not be redacted."""
+        redactor = redactor or Redactor()
+        for key, _, value in (setting.partition("=") for setting in self.set):
+            redactor.learn_setting(key, value)
+        parts = [
+            shlex.join([locations.command(), task]),
+            pasteable(arguments, redactor),
+            shlex.quote(f"--select={select}") if select else "",
+            pasteable(self.flags("--", only_repeating=True), redactor),
+        ]
+        return " ".join(filter(None, parts))
 
 
 def _pairs(flag: str, items: tuple[str, ...]) -> dict[str, str]:

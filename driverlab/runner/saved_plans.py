@@ -2,7 +2,6 @@
 
 import itertools
 import re
-import shlex
 from pathlib import Path
 
 from filelock import FileLock
@@ -10,6 +9,7 @@ from filelock import FileLock
 from driverlab import locations
 from driverlab.explore.plans import Plan
 from driverlab.files import write_atomically
+from driverlab.redaction import Redactor
 from driverlab.reports.results import Failure
 from driverlab.runner.options import Options
 
@@ -21,7 +21,7 @@ def plan_of(options: Options, failure: Failure) -> Plan:
     return Plan.model_validate({"format": 1, "component": options.check, **fields, "operations": failure.operations})
 
 
-def save(options: Options, failure: Failure) -> None:
+def save(options: Options, failure: Failure, redactor: Redactor | None = None) -> None:
     """Sets its `plan` and `replay`. A file with other content may be one that the user is working on, so it stays."""
     folder, name = Path(options.report_dir, FOLDER), re.sub(r"\W+", "-", str(failure.rule_id).partition(".")[2])
     text = plan_of(options, failure).text(folder)
@@ -31,4 +31,4 @@ def save(options: Options, failure: Failure) -> None:
         write_atomically(path, text, 0o644)
     failure.plan = f"{FOLDER}/{path.name}"
     shown = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
-    failure.replay = shlex.join([locations.command(), "replay", str(shown), *options.flags("--", only_repeating=True)])
+    failure.replay = options.command("replay", [str(shown)], redactor)

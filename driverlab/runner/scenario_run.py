@@ -61,6 +61,7 @@ class ScenarioRun:
             for (wanted, _), installer in zip(here, environments.provide(cluster, here), strict=True):
                 images[cluster.name].include(installer.images)
                 deployed.append((wanted, installer))
+        evidence.learn_inputs(self._redactor, self.options, environments.installers)
         self.lab = lab = Lab(environment, self._context(environment), images, environments.catalogue)
         self._known = KnownFailures({k: v for _, each in components for k, v in each.file.known_failures.items()})
         lab.checker.is_known = lambda rule: self._known.of_rule(rule.id) is not None
@@ -122,9 +123,9 @@ class ScenarioRun:
             journal = lab.context.journal
             journal.remove(*(step for step in journal.pending if not step.fault))
         if result.is_bad:
-            result.command = self.options.command_for(result.id)
+            result.command = self.options.command_for(result.id, self._redactor)
             for failure in (each for each in result.failures if each.operations):
-                self._attempt(partial(saved_plans.save, self.options, failure))
+                self._attempt(partial(saved_plans.save, self.options, failure, self._redactor))
         if lab:
             self._attempt(partial(evidence.save, Path(self.options.report_dir), result, lab.history, self._evidence))
         self._redact()
@@ -251,7 +252,8 @@ class ScenarioRun:
             if result.verdict in ("failed", "inconclusive") and not explained:
                 result.events = evidence.related_events(lab.history, " ".join(f.subject for f in lab.failures))
         for part in ("failures", "warnings", "accepted"):
-            setattr(result, part, [Failure(**clean.value(each.model_dump())) for each in getattr(result, part)])
+            # A Replay line holds no secret, and must stay fit to paste.
+            cleaned = [clean.value(each.model_dump()) | {"replay": each.replay} for each in getattr(result, part)]
+            setattr(result, part, [Failure(**each) for each in cleaned])
         result.notes = [clean.text(note) for note in result.notes]
         result.reason = result.reason and clean.text(result.reason)
-        result.command = result.command and clean.text(result.command)
