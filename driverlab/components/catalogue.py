@@ -15,7 +15,7 @@ from driverlab import locations
 from driverlab.components import defects
 from driverlab.components.inference import draft, sources, writing
 from driverlab.components.model import ComponentFile, Step
-from driverlab.credentials import secret_settings
+from driverlab.credentials import helm_pairs, secret_settings
 from driverlab.errors import DriverlabError, UsageError, suggestion
 from driverlab.files import write_atomically
 from driverlab.toolchain import store
@@ -52,6 +52,13 @@ class Component:
         if not (steps := [step for step in self.file.install if step.when in conditions]):
             choices = ", ".join(str(step.when) for step in self.file.install)
             raise UsageError(f"With these settings {self.name} installs nothing.", f"Set one of: {choices}.")
+        given = {key for setting in self.helm_settings for key, _ in helm_pairs(setting)}
+        for key, name in (pair for step in steps if step.helm for pair in step.helm.set_from_env.items()):
+            if key not in given and not os.environ.get(name):
+                raise UsageError(
+                    f"{self.path} takes {key} from the variable {name}, which is not set.",
+                    f"Set it, or add --set {key}=VALUE.",
+                )
         return steps
 
     def lack(self, error: DriverlabError) -> str:
@@ -66,15 +73,18 @@ class Component:
         found += [value for pair in pairs for value in secret_settings(*pair.partition("=")[::2])]
         for step in self.file.install:
             if step.helm:
+                found += [os.environ[name] for name in step.helm.set_from_env.values() if name in os.environ]
                 found += secret_settings(
                     "", [substitute(step.helm.values, self.settings), *_data(step.helm.values_files)]
                 )
             if step.run:
                 found += secret_settings("", dict(os.environ))
+        filled: list[Any] = [volume.model_dump() for volume in self.file.csi.volumes] if self.file.csi else []
         for obj in _data(self.file.csi.setup if self.file.csi else []):
             if isinstance(obj, dict) and obj.get("kind") == "Secret":
-                names = re.findall(r"\$\{(\w+)\}", json.dumps([obj.get("data"), obj.get("stringData")]))
-                found += [os.environ[name] for name in names if name in os.environ and name not in self.settings]
+                filled += [obj.get("data"), obj.get("stringData")]
+        names = [name for name in re.findall(r"\$\{(\w+)\}", json.dumps(filled)) if name not in self.settings]
+        found += [os.environ[name] for name in names if name in os.environ and name != "NAMESPACE"]
         return [os.fsencode(value) for value in found]
 
 
@@ -127,7 +137,7 @@ class Catalogue:
         has_chart = any(step.helm for step in file.install)
         for_helm = [f"{key}={value}" for key, value in self.settings.items() if has_chart and key not in own]
         merged = {**file.settings, **(settings or {}), **own}
-        return Component(path.resolve(), file, merged, for_helm, self.renames, original, notes)
+        return Component(path.resolve(), _with_variables_set(file), merged, for_helm, self.renames, original, notes)
 
     def taking(self, settings: Mapping[str, str]) -> Component:
         """The bundled component that has all of these settings, or its stand-in."""
@@ -183,6 +193,18 @@ class Catalogue:
                 f"{wanted} is neither a bundled component nor a path.", suggestion(wanted, bundled_names())
             )
         return path / FILE if path.is_dir() else path
+
+
+def _with_variables_set(file: ComponentFile) -> ComponentFile:
+    """Return the file with each chart's setFromEnv added to its set, as far as the variables have values."""
+    steps = []
+    for step in file.install:
+        if step.helm and step.helm.set_from_env:
+            values = {key: os.environ.get(name, "") for key, name in step.helm.set_from_env.items()}
+            pairs = [key + "=" + re.sub(r"[\\,{]", r"\\\g<0>", value) for key, value in values.items() if value]
+            step = step.model_copy(update={"helm": step.helm.model_copy(update={"set": [*step.helm.set, *pairs]})})
+        steps.append(step)
+    return file.model_copy(update={"install": steps})
 
 
 def _from(near: Path, wanted: str) -> str:

@@ -50,6 +50,9 @@ class Helm(Model):
     values: dict[str, Any] = Field({}, description="The chart's values.")
     values_files: list[Existing] = Field([], description="Files of values.")
     set: list[Text] = Field([], description="KEY=VALUE, as Helm's --set takes it.")
+    set_from_env: dict[str, Annotated[str, Field(pattern=r"^\w+$")]] = Field(
+        {}, description="A key as --set takes it: the environment variable that holds its secret value."
+    )
 
 
 class Certificate(Model):
@@ -135,7 +138,7 @@ class Plugin(Model):
 
 
 class CsiVolume(Model):
-    """One way to use the driver. ${NAMESPACE} is filled in."""
+    """One way to use the driver. ${NAMESPACE}, settings and environment variables are filled in."""
 
     name: Name = Field(description="It ends the scenarios' ids, as in contract/mount:NAME.")
     volume: dict[str, Any] | None = Field(None, description="A pod's own volume, such as {csi: ...}.")

@@ -13,7 +13,7 @@ from driverlab import pki
 from driverlab.components import commands
 from driverlab.components.model import Certificate, Manifest, Patch, Step
 from driverlab.errors import ComponentFailure, UsageError
-from driverlab.kube import Object
+from driverlab.kube import Object, name_of
 from driverlab.toolchain import releases, store
 from driverlab.toolchain.downloading import download
 from driverlab.yamlfiles import documents, dump, dump_all, read_text, substitute
@@ -39,6 +39,8 @@ SHAPES: dict[str, type] = {
     },
 }
 SHAPE_NAMES = {str: "text; put it in quotes", list: "a list", dict: "a mapping of keys"}
+ORIGIN = "driverlab/from"
+"""The annotation by which an object stands for its namesake in another file."""
 MATCHED = "driverlab/patch-"
 T = TypeVar("T")
 
@@ -88,6 +90,26 @@ def _against(value: Any, keys: list[str], shape: type, at: str) -> Iterator[str]
 
 def read(path: Path) -> list[Object]:
     """The objects in a file, or in the YAML and JSON files of a folder."""
+    return [_from_origin(obj, path if path.is_dir() else path.parent) for obj in _as_written(path)]
+
+
+def _from_origin(obj: Object, directory: Path) -> Object:
+    if not (origin := (obj["metadata"].get("annotations") or {}).get(ORIGIN)):
+        return obj
+    path, kind, name = (directory / str(origin)).resolve(), obj["kind"], name_of(obj)
+    namesakes = [each for each in (_as_written(path) if path.exists() else []) if name_of(each) == name]
+    if not (found := next((each for each in namesakes if each["kind"] == kind), None)):
+        raise UsageError(
+            f"The {kind} {name} is to be read from {path}, and is not there.",
+            f"Put it there, or change its annotation {ORIGIN} in {directory}.",
+        )
+    found["metadata"].pop("namespace", None)
+    if namespace := obj["metadata"].get("namespace"):
+        found["metadata"]["namespace"] = namespace
+    return found
+
+
+def _as_written(path: Path) -> list[Object]:
     files = [path]
     if path.is_dir():
         files = [f for f in sorted(path.iterdir()) if f.suffix.lower() in SUFFIXES and not f.name.startswith(".")]

@@ -12,6 +12,7 @@ from driverlab.files import write_atomically
 
 TEMPLATES = Path(__file__).with_name("templates")
 WORKFLOW = ".github/workflows/driverlab.yaml"
+CHECK_END = "driverlab check . --k8s ${{ matrix.k8s }}\n"
 SCHEMA_LINE = "# yaml-language-server: $schema=component.schema.json\n"
 FILES = {
     "component.yaml": "component.yaml",
@@ -38,7 +39,9 @@ def write(folder: Path, found: Draft | None = None) -> list[Path]:
         contents["component.yaml"] = SCHEMA_LINE + contents["component.yaml"]
     if found and not found.choices:
         contents["scenarios/test_first.py"] = (TEMPLATES / "test_restart.py.txt").read_text()
-        contents[WORKFLOW] = contents[WORKFLOW].replace("driverlab check .", "driverlab e2e --path scenarios")
+    if found and found.variables:
+        lines = "".join(f"          {name}: ${{{{ secrets.{name} }}}}\n" for name in found.variables)
+        contents[WORKFLOW] = contents[WORKFLOW].replace(CHECK_END, f"{CHECK_END}        env:\n{lines}")
     if present := [folder / name for name in contents if os.path.lexists(folder / name)]:
         raise UsageError(f"{present[0]} exists already, so nothing was written.", "Move it, or give another folder.")
     return [write_atomically(folder / name, content, 0o644) for name, content in contents.items()]

@@ -86,17 +86,23 @@ def init(folder: str = ".", source: str | None = None, **flags: Any) -> None:
     """Write component.yaml from a chart, a kustomization or manifests, with a first scenario and a CI workflow."""
     from pathlib import Path
 
-    from driverlab.components import scaffold
+    from driverlab.components import scaffold, swapping
     from driverlab.components.catalogue import bundled_names
-    from driverlab.components.inference import draft, sources, writing
+    from driverlab.components.inference import draft, sources, withholding, writing
     from driverlab.runner.options import Options
 
     catalogue, found = Options(**flags).catalogue(), None
     if source or sources.holds_any(Path(folder)):
         settings = [f"{key}={value}" for key, value in catalogue.settings.items()]
         found = draft.infer(source or folder, settings, catalogue.renames, bundled_names())
+        found = withholding.without_secrets(found, Path(folder).resolve())
+    if catalogue.settings and not (found and any("helm" in step for step in found.steps)):
+        raise UsageError("--set gives a chart's values, and there is no chart here.", "Leave it out, or give a chart.")
     for path in scaffold.write(Path(folder), found):
         say(f"Wrote {path}")
+    for old in catalogue.renames:
+        if not (found and any(swapping.names(old, image) for image in found.images)):
+            say(f"Note: --image {old} is not written down. Give it to each run.")
     if not found:
         say(f"Describe your driver in component.yaml, then run: driverlab check {folder}")
         return
@@ -104,11 +110,7 @@ def init(folder: str = ".", source: str | None = None, **flags: Any) -> None:
         say(f"Note: {note}")
     for question in [*writing.questions(found), *found.unknown]:
         say(f"To do: {question}")
-    say(
-        f"Next: driverlab check {folder}"
-        if found.choices
-        else f"Next: driverlab e2e --path {Path(folder, 'scenarios')}"
-    )
+    say(f"Next: driverlab check {folder}")
 
 
 @task()

@@ -13,7 +13,6 @@ from driverlab.components.inference.samples import Example
 from driverlab.components.inference.sources import StepKeys
 from driverlab.components.model import ImageSource, Step
 from driverlab.components.proxying import is_for_windows
-from driverlab.credentials import secret_settings
 from driverlab.images.references import Reference
 from driverlab.kube import Object, describe, name_of, namespace_of, pod_spec
 from driverlab.toolchain import conda
@@ -30,7 +29,11 @@ class Draft:
     """Objects that are installed before the source, which lacks them."""
     steps: list[StepKeys] = field(default_factory=list)
     helm_settings: list[str] = field(default_factory=list)
-    """Those of --set that may be written down: none that looks secret."""
+    set_from_env: dict[str, str] = field(default_factory=dict)
+    variables: list[str] = field(default_factory=list)
+    """The environment variables that stand for secrets."""
+    objects: list[Object] = field(default_factory=list)
+    """What the steps install."""
     labelled: list[Found] = field(default_factory=list)
     """Plugins whose pods get a label, as none of their own tells them from others."""
     left_out: list[Object] = field(default_factory=list)
@@ -51,7 +54,7 @@ def infer(given: str, helm_settings: Sequence[str], renames: Mapping[str, str], 
     if Path(first).expanduser().exists():
         draft.project = samples.project_of(Path(first).expanduser().resolve())
     chart, objects = draft.steps[0].get("helm"), _rendered(draft.steps[0], helm_settings)
-    draft.helm_settings = [each for each in helm_settings if not any(secret_settings(*each.partition("=")[::2]))]
+    draft.helm_settings, draft.objects = list(helm_settings), objects
     found = plugins.find([obj for obj in objects if not charts.is_hook(obj)])
     nodes = plugins.node_plugins(found)
     drivers = list(dict.fromkeys(name for node in nodes for name in plugins.driver_names(node, objects)))
@@ -63,6 +66,11 @@ def infer(given: str, helm_settings: Sequence[str], renames: Mapping[str, str], 
         draft.choices |= {"controller": [each.plugin for each in controllers]} if controllers else {}
         draft.labelled = [each for each in found if each.plugin.selector.startswith(plugins.OWN_LABEL)]
         _leave_out(draft, plugins.relays(nodes[0], found, objects), "it only relays the driver's socket")
+    elif signs := plugins.signs_of_a_driver(objects):
+        draft.unknown.append(
+            f"A CSI driver was found ({', '.join(signs)}), but not its node plugin."
+            " Say where that runs, under csi.driver and csi.nodePlugin in component.yaml."
+        )
     if len(drivers) == 1:
         examples += samples.nearby(draft.project) if draft.project else []
         provisions = any("provisioner" in each.sidecars for each in found)
@@ -97,7 +105,9 @@ def _add_sources(
     for source in more:
         step = sources.step_for(source)
         own = _rendered(step, helm_settings)
-        examples += [Example(obj, source, given=True) for obj in own]
+        files = [path for path in step.get("manifests", []) if isinstance(path, Path)]
+        places = {(obj["kind"], name_of(obj)): path for path in files for obj in rendering.read(path)}
+        examples += [Example(obj, source, True, places.get((obj["kind"], obj["metadata"].get("name")))) for obj in own]
         users = [obj for obj in own if samples.is_user_of(driver, obj) or obj["kind"] == "PersistentVolume"]
         if len(users) < len(own):
             needing = (index for index, each in enumerate(of_steps) if kinds.defined_only_by(own, each))

@@ -28,6 +28,8 @@ class Example:
     origin: str
     given: bool = False
     """The user named its file, so it comes before any that was found."""
+    file: Path | None = None
+    """The file or directory of manifests that holds it, unless it was rendered or downloaded."""
 
 
 @dataclass
@@ -36,8 +38,15 @@ class Samples:
     installed: list[Object] = field(default_factory=list)
     """Classes, and their Secrets, that the source itself does not install."""
     setup: list[Object] = field(default_factory=list)
+    files: dict[tuple[str, str], Path | None] = field(default_factory=dict)
+    """Where each of those objects was found, by its kind and name."""
     assumed: list[str] = field(default_factory=list)
     unknown: list[str] = field(default_factory=list)
+
+    def taken(self, example: Example) -> Object:
+        """Return an example's object, and remember where it lies."""
+        self.files[example.obj["kind"], name_of(example.obj)] = example.file
+        return example.obj
 
 
 def project_of(path: Path) -> Path:
@@ -50,7 +59,7 @@ def nearby(project: Path) -> list[Example]:
     found = []
     for file in islice(_example_files(project, DEEPEST, inside=False), MOST_FILES):
         with suppress(UsageError):
-            found += [Example(obj, str(file.relative_to(project))) for obj in rendering.read(file)]
+            found += [Example(obj, str(file.relative_to(project)), file=file) for obj in rendering.read(file)]
     return found
 
 
@@ -113,7 +122,7 @@ def _inline(driver: str, examples: Sequence[Example], samples: Samples) -> None:
     usable = [each for each in examples if each.obj["kind"] not in NOT_SETUP and not pod_spec(each.obj)]
     for name in filter(None, [*(best.obj.get("volumeAttributes") or {}).values(), secret]):
         if named := _named(name, usable, best):
-            samples.setup.append(_without_namespace(named.obj))
+            samples.setup.append(_without_namespace(samples.taken(named)))
         elif name == secret:
             samples.unknown.append(f"The inline volume needs the Secret {name}. Add its file to csi.setup.")
 
@@ -133,7 +142,7 @@ def _dynamic(driver: str, objects: Sequence[Object], examples: Sequence[Example]
         best = Example({**made, "metadata": {"name": sources.as_name(driver)}}, "nowhere")
         samples.assumed.append("No StorageClass was found, so the sample's has no parameters.")
     if best.origin:
-        samples.installed.append(best.obj)
+        samples.installed.append(samples.taken(best))
     _class_secrets(best, known, samples)
     names = {name_of(each.obj) for each in classes}
     claims = [each.obj.get("spec") or {} for each in examples if each.obj["kind"] == "PersistentVolumeClaim"]
@@ -147,7 +156,7 @@ def _dynamic(driver: str, objects: Sequence[Object], examples: Sequence[Example]
     defined = any((obj.get("spec") or {}).get("names", {}).get("kind") == SNAPSHOT_CLASS for obj in objects)
     if defined and snapshots and all(each.origin for each in snapshots):
         best = _simplest(snapshots, "parameters")[0]
-        samples.installed.append(best.obj)
+        samples.installed.append(samples.taken(best))
         samples.assumed.append(f"The {SNAPSHOT_CLASS} is that of {best.origin}{_among(snapshots)}.")
         _class_secrets(best, known, samples)
 
@@ -177,7 +186,7 @@ def _class_secrets(owner: Example, known: Sequence[Example], samples: Samples) -
                 f"{describe(owner.obj)} needs the Secret {namespace}/{name}. Add its file to install."
             )
         elif secret.origin:
-            placed = {**secret.obj, "metadata": {"name": name, "namespace": namespace}}
+            placed = {**samples.taken(secret), "metadata": {"name": name, "namespace": namespace}}
             if placed not in samples.installed:
                 samples.installed.append(placed)
                 samples.assumed.append(

@@ -44,7 +44,8 @@ def files(draft: Draft, folder: Path | None) -> dict[str, str]:
 def _installing(draft: Draft, folder: Path | None) -> list[str]:
     steps: list[Any] = [{"manifests": [BEFORE]}] if draft.before else []
     # In a file that is kept, what --set gave must last; else the flag is still there.
-    setting = {"set": draft.helm_settings} if folder and draft.helm_settings else {}
+    given = {"set": draft.helm_settings, "setFromEnv": draft.set_from_env}
+    setting = {key: value for key, value in given.items() if folder and value}
     own = [{"helm": step["helm"] | setting} if "helm" in step else step for step in draft.steps]
     # The component's own files are about to lie among these.
     own = [{"manifests": sources.yaml_files(folder)} if folder and s == {"manifests": [folder]} else s for s in own]

@@ -88,8 +88,9 @@ class CsiDriver:
         return found
 
     def filled(self, volume: CsiVolume) -> CsiVolume:
-        """The volume with its settings and ${NAMESPACE} filled in."""
-        return CsiVolume.model_validate(substitute(volume.model_dump(), self._variables(), self.component.path))
+        """The volume with its settings, ${NAMESPACE} and environment variables filled in."""
+        variables = {**os.environ, **self._variables()}
+        return CsiVolume.model_validate(substitute(volume.model_dump(), variables, self.component.path))
 
     def calls(self, methods: Methods | None = None) -> Probe[list[Call]]:
         """The CSI calls since the scenario began: each one's method, node, request, code, message and answers."""

@@ -4,6 +4,7 @@ import pytest
 
 from driverlab.components import preflight, rendering
 from driverlab.components.catalogue import Catalogue, bundled_names
+from driverlab.components.inference.plugins import signs_of_a_driver
 from driverlab.errors import UsageError
 from driverlab.yamlfiles import dump_all
 from tests.components.conftest import write_chart
@@ -193,7 +194,7 @@ def test_init_finds_the_chart_and_keeps_its_flags(put, cli, tmp_path):
     write_chart(tmp_path / "charts/my-disk", template)
     (tmp_path / "bin").mkdir()
     (tmp_path / "bin/built").touch(0o755)
-    cli("init", "--set", "image=example.com/built:2", "--set=password=open-sesame")
+    cli("init", "--set", "image=example.com/built:2")
     found = sound(tmp_path)
     assert (found.name, found.file.images["example.com/built:2"].binary) == ("my-disk", tmp_path / "bin/built")
     assert found.file.install[0].helm.set == ["image=example.com/built:2"]
@@ -235,3 +236,76 @@ def test_a_definition_is_put_before_its_use_in_sources_and_is_a_mistake_after_it
     (mistake,) = preflight.examine([late], fresh=True).mistakes
     assert "Pool pool is installed before the CustomResourceDefinition" in mistake
     assert preflight.examine([late], fresh=False).mistakes == []
+
+
+def written_by_init(directory):
+    paths = [directory / "component.yaml", *directory.glob("driverlab/*"), *directory.glob(".github/*/*")]
+    return "".join(path.read_text() for path in paths)
+
+
+def test_init_refers_to_secrets_and_copies_none(put, cli, tmp_path, monkeypatch):
+    modes = {"volumeLifecycleModes": ["Persistent", "Ephemeral"]}
+    put("deploy/all.yaml", node(), controller(), thing("CSIDriver", DRIVER, "storage.k8s.io/v1", spec=modes))
+    inline = {"driver": DRIVER, "nodePublishSecretRef": {"name": "own"}, "volumeAttributes": {"password": "SESAME-1"}}
+    parameters = {"csi.storage.k8s.io/provisioner-secret-name": "login", "adminPassword": "SESAME-2"}
+    parameters["csi.storage.k8s.io/provisioner-secret-namespace"] = "kube-system"
+    put(
+        "examples/all.yaml",
+        thing("Pod", "p", spec={"containers": [], "volumes": [{"name": "v", "csi": inline}]}),
+        thing("StorageClass", "fast", "storage.k8s.io/v1", provisioner=DRIVER, parameters=parameters),
+        thing("Secret", "login", stringData={"a": "SESAME-3"}),
+        thing("Secret", "own", stringData={"a": "SESAME-4"}),
+    )
+    told = cli("init", "deploy")
+    assert "SESAME" not in told + written_by_init(tmp_path)
+    assert "Secret login is not copied: it is read from examples/all.yaml" in told
+    assert "the variable SECRET_INLINE_PASSWORD stands for it" in told
+    monkeypatch.setenv("SECRET_INLINE_PASSWORD", "SESAME-1")
+    found = sound(tmp_path)
+    storage_class, login = rendering.read(found.file.install[-1].manifests[0].path)
+    assert storage_class["parameters"] == parameters
+    assert (login["metadata"]["namespace"], login["stringData"]) == ("kube-system", {"a": "SESAME-3"})
+    assert rendering.read(found.file.csi.setup[0])[0]["stringData"] == {"a": "SESAME-4"}
+    assert found.secret_values() == [b"SESAME-1"]
+    (tmp_path / "examples/all.yaml").unlink()
+    assert "examples/all.yaml, and is not there" in preflight.examine([found]).mistakes[0]
+
+
+def test_a_variable_stands_for_each_secret_setting(cli, tmp_path, monkeypatch):
+    values = {"a": "{{ .Values.secrets.github }}", "b": "{{ .Values.plain }}"}
+    write_chart(tmp_path / "chart", json.dumps(thing("Secret", "s", stringData=values)))
+    keys = ["secrets.github", "auth.key", "secret.accessKey", "plain"]
+    told = cli("init", "chart", *(f"--set={key}=SESAME-{key}" for key in keys), "--set=size=2,db.password=SESAME")
+    assert "SESAME" not in told + written_by_init(tmp_path)
+    chart = Catalogue().find(tmp_path).file.install[0].helm
+    assert (chart.set, list(chart.set_from_env)) == (["size=2"], [*keys, "db.password"])
+    with pytest.raises(UsageError, match="from the variable SECRET_SECRETS_GITHUB, which is not set"):
+        sound(tmp_path)
+    for name in chart.set_from_env.values():
+        assert f"the variable {name} stands" in told
+        assert f"{name}: ${{{{ secrets.{name} }}}}" in written_by_init(tmp_path)
+        monkeypatch.setenv(name, "{a,b=c")
+    assert preflight.objects_of(sound(tmp_path))[0]["stringData"] == {"a": "{a,b=c", "b": "{a,b=c"}
+    assert preflight.objects_of(sound(tmp_path, settings={"plain": "flag"}))[0]["stringData"]["b"] == "flag"
+
+
+def test_init_drops_no_flag_silently(put, cli):
+    put("deploy/all.yaml", node())
+    assert "there is no chart here" in cli("init", "deploy", "--set=a=b", status=2)
+    assert "--image disk is not written down" in cli("init", "deploy", "--image=disk=example.com/other:1")
+
+
+def test_init_always_leads_to_check(cli, tmp_path):
+    write_chart(tmp_path / "chart", json.dumps(thing("ConfigMap", "c")))
+    assert "Next: driverlab check ." in cli("init", "chart")
+    assert "driverlab check ." in (tmp_path / ".github/workflows/driverlab.yaml").read_text()
+
+
+def test_a_driver_whose_plugin_is_not_recognised_is_reported(put, cli, tmp_path):
+    registrar = container("r", None, image="example.com/node-driver-registrar:1")
+    objects = [thing("CSIDriver", DRIVER, "storage.k8s.io/v1"), workload("DaemonSet", "node", registrar)]
+    signs = [f"the CSIDriver {DRIVER}", "the node-driver-registrar in the DaemonSet node"]
+    assert signs_of_a_driver(objects) == signs
+    put("deploy/all.yaml", *objects)
+    assert f"A CSI driver was found ({', '.join(signs)}), but not its node plugin" in cli("init", "deploy")
+    assert "TODO: A CSI driver was found" in (tmp_path / "component.yaml").read_text()
