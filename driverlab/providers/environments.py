@@ -1,6 +1,7 @@
 """Making, finding and removing environments."""
 
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Callable, Iterator
@@ -14,17 +15,16 @@ from driverlab import locations
 from driverlab.errors import DriverlabError, EnvironmentFailure, UsageError
 from driverlab.interrupts import uninterrupted
 from driverlab.progress import say, working
-from driverlab.providers import choosing, kubeconfigs
+from driverlab.providers import choosing, kubeconfigs, marking
 from driverlab.providers.choosing import PROVIDERS as PROVIDERS
 from driverlab.providers.choosing import provider_class as provider_class
 from driverlab.providers.hubs import Hub, HubWorkspace
 from driverlab.providers.kcphub import KcpHub
+from driverlab.providers.marking import OWNER_LOCK
 from driverlab.providers.protocol import Cluster
 from driverlab.providers.record import Record, folder_of
 from driverlab.providers.spec import HUB, EnvironmentSpec, is_name
 from driverlab.toolchain import conda, kcp, usage
-
-OWNER_LOCK = "owner.lock"
 
 
 class Environment:
@@ -117,10 +117,16 @@ def create(
         try:
             record.folder.mkdir(mode=0o700)
         except FileExistsError:
+            if not marking.is_environment(record.folder):
+                raise UsageError(
+                    f"{record.folder} exists already, and driverlab did not make it.",
+                    "Choose another --name, or set DRIVERLAB_HOME to another directory.",
+                ) from None
             raise UsageError(
                 f"An environment named {name} exists already.",
                 f"Choose another --name, or remove it: {locations.command()} down --name {name}",
             ) from None
+        marking.mark(record.folder)
         environment._owner.acquire()
     try:
         record.save()
@@ -159,11 +165,12 @@ def load(name: str) -> Environment:
 
 def exists(name: str) -> bool:
     sweep()
-    return folder_of(name).is_dir()
+    return marking.is_environment(folder_of(name))
 
 
 def names() -> list[str]:
-    return sorted(path.name for path in locations.home().glob("environments/*/") if is_name(path.name))
+    found = locations.home().glob("environments/*/")
+    return sorted(path.name for path in found if is_name(path.name) and marking.is_environment(path))
 
 
 def remove(name: str) -> None:
@@ -226,4 +233,5 @@ def _remove_folder(folder: Path) -> None:
     with suppress(FileNotFoundError):
         folder.rename(doomed)
     for path in folder.parent.glob(".removing-*"):
-        shutil.rmtree(path, ignore_errors=True)
+        if re.fullmatch(r"\.removing-\d+-[a-z0-9-]+", path.name):
+            shutil.rmtree(path, ignore_errors=True)

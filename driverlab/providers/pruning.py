@@ -12,7 +12,7 @@ from driverlab import locations
 from driverlab.errors import EnvironmentFailure
 from driverlab.providers import environments
 from driverlab.providers.record import Record, folder_of
-from driverlab.toolchain import usage
+from driverlab.toolchain import store, usage
 
 DAYS = 30
 # Made from the user's own files, anew at each change, and with no network.
@@ -35,12 +35,13 @@ def prune(days: int) -> tuple[int, int]:
 
 def unneeded(days: int) -> list[Path]:
     """The entries that no environment or command uses, and that are builds or have gone unused for so long."""
-    store, oldest = locations.cache() / "store", time.time() - days * 86400
-    needed = usage.held() | _needed_by_environments(store)
+    entries, oldest = locations.cache() / "store", time.time() - days * 86400
+    needed = usage.held() | _needed_by_environments(entries)
     return [
         entry
-        for entry in sorted(store.glob("*/"))
-        if entry.name.removesuffix(".partial") not in needed
+        for entry in sorted(entries.glob("*/"))
+        if store.is_entry(entry)
+        and entry.name.removesuffix(".partial") not in needed
         and (entry.name.startswith(BUILDS) or entry.suffix == ".partial" or entry.stat().st_mtime < oldest)
     ]
 
@@ -66,11 +67,11 @@ def _set_aside(entry: Path) -> Path:
     return entry.rename(aside)
 
 
-def _needed_by_environments(store: Path) -> set[str]:
+def _needed_by_environments(entries: Path) -> set[str]:
     files = []
     for folder in usage.environments() | set(map(folder_of, environments.names())):
         # One whose record is damaged, or that has just gone, runs nothing any more.
         with suppress(OSError, ValueError, EnvironmentFailure):
             for cluster in environments.Environment(Record.read(folder)).clusters.values():
                 files += cluster.cached_files()
-    return {path.relative_to(store).parts[0] for path in files if path.is_relative_to(store)}
+    return {path.relative_to(entries).parts[0] for path in files if path.is_relative_to(entries)}

@@ -9,6 +9,7 @@ import pydantic
 from driverlab import locations
 from driverlab.errors import EnvironmentFailure, UsageError
 from driverlab.files import write_atomically
+from driverlab.providers import marking
 from driverlab.providers.spec import NAME_RULE, EnvironmentSpec, is_name
 
 
@@ -40,7 +41,7 @@ class Record(pydantic.BaseModel):
     @classmethod
     def load(cls, name: str) -> "Record":
         path = folder_of(name) / "environment.json"
-        if not path.parent.is_dir():
+        if not marking.is_environment(path.parent):
             raise UsageError(
                 f"There is no environment named {name}.", f"Make it: {locations.command()} up --name {name}"
             )

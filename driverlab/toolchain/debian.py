@@ -12,6 +12,8 @@ from driverlab.toolchain.downloading import Unavailable
 # These come with every system, and must match its loader.
 FROM_THE_HOST = ("libc6", "libgcc-s1", "libpam", "libcap2-bin")
 _refreshed: set[Path] = set()
+# The machine's own hooks would act on the system's directories.
+CONFIGURATION = "#clear APT::Update;\n"
 
 
 def unpack(package: str, folder: Path) -> str:
@@ -20,12 +22,11 @@ def unpack(package: str, folder: Path) -> str:
         raise Unavailable("This machine has no apt.")
     from filelock import FileLock
 
-    state = locations.cache() / "apt"
+    state = _state_directory()
     for part in ("lists/partial", "cache"):
         (state / part).mkdir(parents=True, exist_ok=True)
     settings = [f"Dir::State::Lists={state}/lists", f"Dir::Cache={state}/cache", "Debug::NoLocking=1"]
-    # The machine's own hooks would act on the system's folders.
-    (state / "apt.conf").write_text("#clear APT::Update;\n")
+    (state / "apt.conf").write_text(CONFIGURATION)
     options = [*(f"-o{setting}" for setting in settings), "-oAPT::Sandbox::User=root", "-c", str(state / "apt.conf")]
 
     def run(*argv: str | Path) -> str:
@@ -46,3 +47,11 @@ def unpack(package: str, folder: Path) -> str:
     for archive in folder.glob("*.deb"):
         run("dpkg-deb", "--extract", archive, ".")
     return version
+
+
+def _state_directory() -> Path:
+    """apt deletes what it does not know among its lists, so a directory of the user's is passed over."""
+    usual = locations.cache() / "apt"
+    configuration = usual / "apt.conf"
+    is_ours = configuration.is_file() and configuration.read_bytes() == CONFIGURATION.encode()
+    return usual if is_ours or not usual.exists() else usual.with_name("driverlab-apt")

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 from collections.abc import Callable
 from pathlib import Path
@@ -24,6 +25,14 @@ def fingerprint(*parts: object) -> str:
 
 def location(name: str, recipe: object) -> Path:
     return locations.cache() / "store" / f"{name}-{fingerprint(recipe)}"
+
+
+def is_entry(path: Path) -> bool:
+    """Return whether `entry` made the directory, or began to. The cache may be a directory that the user works in."""
+    name = path.name.removesuffix(".partial")
+    if path.is_symlink() or not re.fullmatch(r".+-[0-9a-f]{16}", name):
+        return False
+    return os.path.isfile(path / INVENTORY) or os.path.isfile(path.with_name(f"{name}.lock"))
 
 
 def entry(name: str, recipe: object, build: Callable[[Path], None]) -> Path:

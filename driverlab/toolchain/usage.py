@@ -22,7 +22,7 @@ def note(entry: Path) -> None:
 def held() -> set[str]:
     """The names of the entries that running commands have used."""
     names: set[str] = set()
-    for path in _folder().glob("*.command"):
+    for path in _folder().glob(f"{'[0-9a-f]' * 16}.command"):
         with suppress(FileNotFoundError), path.open() as file:
             try:
                 fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
@@ -43,7 +43,8 @@ def note_environment(folder: Path, identifier: str) -> None:
 
 def forget_environment(identifier: str) -> None:
     with suppress(OSError):
-        (_folder() / f"{identifier}.environment").unlink()
+        if (link := _folder() / f"{identifier}.environment").is_symlink():
+            link.unlink()
 
 
 def environments() -> set[Path]:
