@@ -29,6 +29,7 @@ class RunFlags:
         "For existing: where built images are pushed, such as registry.example.com/team.", again=True
     )
     outbound: bool = flag("For local: let pods reach the networks that this machine can.", False, again=True)
+    host_loopback: bool = flag("With --outbound: show this machine's loopback to pods, at 10.0.2.2.", False, again=True)
     nodes: int | None = flag("The number of nodes (default 2).", again=True)
     helm: str | None = flag("Helm's major version: 4 (the default) or 3.", again=True)
     select: str | None = flag("Comma-separated ids, folders or globs, such as share or */driver-restart.")
@@ -102,6 +103,7 @@ ENVIRONMENT = (
     "k8s",
     "helm",
     "outbound",
+    "host_loopback",
     "node_image",
     "kubeconfig",
     "context",

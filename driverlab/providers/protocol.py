@@ -77,6 +77,14 @@ class Offer:
     pull_policy: str | None = None
 
 
+@dataclass(frozen=True)
+class Restart:
+    """One of a node's own programs died unasked, and the node started it again."""
+
+    time: float
+    text: str
+
+
 class Unsupported(EnvironmentFailure):
     def __init__(self, what: str) -> None:
         super().__init__(f"This provider cannot {what}.", "Declare the need on the scenario, so that it is skipped.")
@@ -232,6 +240,9 @@ class Cluster(ABC):
     def logs(self) -> dict[str, str]:
         """The logs of the control plane."""
         return {}
+
+    def restarts(self) -> list[Restart]:
+        return []
 
     def breakdown(self) -> str | None:
         """Which of Kubernetes' own programs has died unasked, with the end of its log."""

@@ -105,6 +105,7 @@ class EnvironmentSpec(Model):
     spare_disks: Sizes = []
     kubelet_root: Text = KUBELET_ROOT
     outbound: bool = False
+    host_loopback: bool = False
     node_image: str | None = None
     kubeconfig: Located | None = None
     context: Text | None = None
@@ -158,6 +159,8 @@ class EnvironmentSpec(Model):
                 raise ValueError(f"{key.replace('_', ' ')} is only for the provider {provider}")
         if self.provider == "existing" and not self.kubeconfig:
             raise ValueError("the provider existing needs a kubeconfig, since driverlab never picks one itself")
+        if self.host_loopback and not self.outbound:
+            raise ValueError("the host's loopback is reached through outbound access, so add --outbound")
         if self.workloads and self.provider != "kcp":
             raise ValueError("workloads is only for the provider kcp")
         if self.hub and self.provider == "existing":

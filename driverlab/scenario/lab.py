@@ -45,6 +45,7 @@ class Lab(Place):
         self._clusters = {first.name: self, **{c.name: Place(setting, c, images[c.name]) for c in others}}
         self.places: list[Place] = list(self._clusters.values())
         self._examined = 0.0
+        self.undo.callback(self._note_restarts)
 
     step = forwarded("checker", Checker.step)
     stricter = forwarded("checker", Checker.stricter)
@@ -101,5 +102,12 @@ class Lab(Place):
     def _assert_unbroken(self) -> None:
         if time.monotonic() - self._examined > HEALTH_SECONDS:
             self._examined = time.monotonic()
+            self._note_restarts()
             if breakdown := self.environment.breakdown():
                 raise EnvironmentFailure(breakdown)
+
+    def _note_restarts(self) -> None:
+        for cluster in self.environment.clusters.values():
+            for restart in cluster.restarts():
+                if restart.time >= self.history.began:
+                    self.note(f"At {restart.time - self.history.began:.1f} s, {restart.text}")

@@ -145,13 +145,14 @@ def test_outbound_access_without_its_device_is_refused(home, monkeypatch):
 
 
 @pytest.mark.skipif(bool(outbound.lack()), reason=str(outbound.lack()))
-def test_outbound_access_reaches_the_host(home, web):
+@pytest.mark.parametrize("asked", [False, True])
+def test_outbound_access_reaches_the_hosts_loopback_only_when_asked(home, web, asked):
     (web[0] / "index.html").write_text("from the host")
     # slirp4netns shows the host's loopback at this address.
-    fetch = ["wget", "-qO-", web[1].replace("127.0.0.1", "10.0.2.2")]
-    environment = environments.create(EnvironmentSpec(nodes=1, outbound=True), "open")
+    fetch = ["timeout", "5", "wget", "-qO-", web[1].replace("127.0.0.1", "10.0.2.2")]
+    environment = environments.create(EnvironmentSpec(nodes=1, outbound=True, host_loopback=asked), "open")
     try:
-        assert environment.cluster().node("node-1").run(fetch).text == "from the host"
+        assert environment.cluster().node("node-1").run(fetch).text == ("from the host" if asked else "")
     finally:
         environment.destroy()
 

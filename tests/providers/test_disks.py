@@ -69,6 +69,8 @@ def bystander(tmp_path):
 @contextmanager
 def lagging(node, name):
     """Attach a device on the node's tmpfs, which its first process does not hear of for a second."""
+    # It must have heard that an earlier test's bystander has gone.
+    poll(lambda: not node.run(["sh", "-c", ": <$(losetup -f)"]).status, 10, AssertionError)
     first = os.pidfd_open(control.listener_pid(node.programs.socket))
 
     def wake():
@@ -130,10 +132,9 @@ def test_a_power_cut_loses_unsynced_writes_on_the_nodes_own_devices_only(environ
         mkdir -p /own /cloud /other
         mount -o loop /var/lib/own.img /own
         mount -o loop /mnt/driverlab/cloud.img /cloud
-        mount "$1" /other
     """
     sh(node, "cp /mnt/driverlab/cloud.img /var/lib/own.img; sync /var/lib/own.img /var/lib")
-    sh(node, mount, bystander)
+    sh(node, mount + 'mount "$1" /other', bystander)
     write = """
         for folder in /var/lib /own /cloud /other; do
             echo whole > $folder/synced; sync $folder/synced $folder; echo whole > $folder/unsynced
@@ -146,7 +147,9 @@ def test_a_power_cut_loses_unsynced_writes_on_the_nodes_own_devices_only(environ
     sh(node, write, SPARE)
     node.cut_power()
     node.power_on()
-    sh(node, mount, bystander)
+    # The node has started after the bystander now, so it gets a copy.
+    (shared / "other.img").write_bytes(Path(bystander).read_bytes())
+    sh(node, mount + "mount -o loop /mnt/driverlab/other.img /other")
     found = {
         folder: [node.run(["cat", f"{folder}/{name}"]).text for name in ("synced", "unsynced")]
         for folder in ("/var/lib", "/own", "/cloud", "/other")

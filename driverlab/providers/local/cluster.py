@@ -15,7 +15,7 @@ from driverlab.providers.local import controlplane, host, processes
 from driverlab.providers.local.addresses import ClusterAddresses
 from driverlab.providers.local.footprint import Footprint
 from driverlab.providers.local.node import LocalNode
-from driverlab.providers.protocol import DISK_CAPABILITIES, Capability, Cluster, Offer
+from driverlab.providers.protocol import DISK_CAPABILITIES, Capability, Cluster, Offer, Restart
 from driverlab.providers.record import Record
 from driverlab.providers.spec import MAIN, NodeSpec
 from driverlab.toolchain import services
@@ -138,6 +138,9 @@ class LocalCluster(Cluster):
 
     def logs(self) -> dict[str, str]:
         return processes.read_logs(self.folder / "logs")
+
+    def restarts(self) -> list[Restart]:
+        return [restart for node in self.nodes() for restart in node.restarts()]
 
     def breakdown(self) -> str | None:
         if not self.programs.answering():

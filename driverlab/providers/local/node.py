@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -15,8 +16,8 @@ from driverlab.files import write_atomically
 from driverlab.providers import filesystems, loops, tuning
 from driverlab.providers.local import addresses, cgroups, host, nodefiles, processes, runtime, storage
 from driverlab.providers.local.footprint import Footprint
-from driverlab.providers.local.inside import erasing, halting
-from driverlab.providers.protocol import BALLAST, SHARED_FOLDER, Machine
+from driverlab.providers.local.inside import control, erasing, halting
+from driverlab.providers.protocol import BALLAST, SHARED_FOLDER, Machine, Restart
 from driverlab.providers.record import Record
 from driverlab.providers.spec import NodeSpec
 from driverlab.toolchain.linking import ROOT_LINKS
@@ -169,7 +170,7 @@ class LocalNode(Machine):
     def command(self, argv: Sequence[str], *, terminal: bool = False) -> list[str]:
         variables = [f"{key}={value}" for key, value in processes.ENVIRONMENT.items()]
         entering = self.programs.entering("mount", "uts", "ipc", "net", "pid", "cgroup")
-        return [*entering, "/usr/bin/env", "-i", *variables, *(["TERM=xterm"] * terminal), *argv]
+        return [*self._joining(), *entering, "/usr/bin/env", "-i", *variables, *(["TERM=xterm"] * terminal), *argv]
 
     def logs(self) -> dict[str, str]:
         return processes.read_logs(self.folder / "logs")
@@ -194,9 +195,27 @@ class LocalNode(Machine):
             return processes.obituary(f"{name} on {self.name}", status, self.folder / f"logs/{name}.log")
         return None
 
+    def restarts(self) -> list[Restart]:
+        found = []
+        with suppress(FileNotFoundError):
+            for line in (self.folder / "logs" / control.RESTARTS).read_text().split("\n")[:-1]:
+                when, name, status, count = json.loads(line)
+                text = f"{name} on {self.name} {processes.ending(status)}, and was restarted"
+                found.append(Restart(when, f"{text} ({count} of at most {control.MOST_RESTARTS} times)."))
+        return found
+
     @property
     def _disk(self) -> Path:
         return self.cluster.memory / self.name
+
+    def _joining(self) -> list[str]:
+        """Return the start of a command that joins the cgroup which keeps the node from the host's disks."""
+        plan = self._boot_plan()
+        for cgroup in map(Path, [] if plan["rootless"] else plan["cgroups"]):
+            if not plan["hierarchies"] or (cgroup / "devices.list").exists():
+                processes_file = cgroup / ("system" if plan.get("controllers") else "") / "cgroup.procs"
+                return ["/bin/sh", "-c", 'echo 0 >"$0" && exec "$@"', str(processes_file)]
+        return []
 
     def _wait_for_recovery(self) -> None:
         """containerd refuses the kubelet until it has gone through the containers of the boot before."""

@@ -23,11 +23,12 @@ def lack() -> str | None:
     return f"{TUN} is not usable; run: {host.device_remedy(TUN, 'tun')}"
 
 
-def command() -> list[str]:
+def command(*, host_loopback: bool = False) -> list[str]:
     """Less the process to join and the device's name, which the errand adds."""
     if cause := lack():
         raise EnvironmentFailure(f"Cannot set up outbound access: {cause}")
-    return [*processes.portable(SLIRP), "--configure", "--mtu=65520"]
+    argv = [*processes.portable(SLIRP), "--configure", "--mtu=65520"]
+    return argv if host_loopback else [*argv, "--disable-host-loopback"]
 
 
 def masquerade(folder: Path) -> None:

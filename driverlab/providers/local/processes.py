@@ -95,7 +95,10 @@ def read_logs(folder: Path) -> dict[str, str]:
     return {path.stem: path.read_text(errors="replace") for path in sorted(folder.glob("*.log"))}
 
 
+def ending(status: int) -> str:
+    return f"was killed by {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"
+
+
 def obituary(what: str, status: int, log: Path) -> str:
-    how = f"was killed by {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"
     text = log.read_text(errors="replace") if os.path.exists(log) else ""
-    return f"{what} {how}. The end of its log:\n{tail(text, 8)}"
+    return f"{what} {ending(status)}. The end of its log:\n{tail(text, 8)}"

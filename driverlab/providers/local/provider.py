@@ -126,11 +126,11 @@ class LocalProvider(Provider):
                 kernel.pass_controllers_down(cgroup)
 
     def _start_supervisor(self, clusters: list[LocalCluster]) -> None:
-        folder = self.record.folder
+        folder, spec = self.record.folder, self.record.spec
         for name in ("memory", "shared", "images"):
             (folder / name).mkdir()
         log = folder / "supervisor.log"
-        resolver = outbound.RESOLVER if self.record.spec.outbound else None
+        resolver = outbound.RESOLVER if spec.outbound else None
         with ExitStack() as opened:
             # A socket stays in the namespace where it was made: these are the only ways in from the host.
             relays = []
@@ -140,7 +140,7 @@ class LocalProvider(Provider):
                     cluster.folder, cluster.name, cluster.addresses, listener.getsockname()[1], resolver
                 )
                 relays.append((listener.fileno(), cluster.addresses.api, addresses.API_PORT))
-            if self.record.spec.has_kcp:
+            if spec.has_kcp:
                 listener = opened.enter_context(socket.create_server(("127.0.0.1", 0), backlog=512))
                 (folder / "kcp-port").write_text(str(listener.getsockname()[1]))
                 relays.append((listener.fileno(), addresses.GATEWAY, KCP_PORT))
@@ -150,7 +150,7 @@ class LocalProvider(Provider):
                 "network": addresses.bridge_commands([cluster.addresses for cluster in clusters]),
                 "registry": addresses.REGISTRY,
                 "relays": relays,
-                "outbound": outbound.command() if self.record.spec.outbound else None,
+                "outbound": outbound.command(host_loopback=spec.host_loopback) if spec.outbound else None,
                 "pull": [sys.executable, "-m", "driverlab.providers.local.pulling", str(folder / "images")],
             }
             (folder / "supervisor.json").write_text(json.dumps(plan))

@@ -1,15 +1,19 @@
 from driverlab.scenario import equals
 
 
-def kill(lab, entering, program):
+def kill(lab, entering, program, times=1):
     import subprocess
 
-    subprocess.run([*entering, "sh", "-c", f"kill -9 $(pidof {program})"], check=True)
+    once = (
+        f"until pid=$(pidof {program}); do sleep 0.1; done; kill -9 $pid; while [ -e /proc/$pid ]; do sleep 0.1; done"
+    )
+    for _ in range(times):
+        subprocess.run([*entering, "sh", "-c", once], check=True)
     lab.eventually(lab.find_pod("absent").exists(), equals(True), within=600)
 
 
 def test_kubelet(lab):
-    kill(lab, lab.cluster.node("node-1").command([]), "kubelet")
+    kill(lab, lab.cluster.node("node-1").command([]), "kubelet", times=4)
 
 
 def test_api_server(lab):

@@ -13,6 +13,7 @@ from pathlib import Path
 from driverlab.providers import loopdevices
 from driverlab.providers.local.inside import mounted
 from driverlab.providers.local.inside.disks import Disks
+from driverlab.providers.local.inside.hostdisks import HostDisks
 from driverlab.providers.loopdevices import FIRST_PRIVATE, Attachment
 
 LOOP_MAJOR, KERNEL_EVENTS, KERNEL_GROUP = 7, 15, 1
@@ -21,9 +22,10 @@ READY_DEVICES = 4
 
 
 class Hotplug:
-    def __init__(self, disks: Disks, shared: Path, foreign: set[int]) -> None:
+    def __init__(self, disks: Disks, shared: Path, foreign: set[int], host_disks: HostDisks) -> None:
         """`foreign` has the device numbers of the filesystems that the node got from its host."""
         self.disks, self.claims, self.shared, self.foreign = disks, disks.claims, shared, foreign
+        self._host_disks = host_disks
         self._at_boot = set(loopdevices.numbers())
         self._own: dict[int, Attachment] = {}
         self._noting = threading.Lock()
@@ -31,6 +33,7 @@ class Hotplug:
     def start(self) -> None:
         events = socket.socket(socket.AF_NETLINK, socket.SOCK_DGRAM, KERNEL_EVENTS)
         events.bind((0, KERNEL_GROUP))
+        self._host_disks.release_unused()
         self._make_files()
         threading.Thread(target=self._follow, args=[events], daemon=True).start()
 
@@ -49,8 +52,12 @@ class Hotplug:
                 continue
             if named := re.match(rb"\w+@/devices/virtual/block/loop(\d+)", event):
                 self._note_changes([int(named[1])])
+            elif b"/block/" in event:
+                self._note_changes([])
 
     def _note_changes(self, numbers: list[int]) -> None:
+        with _logging_errors("allow the devices that the host has given up"):
+            self._host_disks.release_unused()
         with self._noting:
             if any(number < FIRST_PRIVATE or number in self.disks.numbers for number in numbers):
                 with _logging_errors("make the devices' files"):

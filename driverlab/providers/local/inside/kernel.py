@@ -15,6 +15,7 @@ READ_ONLY, NOSUID, NODEV, NOEXEC, REMOUNT = 1, 2, 4, 8, 32
 BIND, RECURSIVE, PRIVATE, SHARED = 0x1000, 0x4000, 0x40000, 0x100000
 _DETACH, _SET_PARENT_DEATH_SIGNAL = 2, 1
 _PIVOT_ROOT = {"x86_64": 155, "aarch64": 41}
+_BPF = {"x86_64": 321, "aarch64": 280}
 _libc = ctypes.CDLL(None, use_errno=True)
 
 
@@ -39,6 +40,12 @@ def mount(source: str | Path, target: str | Path, kind: str = "", flags: int = 0
 def unmount(target: str | Path) -> None:
     """What is open there stays usable."""
     _check(_libc.umount2(os.fsencode(target), _DETACH), f"unmount {target}")
+
+
+def bpf(command: int, attributes: bytes) -> int:
+    result: int = _libc.syscall(_BPF[platform.machine()], command, attributes, len(attributes))
+    _check(result, "bpf")
+    return result
 
 
 def mount_new(target: str, kind: str, options: str = "", flags: int = 0) -> None:

@@ -10,9 +10,11 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from driverlab.providers.local.inside import control, kernel, mounted, power
+from driverlab.providers import loopdevices
+from driverlab.providers.local.inside import control, devicerules, kernel, mounted, power
 from driverlab.providers.local.inside.claims import Claims
 from driverlab.providers.local.inside.disks import Disks, fill
+from driverlab.providers.local.inside.hostdisks import HostDisks
 from driverlab.providers.local.inside.hotplug import Hotplug
 from driverlab.providers.local.inside.kernel import (
     BIND,
@@ -58,7 +60,7 @@ class Node(control.Programs):
     """What the host can ask of a node that has disks, beyond running programs."""
 
     def __init__(self, hotplug: Hotplug) -> None:
-        super().__init__()
+        super().__init__(control.MOST_RESTARTS)
         self._hotplug = hotplug
 
     def cut_power(self) -> None:
@@ -152,13 +154,41 @@ def _boot(folder: Path, plan: dict[str, Any]) -> None:
     kernel.pivot_to_current_folder()
     mount("", "/", flags=RECURSIVE | kernel.SHARED)
     if not disks:
-        control.Programs().serve(listener)
+        # In a user namespace no device file can be made, so there the host's disks are out of reach already.
+        if not plan["rootless"]:
+            HostDisks(_device_rules(plan), own=[])
+        control.Programs(control.MOST_RESTARTS).serve(listener)
+    shared = Path(plan["shared"])
+    host_disks = HostDisks(_device_rules(plan), own=[*disks.numbers, *_devices_on_files_in(shared)])
     # Only those that the node keeps mounted: the number of any other may come free, and go to a pod's tmpfs.
-    hotplug = Hotplug(disks, Path(plan["shared"]), foreign=bound | (hosts_filesystems & _mounted_filesystems()))
+    hotplug = Hotplug(disks, shared, bound | (hosts_filesystems & _mounted_filesystems()), host_disks)
     hotplug.start()
     for position, number in enumerate(disks.spares, 1):
         os.symlink(f"../../loop{number}", f"/dev/disk/by-id/driverlab-{plan['name']}-{position}")
     Node(hotplug).serve(listener)
+
+
+def _device_rules(plan: dict[str, Any]) -> devicerules.Rules:
+    try:
+        if not plan["cgroups"]:
+            raise OSError("there is no cgroup that driverlab can write")
+        if plan["hierarchies"]:
+            return devicerules.ControllerRules(Path("/sys/fs/cgroup/devices"))
+        return devicerules.ProgramRules(Path("/sys/fs/cgroup"))
+    except OSError as error:
+        sys.exit(f"Cannot keep the node from the host's disks: {error}. Run driverlab as an ordinary user.")
+
+
+def _devices_on_files_in(directory: Path) -> list[int]:
+    """Return the numbers of the environment's loop devices that have outlasted a node."""
+    if not (files := loopdevices.files_in(directory)):
+        return []
+    present = set(os.listdir("/dev"))
+    attached = loopdevices.attachments(loopdevices.numbers())
+    # Looking at a device makes its file, and by that a private one would pass for the node's.
+    for name in set(os.listdir("/dev")) - present:
+        os.unlink(f"/dev/{name}")
+    return [each.number for each in loopdevices.stacked(attached, lambda each: each.file in files)]
 
 
 def _mounted_filesystems() -> set[int]:
