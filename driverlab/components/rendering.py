@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from driverlab import pki
-from driverlab.components import commands
+from driverlab.components import commands, kustomizations
 from driverlab.components.model import Certificate, Manifest, Patch, Step
 from driverlab.errors import ComponentFailure, UsageError
 from driverlab.kube import Object, name_of
@@ -133,6 +133,8 @@ def located(manifest: Manifest) -> Path:
 
 def of_step(step: Step, own: Path, private: Path, kubectl: Path) -> list[Object]:
     """The objects of a step that has manifests or a kustomization, in a component whose folder is `own`."""
+    if isinstance(step.kustomize, Path):
+        kustomizations.require_small(step.kustomize)
     if isinstance(step.kustomize, Path) and step.certificate:
         return kustomized(_with_certificate(step.kustomize, step.certificate, own, private), kubectl)
     if step.kustomize:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from driverlab.components import rendering
+from driverlab.components import kustomizations, rendering
 from driverlab.errors import UsageError
 from driverlab.images.layers import digest_of
 from driverlab.kube import Object, pod_spec
@@ -15,7 +15,6 @@ from driverlab.toolchain.downloading import download
 from driverlab.yamlfiles import documents, is_address, read_text
 
 ARCHIVES = (".tgz", ".tar.gz")
-KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 DEEPEST = 4
 NEVER_ENTERED = re.compile(r"\..*|vendor|node_modules|third_party|driverlab-rep(ort|ro)")
 # These hold examples and old releases, not the deployment.
@@ -89,7 +88,7 @@ def _walk(folder: Path, depth: int) -> Iterator[Path]:
 
 
 def _local(path: Path) -> StepKeys | None:
-    if path.name == "Chart.yaml" or path.name in KUSTOMIZATIONS:
+    if path.name == "Chart.yaml" or path.name in kustomizations.NAMES:
         path = path.parent
     if path.name.endswith(ARCHIVES) or (path / "Chart.yaml").exists():
         return _helm(path, path.name)
@@ -131,7 +130,7 @@ def as_name(text: str) -> str:
 
 
 def _is_kustomization(path: Path) -> bool:
-    return any((path / name).exists() for name in KUSTOMIZATIONS)
+    return any((path / name).exists() for name in kustomizations.NAMES)
 
 
 def _registers(folder: Path) -> bool:

@@ -13,6 +13,7 @@ from driverlab.credentials import URL_PASSWORD, helm_pairs, parts_of, secret_set
 from driverlab.errors import UsageError
 from driverlab.kube import Object, name_of, pod_spec
 from driverlab.redaction import values_of
+from driverlab.spellings import SHORTEST
 
 
 def without_secrets(draft: Draft, directory: Path) -> Draft:
@@ -46,6 +47,7 @@ class _Withholding:
         self.draft, self.directory = draft, directory
         self.variables: list[str] = []
         self.notes: list[str] = []
+        self._given = [value for each in draft.helm_settings for value in secret_settings(*each.partition("=")[::2])]
         self._names = {name_of(obj) for obj in (*draft.sampled.setup, *draft.sampled.installed)}
 
     def helm_settings(self) -> tuple[list[str], dict[str, str]]:
@@ -98,6 +100,8 @@ class _Withholding:
         # An attribute such as `secret: login` only names an object.
         if not isinstance(value, str) or value in self._names:
             return False
+        if any(len(given) >= SHORTEST and given in value for given in self._given):
+            return True
         return any(secret_settings(key, value)) or any(part.is_credential for part in parts_of(value))
 
     def _variable(self, words: str, what: str) -> str:

@@ -309,3 +309,19 @@ def test_a_driver_whose_plugin_is_not_recognised_is_reported(put, cli, tmp_path)
     put("deploy/all.yaml", *objects)
     assert f"A CSI driver was found ({', '.join(signs)}), but not its node plugin" in cli("init", "deploy")
     assert "TODO: A CSI driver was found" in (tmp_path / "component.yaml").read_text()
+
+
+def test_a_kustomizations_files_are_measured_before_kustomize_expands_them(put, tmp_path):
+    put("overlay/kustomization.yaml", {"resources": ["../base"]})
+    put("base/kustomization.yaml", {"resources": ["large.yaml"]})
+    (tmp_path / "base/large.yaml").write_text(f"a: &a {'x' * 50_000}\nb: [{'*a,' * 200}]")
+    with pytest.raises(UsageError, match=r"large\.yaml:2: with its aliases expanded"):
+        Catalogue().find(tmp_path / "overlay")
+
+
+def test_a_secret_setting_is_not_copied_with_a_sample_that_it_was_rendered_into(cli, tmp_path):
+    csi = {"driver": DRIVER, "volumeHandle": "h", "volumeAttributes": {"login": "me:{{ .Values.password }}"}}
+    write_chart(tmp_path / "sample", json.dumps(thing("PersistentVolume", "v", spec={"csi": csi})))
+    write_chart(tmp_path / "chart", json.dumps(node()))
+    assert "SECRET_STATIC_LOGIN" in cli("init", "chart,sample", "--set=password=SESAME")
+    assert "SESAME" not in written_by_init(tmp_path)
