@@ -9,7 +9,7 @@ from driverlab.components.images import Images
 from driverlab.components.model import Helm
 from driverlab.errors import ComponentFailure, UsageError
 from driverlab.files import write_atomically
-from driverlab.kube import Object
+from driverlab.kube import Object, namespace_of
 from driverlab.yamlfiles import dump
 
 
@@ -48,6 +48,23 @@ def install(
 ) -> None:
     argv = ["helm", "upgrade", "--install", *chart_arguments, f"--timeout={seconds:.0f}s"]
     commands.run(argv, environment, seconds=seconds + commands.SECONDS, meanwhile=meanwhile)
+
+
+def footprint(
+    chart_arguments: list[str], environment: dict[str, str], directory: Path | None = None, *, lookups: bool = True
+) -> list[Object]:
+    """Return the chart's objects, hooks and `crds/`. With `lookups`, Helm 4 fails on a kind that is not there yet."""
+    argv = ["helm", "template", *chart_arguments, "--include-crds", "--skip-tests"]
+    if lookups:
+        # Nothing is taken: the second flag keeps Helm from stopping at the first object that exists.
+        argv += ["--dry-run=server", "--take-ownership"]
+    return rendering.parse(commands.run(argv, environment, folder=directory), "the chart", chart=True)
+
+
+def placed(objects: list[Object], namespace: str | None) -> list[Object]:
+    """Return the objects, with this namespace for those that name none."""
+    usual = namespace or "default"
+    return [{**obj, "metadata": {**obj["metadata"], "namespace": namespace_of(obj) or usual}} for obj in objects]
 
 
 def installed(step: Helm, environment: dict[str, str]) -> list[Object]:

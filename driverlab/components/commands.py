@@ -5,14 +5,15 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
 from driverlab import locations
 from driverlab.errors import ComponentFailure, UsageError
 from driverlab.files import tail
+from driverlab.providers.ownership import NotOurs
 from driverlab.providers.protocol import Cluster
 from driverlab.toolchain import conda
 from driverlab.waiting import scaled
@@ -26,6 +27,19 @@ LOOK_EVERY = 0.5
 def variables(cluster: Cluster, helm: str | None = None) -> dict[str, str]:
     spec = cluster.record.spec
     return _variables(spec.k8s, helm or spec.helm, cluster.kubeconfig, cluster.folder / "tools")
+
+
+@contextmanager
+def guarded(cluster: Cluster, environment: dict[str, str], *, removing: bool = False) -> Iterator[dict[str, str]]:
+    """Give the environment for a command that writes to the cluster. Raise if it tried to change another's object."""
+    with cluster.access(removing=removing) as access:
+        try:
+            yield {**environment, "KUBECONFIG": str(access.kubeconfig)}
+        except ComponentFailure:
+            if not access.refused:
+                raise
+    if access.refused:
+        raise NotOurs(*access.refused)
 
 
 def offline_variables(k8s: str | None = None, helm: str | None = None) -> dict[str, str]:

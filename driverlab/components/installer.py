@@ -1,7 +1,8 @@
 """Deploying a component into a cluster."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -26,8 +27,9 @@ from driverlab.components.model import Helm, Step
 from driverlab.errors import ComponentFailure, DriverlabError, EnvironmentFailure, UsageError
 from driverlab.kube import ApiError, KubeError, Object, describe, namespace_of, unless_absent
 from driverlab.progress import working
-from driverlab.providers import readiness
+from driverlab.providers import ownership, readiness
 from driverlab.providers.environments import Environment
+from driverlab.providers.ownership import NotOurs
 from driverlab.providers.protocol import Cluster
 from driverlab.redaction import Redactor, values_of
 from driverlab.toolchain import conda, store
@@ -102,6 +104,11 @@ class Installer:
             self._redact(error)
             raise error from None
 
+    def require_room(self) -> None:
+        """Refuse a component that would replace or change what is somebody else's."""
+        if self.cluster.is_borrowed:
+            self.cluster.require_own([obj for rendered in self.steps for obj in self._footprint(rendered)])
+
     def values(self, chart: Helm) -> Object:
         values: Object = charts.with_images(rendering.with_settings(chart.values, self.component.settings), self.images)
         return values
@@ -111,6 +118,7 @@ class Installer:
         for need in component.file.needs:
             if lack := cluster.lack(need):
                 raise EnvironmentFailure(f"{component.name} needs {need}: {lack}.")
+        self.require_room()
         before, steps = installed(cluster).get(component.name), self.steps
         record = Installation(
             name=component.name, folder=component.folder, csi=component.file.csi and component.file.csi.whereabouts()
@@ -144,6 +152,20 @@ class Installer:
         record.fingerprint = self.fingerprint
         record.save(cluster)
         return record
+
+    def _footprint(self, rendered: Rendered) -> list[Object]:
+        """Return what a step would create or change, as far as that can be known before it runs."""
+        step, objects, csi = rendered.step, rendered.objects, self.component.file.csi
+        if step.run and csi:
+            driver = {"apiVersion": "storage.k8s.io/v1", "kind": "CSIDriver", "metadata": {"name": csi.driver}}
+            return [driver, *scripted.workloads(self.cluster, proxying.Proxying(csi.whereabouts(), ""))]
+        if not step.helm:
+            return charts.placed(objects, step.namespace)
+        # If it cannot be rendered with lookups yet, what was rendered without them stands.
+        with suppress(ComponentFailure):
+            objects = self._learn(charts.footprint(rendered.argv, self.environment))
+            objects = rendered.adapter(objects) if rendered.adapter else objects
+        return [ownership.release(step.helm.release, step.helm.namespace), *charts.placed(objects, step.helm.namespace)]
 
     def _redact(self, error: Exception) -> None:
         """A message may quote a pod's log, or an object that was refused."""
@@ -197,7 +219,6 @@ class Installer:
         """Returns the objects by which the step's readiness is judged."""
         step = rendered.step
         if step.helm:
-            self.cluster.claim_release(step.helm.release, step.helm.namespace)
             note(Release(name=step.helm.release, namespace=step.helm.namespace))
             return self._install_chart(rendered, step.helm)
         if step.run:
@@ -225,7 +246,8 @@ class Installer:
             deadline.look(hooks, ", ".join(map(describe, hooks)) or f"the Helm release {chart.release}")
 
         seconds = scaled(self.seconds + health.EXCUSED_SECONDS)
-        charts.install([*rendered.argv, *flags], environment, seconds, watch_hooks)
+        with commands.guarded(self.cluster, environment) as guarded:
+            charts.install([*rendered.argv, *flags], guarded, seconds, watch_hooks)
         objects = self._learn(charts.installed(chart, self.environment))
         for obj in objects:
             if obj["kind"] in health.WORKLOADS and not namespace_of(obj):
@@ -244,7 +266,8 @@ class Installer:
         own = [obj for step in self.steps for obj in step.objects]
         if self.proxying:
             scripted.restore(self.cluster, self.proxying)
-        commands.run(rendered.argv, self.environment, folder=self.component.folder, seconds=self.run_seconds)
+        with commands.guarded(self.cluster, self.environment) as guarded:
+            commands.run(rendered.argv, guarded, folder=self.component.folder, seconds=self.run_seconds)
         if not self.proxying:
             return []
         scripted.adapt(self.cluster, self.proxying, lambda obj: self._adapted([obj], rendered.step)[0][0])
@@ -285,8 +308,26 @@ def _namespace(step: Step) -> str | None:
     return step.helm.namespace if step.helm else step.namespace
 
 
+def require_room(components: Sequence[Component], cluster: Cluster, helm: str | None = None) -> None:
+    """Refuse before the first is installed if a later one would be. Each is examined again when its turn comes."""
+    for component in components[1:]:
+        try:
+            Installer(component, cluster, helm=helm).require_room()
+        except NotOurs:
+            raise
+        except DriverlabError:
+            # It may render only once the earlier ones are there. If not, its own install reports this.
+            continue
+
+
 def furnish(environment: Environment, catalogue: Catalogue) -> None:
     """Deploy the components that the environment's own description lists."""
-    for listed in environment.spec.components:
-        for component in catalogue.with_required(catalogue.find(listed.name, listed.settings)):
-            Installer(component, environment.cluster(listed.cluster)).run()
+    planned = [
+        (component, environment.cluster(listed.cluster))
+        for listed in environment.spec.components
+        for component in catalogue.with_required(catalogue.find(listed.name, listed.settings))
+    ]
+    for cluster in environment.clusters.values():
+        require_room([component for component, target in planned if target is cluster], cluster)
+    for component, cluster in planned:
+        Installer(component, cluster).run()

@@ -7,6 +7,7 @@ from driverlab.components.installation import Installation, Piece, Release, Undo
 from driverlab.errors import ComponentFailure
 from driverlab.kube import Client, Object, describe
 from driverlab.progress import working
+from driverlab.providers import ownership
 from driverlab.providers.protocol import Cluster
 from driverlab.waiting import poll, scaled
 
@@ -33,10 +34,13 @@ def remove(cluster: Cluster, record: Installation, pieces: Sequence[Piece], *, h
     deleted: list[Object] = []
     for piece in reversed(pieces):
         if isinstance(piece, Release):
-            charts.uninstall(piece.name, str(piece.namespace), commands.variables(cluster, helm), scaled(GONE_SECONDS))
+            if cluster.may_remove(ownership.release(piece.name, str(piece.namespace))):
+                with commands.guarded(cluster, commands.variables(cluster, helm), removing=True) as environment:
+                    charts.uninstall(piece.name, str(piece.namespace), environment, scaled(GONE_SECONDS))
         elif isinstance(piece, Undo):
-            commands.run(piece.argv, commands.variables(cluster, helm), folder=record.folder)
-        elif obj := cluster.api.remaining(piece.reference()):
+            with commands.guarded(cluster, commands.variables(cluster, helm), removing=True) as environment:
+                commands.run(piece.argv, environment, folder=record.folder)
+        elif (obj := cluster.api.remaining(piece.reference())) and cluster.may_remove(obj):
             pods = health.pods_of(cluster.api, obj)
             if cluster.delete(obj):
                 deleted += [obj]

@@ -38,16 +38,15 @@ def _spec(obj: Object) -> Object:
 
 
 def _replace(cluster: Cluster, obj: Object, spec: Object, original: str | None) -> None:
-    # Not through the cluster's guard, which does not know what a script has made.
     template = {"spec": dict.fromkeys(_spec(obj)) | spec}
-    cluster.api.patch(obj, {"metadata": {"annotations": {ORIGINAL: original}}, "spec": {"template": template}})
+    cluster.patch(obj, {"metadata": {"annotations": {ORIGINAL: original}}, "spec": {"template": template}})
     # A StatefulSet waits for a pod that never became ready, and OnDelete for ever.
     if obj["kind"] != "Deployment":
         labels = obj["spec"]["selector"].get("matchLabels")
         for pod in cluster.api.select("v1/Pod", obj["metadata"]["namespace"], labels=labels):
             owners = [owner["uid"] for owner in pod["metadata"].get("ownerReferences", [])]
             if obj["metadata"]["uid"] in owners and _names(pod["spec"]) != _names(spec):
-                cluster.api.delete(pod)
+                cluster.delete(pod)
 
 
 def _names(spec: Object) -> list[str]:

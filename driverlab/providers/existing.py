@@ -2,7 +2,10 @@
 
 import copy
 import json
+import os
 import subprocess
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from functools import cached_property
 
 import yaml
@@ -14,16 +17,16 @@ from driverlab.images.image import Image
 from driverlab.images.references import Reference
 from driverlab.kube import KubeError, Object, describe, name_of, namespace_of, pod_spec
 from driverlab.progress import say
-from driverlab.providers import kubeconfigs, watchdog
-from driverlab.providers.protocol import Capability, Cluster, Finding, Offer, Provider
+from driverlab.providers import gateway, kubeconfigs, marking, watchdog
+from driverlab.providers.ownership import LABEL, LEDGER, NotOurs, Ownership, comes_with_namespace, is_release
+from driverlab.providers.protocol import Access, Capability, Cluster, Finding, Offer, Provider
 from driverlab.toolchain import conda
 from driverlab.waiting import poll
 
-LABEL = "driverlab/environment"
-LEDGER = "made.jsonl"
-
 
 class ExistingCluster(Cluster):
+    is_borrowed = True
+
     @cached_property
     def architecture(self) -> str:
         nodes = self.api.select("v1/Node", labels="kubernetes.io/os=linux")
@@ -49,49 +52,61 @@ class ExistingCluster(Cluster):
 
     def apply(self, obj: Object) -> Object:
         current = self.api.current(obj)
-        if current and not self._owns(current):
-            raise self._refusal(current)
+        if current and not self.owns(current):
+            raise NotOurs(current)
         obj = copy.deepcopy(obj)
         for part in (obj, *([obj["spec"]["template"]] if pod_spec(obj) and "template" in obj["spec"] else [])):
             metadata = part.setdefault("metadata", {})
             metadata["labels"] = {**(metadata.get("labels") or {}), LABEL: self.record.id}
         if not current:
-            self._note({**obj, "metadata": {"name": name_of(obj), "namespace": namespace_of(obj)}})
+            self._ownership.note(obj)
         return self.api.apply(obj)
 
     def patch(self, obj: Object, change: Object | list[Object], subresource: str = "") -> Object:
-        if (current := self.api.current(obj)) and not self._owns(current):
-            raise self._refusal(current)
+        if (current := self.api.current(obj)) and not self.owns(current):
+            raise NotOurs(current)
         return super().patch(obj, change, subresource)
 
     def delete(self, obj: Object, *, grace: int | None = None) -> bool:
         current = self.api.current(obj)
-        return not current or (self._owns(current) and super().delete(obj, grace=grace))
+        return not current or (self.owns(current) and super().delete(obj, grace=grace))
 
-    def claim_release(self, name: str, namespace: str) -> None:
-        release = {"apiVersion": "helm", "kind": "Release", "metadata": {"name": name, "namespace": namespace}}
-        if release not in self.made():
-            if self.api.select("v1/Secret", namespace, labels=f"owner=helm,name={name}"):
-                raise self._refusal(release)
-            self._note(release)
+    def owns(self, current: Object) -> bool:
+        return self._ownership.is_marked(current) or self._ownership.lies_in_own_namespace(current)
 
     def made(self) -> list[Object]:
-        lines = (self.folder / LEDGER).read_text().split("\n")[:-1] if (self.folder / LEDGER).exists() else []
-        return [json.loads(line) for line in lines]
+        return self._ownership.made()
+
+    def require_own(self, objects: Iterable[Object]) -> None:
+        named = (obj for obj in objects if obj["metadata"].get("name"))
+        present = filter(None, (obj if is_release(obj) else self.api.remaining(obj) for obj in named))
+        if foreign := list(filter(self._is_foreign, present)):
+            raise NotOurs(*foreign)
+
+    def access(self, *, removing: bool = False) -> AbstractContextManager[Access]:
+        if removing and not self._has_uids:
+            # Nothing says what its scripts and hooks made, so only their own way of removing it can.
+            return super().access()
+        guard = gateway.Guard(self.api, self._is_foreign, self._ownership.note, removing)
+        return gateway.serving(guard, self.name, self.folder)
+
+    def may_remove(self, obj: Object) -> bool:
+        if self._is_foreign(obj):
+            say(f"{describe(obj)} is left alone: this environment did not make it.")
+            return False
+        if not self._is_shared or obj["metadata"].get("deletionTimestamp"):
+            return True
+        if others := list(dict.fromkeys(map(describe, self._ownership.others_in(obj)))):
+            say(f"{describe(obj)} is left, since it holds what driverlab did not make: {', '.join(others[:5])}.")
+        return not others
 
     def remove_all(self) -> None:
         left = []
-        for obj in reversed(self.made()):
-            if obj["apiVersion"] == "helm":
-                flags = [f"--kubeconfig={self.kubeconfig}", f"--namespace={namespace_of(obj)}", "--ignore-not-found"]
-                done = subprocess.run(
-                    [conda.helm(self.record.spec.helm), "uninstall", name_of(obj), *flags],
-                    capture_output=True,
-                    text=True,
-                )
-                if done.returncode:
-                    say(f"Helm could not uninstall {name_of(obj)}: {tail(done.stderr, 2)}")
-            elif self.api.remaining(obj) and self.delete(obj):
+        for obj in {json.dumps(each): each for each in reversed(self.made())}.values():
+            if is_release(obj):
+                self._uninstall(obj)
+            elif (current := self.api.remaining(obj)) and self.may_remove(current):
+                self.api.delete(obj)
                 left.append(obj)
                 # A scenario's pods need their driver in order to end, and it goes next.
                 if obj["kind"] == "Namespace":
@@ -118,21 +133,41 @@ class ExistingCluster(Cluster):
             lambda: EnvironmentFailure(f"The pods of {namespace} do not end."),
         )
 
-    def _owns(self, obj: Object) -> bool:
-        if (obj["metadata"].get("labels") or {}).get(LABEL) == self.record.id:
-            return True
-        namespace = namespace_of(obj) and self.api.get("v1/Namespace", str(namespace_of(obj)))
-        return bool(namespace and self._owns(namespace))
+    def _uninstall(self, release: Object) -> None:
+        if not (self._ownership.revisions(release) and self.may_remove(release)):
+            return
+        with self.access(removing=True) as access:
+            flags = [f"--kubeconfig={access.kubeconfig}", f"--namespace={namespace_of(release)}", "--ignore-not-found"]
+            argv = [str(conda.helm(self.record.spec.helm)), "uninstall", name_of(release), *flags]
+            # The user's own HELM_KUBEAPISERVER and its kin must not steer Helm to another cluster.
+            variables = {key: value for key, value in os.environ.items() if not key.startswith("HELM_")}
+            variables["KUBECACHEDIR"] = str(self.folder / "tools/kubectl")
+            done = subprocess.run(argv, env=variables, capture_output=True, text=True)
+        if done.returncode:
+            say(f"Helm could not uninstall {name_of(release)}: {tail(done.stderr, 2)}")
 
-    def _note(self, obj: Object) -> None:
-        with (self.folder / LEDGER).open("a") as ledger:
-            ledger.write(json.dumps({key: obj[key] for key in ("apiVersion", "kind", "metadata")}) + "\n")
+    def _is_foreign(self, current: Object) -> bool:
+        """Judge an object or a release for an install or a removal, which is stricter than a scenario's `owns`."""
+        if is_release(current):
+            return not self._ownership.has_release(current) and any(
+                map(self._is_foreign, self._ownership.revisions(current))
+            )
+        if self._is_shared and not comes_with_namespace(current):
+            return not self._ownership.is_marked(current)
+        return not self.owns(current)
 
-    def _refusal(self, obj: Object) -> UsageError:
-        return UsageError(
-            f"{describe(obj)} exists already, and this environment did not make it.",
-            "driverlab leaves it alone. Remove it yourself, or use another cluster.",
-        )
+    @property
+    def _is_shared(self) -> bool:
+        """Whether people may have put things of their own into its namespaces, as they may while it stands."""
+        return self._has_uids and not self.record.throwaway
+
+    @property
+    def _has_uids(self) -> bool:
+        return (self.record.folder / marking.MARK).exists()
+
+    @cached_property
+    def _ownership(self) -> Ownership:
+        return Ownership(self.api, self.folder, self.record.id, has_uids=self._has_uids)
 
 
 class ExistingProvider(Provider):

@@ -3,7 +3,8 @@
 import hashlib
 import subprocess
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
@@ -85,6 +86,15 @@ class Restart:
     text: str
 
 
+@dataclass(frozen=True)
+class Access:
+    """How Helm or a script reaches a cluster."""
+
+    kubeconfig: Path
+    refused: Sequence[Object] = ()
+    """The objects of other people that it has tried to change."""
+
+
 class Unsupported(EnvironmentFailure):
     def __init__(self, what: str) -> None:
         super().__init__(f"This provider cannot {what}.", "Declare the need on the scenario, so that it is skipped.")
@@ -144,6 +154,9 @@ class Machine(ABC):
 
 
 class Cluster(ABC):
+    is_borrowed = False
+    """Whether it may hold what is somebody else's."""
+
     def __init__(self, record: Record, name: str) -> None:
         self.record, self.name = record, name
         # A colon would split the kubeconfig's path in two.
@@ -196,9 +209,17 @@ class Cluster(ABC):
             work()
             write_atomically(done, key)
 
-    def claim_release(self, name: str, namespace: str) -> None:
-        """Called before a Helm release is installed, so that a provider can guard that too."""
+    def require_own(self, objects: Iterable[Object]) -> None:
+        """Refuse an install if any of these objects or Helm releases exists, and is somebody else's."""
         return
+
+    def access(self, *, removing: bool = False) -> AbstractContextManager[Access]:
+        """Every write of Helm or a script comes through this, so that a provider can guard it."""
+        return nullcontext(Access(self.kubeconfig))
+
+    def may_remove(self, obj: Object) -> bool:
+        """Return whether an installed object or release can go without a loss to anybody else."""
+        return True
 
     def forget_node(self, name: str) -> None:
         """Delete a dead node's object, and its pods, which Kubernetes would keep for another minute."""

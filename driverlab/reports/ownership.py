@@ -8,7 +8,7 @@ from functools import cached_property
 from driverlab.components.installation import Release, installed
 from driverlab.kube import KubeError, Object, name_of, namespace_of
 from driverlab.providers import planning
-from driverlab.providers.existing import LABEL
+from driverlab.providers.ownership import LABEL
 from driverlab.providers.protocol import Cluster
 
 Key = tuple[str, str | None, str]

@@ -9,7 +9,7 @@ from driverlab import locations
 from driverlab.components import removing
 from driverlab.components.catalogue import Component
 from driverlab.components.installation import installed
-from driverlab.components.installer import Installer, furnish
+from driverlab.components.installer import Installer, furnish, require_room
 from driverlab.errors import ComponentFailure, EnvironmentFailure, ImageFailure, UsageError
 from driverlab.kube import Object
 from driverlab.progress import say
@@ -82,6 +82,8 @@ class EnvironmentCache:
                 and any(piece.kind not in removing.SLOW for piece in record.pieces)
             ):
                 removing.undeploy(cluster, record, helm=self.options.helm, sparing=removing.SLOW)
+        missing = [component for wanted, component in components if wanted.deploy and component.name not in present]
+        require_room(missing, cluster, self.options.helm)
         return [self._deploy(component, cluster, install=wanted.deploy) for wanted, component in components]
 
     def settle(self) -> None:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from driverlab.components import preflight, swapping
 from driverlab.components.images import Images
-from driverlab.components.installer import Installer, furnish
+from driverlab.components.installer import Installer, furnish, require_room
 from driverlab.components.model import ImageSource
 from driverlab.errors import DriverlabError, UsageError
 from driverlab.files import write_atomically
@@ -54,6 +54,7 @@ def wrap(argv: Sequence[str], options: Options, deployed: Sequence[str]) -> int:
         ending.callback(environment.destroy)
         result = Result(id=f"run/{Path(argv[0]).name}", verdict="error")
         try:
+            require_room(components, environment.cluster())
             for component in components:
                 for value in component.secret_values():
                     redactor.learn(value)

@@ -21,7 +21,7 @@ def deploy(
     from dataclasses import replace
 
     from driverlab.components import preflight
-    from driverlab.components.installer import Installer
+    from driverlab.components.installer import Installer, require_room
     from driverlab.providers import environments
     from driverlab.runner.options import Options
 
@@ -34,6 +34,7 @@ def deploy(
     environment, components = environments.load(name), catalogue.with_required(found)
     preflight.require_sound(components, environment.spec.k8s, environment.spec.helm, proxied=False)
     target = environment.target(cluster, workspace)
+    require_room(components, target)
     for each in components:
         Installer(each, target).run()
     say(f"{found.name} is ready.")

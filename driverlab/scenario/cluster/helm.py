@@ -1,15 +1,20 @@
 """Real Helm, from a scenario."""
 
+import argparse
 import re
 import subprocess
 import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from driverlab.components import charts, commands, rendering
+from driverlab.errors import ComponentFailure
 from driverlab.files import tail, write_atomically
 from driverlab.kube import Object, Output, namespace_of
+from driverlab.providers.ownership import NotOurs
 from driverlab.reports import clusterstate
 from driverlab.scenario.checks.probes import Probe, sampled
 from driverlab.scenario.cluster.handles import CommandFailed
@@ -20,6 +25,14 @@ from driverlab.waiting import scaled
 from driverlab.yamlfiles import dump
 
 LONGEST = 600
+ONLY_FOR_UPGRADE = (
+    "-i",
+    "--install",
+    "--reuse-values",
+    "--reset-values",
+    "--reset-then-reuse-values",
+    "--cleanup-on-fail",
+)
 
 
 class HelmRun:
@@ -41,10 +54,14 @@ class HelmRun:
         if values:
             path = place.cluster.folder / "tools" / f"values-{store.fingerprint(values)}.yaml"
             argv = [*argv, f"--values={write_atomically(path, dump(values))}"]
+        environment = commands.variables(place.cluster, place.context.helm)
+        if place.cluster.is_borrowed and arguments[0] in ("install", "upgrade"):
+            place.cluster.require_own(_footprint(argv[2:], environment, place.context.folder))
+        self._access = undo.enter_context(place.cluster.access())
         self._streams = [undo.enter_context(tempfile.TemporaryFile()) for _ in range(2)]  # noqa: SIM115
         self._process = subprocess.Popen(
             argv,
-            env=commands.variables(place.cluster, place.context.helm),
+            env={**environment, "KUBECONFIG": str(self._access.kubeconfig)},
             cwd=place.context.folder,
             stdin=subprocess.DEVNULL,
             stdout=self._streams[0],
@@ -63,6 +80,8 @@ class HelmRun:
         except subprocess.TimeoutExpired:
             raise CommandFailed(f"{self.name} did not end within {scaled(LONGEST):g} s") from None
         self._poll()
+        if self._access.refused:
+            raise NotOurs(*self._access.refused)
         if check and self._output.status:
             raise CommandFailed(f"{self.name} exited with {self._output.status}: {tail(self._output.complaint)}")
         return self._output
@@ -124,6 +143,24 @@ class Release:
             if outside or obj["kind"] in ("DaemonSet", "Deployment", "StatefulSet") or charts.is_hook(obj):
                 obj["metadata"]["namespace"] = namespace_of(obj) or self.place.namespace
                 self.place.cluster.delete(obj)
+
+
+def _footprint(arguments: list[str], environment: dict[str, str], directory: Path) -> list[Object]:
+    """Return what an install or an upgrade would create or change. The cluster's guard meets whatever this misses."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument(*ONLY_FOR_UPGRADE, action="store_true")
+    parser.add_argument("--history-max")
+    parser.add_argument("--skip-crds", action="store_true")
+    parser.add_argument("-n", "--namespace")
+    known, rest = parser.parse_known_args(arguments)
+    rest.append(f"--namespace={known.namespace}")
+    for lookups in (True, False):
+        with suppress(ComponentFailure):
+            objects = charts.footprint(rest, environment, directory, lookups=lookups)
+            wanted = [obj for obj in objects if not (known.skip_crds and obj["kind"] == "CustomResourceDefinition")]
+            return charts.placed(wanted, known.namespace)
+    # The command itself says what is wrong with the chart.
+    return []
 
 
 def _merged(base: Any, changes: Any) -> Any:
