@@ -46,6 +46,11 @@ class RunFlags:
     upgrade_from: str | None = flag(
         "The component.yaml of an older version, to upgrade from under mounted volumes.", again=True
     )
+    malformed_requests: bool = flag(
+        "Send malformed requests even where the driver's storage may hold data that is not this run's.",
+        False,
+        again=True,
+    )
     shard: str | None = flag("I/N: run the I-th of N parts of the scenarios.")
     only_scenarios: bool = flag("Leave out the tests that are not scenarios.", False)
     report_dir: str = flag("Where the reports go (default driverlab-report).", "driverlab-report")
@@ -53,7 +58,7 @@ class RunFlags:
     keep: bool = flag("Leave the environment up if a scenario fails, or a lone walk-through passes.", False)
     strict: bool = flag("Count a skip as a failure.", False)
     timeout: int = flag("Seconds after which a scenario is ended as an error (default 900).", 900, again=True)
-    failed: bool = flag("Run only the scenarios that did not pass in the report that --report-dir holds.", False)
+    failed: bool = flag("Run only what failed, or was kept from running, in the report that --report-dir holds.", False)
 
     def __post_init__(self) -> None:
         """A command line gives numbers as text."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
+from driverlab.contracts.csi import states
 from driverlab.contracts.csi.operations import Operation
 from driverlab.contracts.csi.strikes import Strike
 
@@ -14,7 +15,7 @@ def shrink(
     """`struck` are the strikes that had come when it failed, in their order."""
     best, tried = _keeping(operations, struck), []
     while may_go_on():
-        candidates = map(_applicable, _smaller(best, struck))
+        candidates = map(states.possible, _smaller(best, struck))
         candidate = next((each for each in candidates if _may_fail(each) and each not in tried), None)
         if candidate is None:
             break
@@ -44,17 +45,6 @@ def _smaller(operations: Operations, struck: Sequence[Strike]) -> Iterator[Opera
                 operations[number].model_copy(update={"calls": None}),
                 *operations[number + 1 :],
             ]
-
-
-def _applicable(operations: Operations) -> Operations:
-    """Without those on a volume that nothing has started."""
-    started, kept = set(), []
-    for operation in operations:
-        if operation.do in ("start", "restore"):
-            started |= {operation.volume, operation.other}
-        if operation.volume in started if operation.is_on_volume else started:
-            kept.append(operation)
-    return kept
 
 
 def _may_fail(operations: Operations) -> bool:

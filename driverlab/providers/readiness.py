@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 
 from driverlab.errors import EnvironmentFailure
-from driverlab.kube import KubeError, Object, condition, name_of
+from driverlab.kube import KubeError, Object, condition, name_of, namespace_of
 from driverlab.providers.protocol import Cluster
 from driverlab.providers.spec import NodeSpec
 from driverlab.waiting import poll
@@ -75,6 +75,15 @@ def returning(cluster: Cluster, name: str) -> Iterator[None]:
     if before is not None or _answers(cluster):
         until(cluster, f"the node {name}", lambda: heartbeat() not in (None, before))
         nodes(cluster, [name])
+        until(cluster, f"the kubelet of {name} to know its pods", lambda: _knows_its_pods(cluster, name))
+
+
+def _knows_its_pods(cluster: Cluster, node: str) -> bool:
+    """A kubelet renews its lease before it has listed its pods, and until then it refuses exec and logs."""
+    bound = cluster.api.select("v1/Pod", fields=f"spec.nodeName={node},status.phase=Running")
+    known = cluster.api.request("GET", f"/api/v1/nodes/{node}/proxy/pods").get("items") or []
+    wanted = {(namespace_of(pod), name_of(pod)) for pod in bound if not pod["metadata"].get("deletionTimestamp")}
+    return wanted <= {(namespace_of(pod), name_of(pod)) for pod in known}
 
 
 def _answers(cluster: Cluster) -> bool:

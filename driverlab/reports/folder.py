@@ -1,9 +1,11 @@
 """The report folder, which may be one that holds a user's own files too."""
 
+import fcntl
 import hashlib
 import json
 import os
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -18,7 +20,7 @@ from driverlab.reports.results import Results
 # Not "scenarios": with --report-dir . that would be the user's own folder.
 EVIDENCE = "evidence"
 MARK = ".driverlab"
-"""Lists the files under EVIDENCE that are `own` once a run has ended, and until then those that are `foreign`."""
+"""Lists our files under EVIDENCE, a line of JSON for each batch. A file is listed before it is written."""
 # How each of our reports begins.
 SIGNATURES = {
     "results.json": rb'\{\s*"format": ?1,\s*"environment":',
@@ -27,6 +29,7 @@ SIGNATURES = {
 }
 EVIDENCE_NAME = re.compile(r".+/(history\.json|objects\.yaml|(pods|nodes|control-plane)/.+\.log)")
 LONGEST_NAME = 80
+_locked: set[tuple[int, int]] = set()
 
 
 def prepare(folder: Path, *, clear: bool = True) -> None:
@@ -34,6 +37,7 @@ def prepare(folder: Path, *, clear: bool = True) -> None:
     evidence = folder / EVIDENCE
     try:
         if clear:
+            _lock(folder)
             present = _files(evidence)
             own = _own(evidence, present)
             _refuse_foreign(folder, present - own)
@@ -42,10 +46,20 @@ def prepare(folder: Path, *, clear: bool = True) -> None:
             for emptied in sorted({parent for name in own for parent in Path(name).parents[:-1]}, reverse=True):
                 with suppress(OSError):
                     (evidence / emptied).rmdir()
-            write_atomically(evidence / MARK, json.dumps({"foreign": sorted(present - own)}), 0o644)
+            write_atomically(evidence / MARK, json.dumps({"own": []}), 0o644)
         evidence.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise UsageError(f"Cannot write the report to {folder}: {error}.", "Choose another --report-dir.") from None
+
+
+def save_evidence(folder: Path, scenario: str, files: Mapping[str, str]) -> None:
+    """Write files into a scenario's directory, as `subfolder` names it, and mark them as ours."""
+    names = [Path(scenario, name).relative_to(EVIDENCE).as_posix() for name in files]
+    (folder / EVIDENCE).mkdir(parents=True, exist_ok=True)
+    with open(folder / EVIDENCE / MARK, "ab", buffering=0) as mark:
+        mark.write(f"\n{json.dumps({'own': names})}".encode())
+    for name, text in files.items():
+        write_atomically(folder / scenario / name, text.encode(errors="replace"), 0o644)
 
 
 def subfolder(identifier: str, run: int) -> str:
@@ -59,15 +73,35 @@ def subfolder(identifier: str, run: int) -> str:
     return f"{EVIDENCE}/{path.replace(':', '.')}" + (f"-run-{run}" if run > 1 else "")
 
 
-def write(folder: Path, results: Results) -> None:
+def save_results(folder: Path, results: Results) -> None:
+    """Write results.json alone. This is done after each scenario, so that a run which is killed keeps its results."""
+    _lock(folder)
+    _refuse_foreign(folder, set())
     data = _encodable(results.model_dump(warnings=False))
     text = pydantic_core.to_json(data, indent=1, inf_nan_mode="null", serialize_unknown=True)
     write_atomically(folder / "results.json", text, 0o644)
+
+
+def write(folder: Path, results: Results) -> None:
+    save_results(folder, results)
     write_atomically(folder / "junit.xml", junit.render(results), 0o644)
     write_atomically(folder / "report.html", html.render(results, folder), 0o644)
-    if (evidence := folder / EVIDENCE).joinpath(MARK).exists():
-        write_atomically(evidence / MARK, json.dumps({"own": sorted(_own(evidence, _files(evidence)))}), 0o644)
     github.announce(results)
+
+
+def _lock(folder: Path) -> None:
+    """Keep other runs out of the directory until this process ends, however it ends."""
+    folder.mkdir(parents=True, exist_ok=True)
+    found = folder.stat()
+    if (found.st_dev, found.st_ino) in _locked:
+        return
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(descriptor)
+        raise UsageError(f"Another run is writing its report to {folder}.", "Choose another --report-dir.") from None
+    _locked.add((found.st_dev, found.st_ino))
 
 
 def _files(evidence: Path) -> set[str]:
@@ -77,13 +111,17 @@ def _files(evidence: Path) -> set[str]:
 
 def _own(evidence: Path, present: set[str]) -> set[str]:
     try:
-        listed = json.loads((evidence / MARK).read_bytes())
-        return present & set(listed["own"]) if "own" in listed else present - set(listed["foreign"])
+        lines = (evidence / MARK).read_bytes().splitlines()
     except FileNotFoundError:
         return set()
-    except (ValueError, LookupError, TypeError):
-        # The first release left its mark empty.
-        return set(filter(EVIDENCE_NAME.fullmatch, present))
+    named_as_ours = set(filter(EVIDENCE_NAME.fullmatch, present))
+    # An earlier release left its mark empty, or listed what was not its own until its run had ended.
+    own = set() if lines else named_as_ours
+    for line in lines:
+        with suppress(ValueError, LookupError, TypeError):
+            listed = json.loads(line)
+            own |= present & set(listed["own"]) if "own" in listed else named_as_ours - set(listed["foreign"])
+    return own
 
 
 def _refuse_foreign(folder: Path, in_evidence: set[str]) -> None:

@@ -11,10 +11,10 @@ TAGS = {"failed": "failure", "inconclusive": "failure", "error": "error", "skipp
 
 def render(results: Results) -> bytes:
     root = Element("testsuites")
-    suite = SubElement(
-        root, "testsuite", name="driverlab", tests=str(len(results.scenarios)), time=str(results.seconds)
-    )
-    for result in map(abridged, results.scenarios):
+    missing = [Result(id="check/not-checked", verdict="inconclusive", reason=each) for each in results.missing]
+    scenarios = [*results.scenarios, *missing]
+    suite = SubElement(root, "testsuite", name="driverlab", tests=str(len(scenarios)), time=str(results.seconds))
+    for result in map(abridged, scenarios):
         folder, _, name = result.id.rpartition("/")
         name += f" (run {result.run})" * (result.run > 1)
         case = SubElement(suite, "testcase", classname=_legal(folder), name=_legal(name), time=str(result.seconds))

@@ -9,6 +9,8 @@ from pydantic import BaseModel, model_validator
 
 Verdict = Literal["passed", "failed", "inconclusive", "skipped", "error"]
 VERDICTS: tuple[Verdict, ...] = ("failed", "error", "inconclusive", "passed", "skipped")
+UNMOUNTABLE = "the sample volume cannot be mounted at all"
+"""Begins the reason of a scenario that was skipped because another had failed."""
 
 
 class Failure(BaseModel):
@@ -21,6 +23,8 @@ class Failure(BaseModel):
     rule: str | None = None
     """The rule's text, with its source."""
     rule_id: str | None = None
+    component: str | None = None
+    """The component that broke the rule, where that need not be the one under test."""
     cause: str | None = None
     """What the component did wrong, in its author's terms. It names no id, so that one cause reads the same."""
     variety: str | None = None
@@ -133,6 +137,15 @@ class Results(BaseModel):
     scenarios: list[Result] = []
     seconds: float = 0
     interrupted: bool = False
+    unfinished: list[str] = []
+    """The scenarios that were chosen and have no result, because the run ended early."""
+    missing: list[str] = []
+    """For each contract that applies and could not be checked, what is missing."""
+
+    def to_run_again(self) -> list[str]:
+        """Return the scenarios that did not pass, and those that a failure or an interrupt kept from running."""
+        bad = [each.id for each in self.scenarios if each.is_bad or (each.reason or "").startswith(UNMOUNTABLE)]
+        return [*bad, *self.unfinished]
 
     def tally(self) -> str:
         counts = Counter(result.verdict for result in self.scenarios)
@@ -153,7 +166,7 @@ class Results(BaseModel):
             return 1
         if "error" in verdicts:
             return 2 if all(r.bad_input for r in self.scenarios if r.verdict == "error") else 3
-        return 0 if "passed" in verdicts else 1
+        return 0 if "passed" in verdicts and not (self.missing or self.unfinished) else 1
 
 
 def flaky(results: Sequence[Result]) -> dict[str, str]:

@@ -59,12 +59,19 @@ class Terminal:
         warnings = {each.identity(): each for result in results.scenarios for each in result.warnings}
         for warning in warnings.values():
             self._say(f"warning      {warning.headline()}")
+        accepted = {each.identity(): each for result in results.scenarios for each in result.accepted}
+        for failure in accepted.values():
+            self._say(f"accepted     {failure.headline()}")
         for failure, met_by in results.findings():
             self._say(f"finding      {failure.headline()} (in {len(met_by)} of the scenarios)")
         if results.interrupted:
             self._say("The run was interrupted.")
+        if results.unfinished:
+            self._say(f"{len(results.unfinished)} scenarios did not run. --failed runs them.")
         self._say(f"Report: {self.folder} ({results.seconds:.0f} s)")
         self.console.print(results.tally(), style="bold")
+        for missing in results.missing:
+            self._say(f"Not checked: {missing}")
 
     def _explain(self, result: Result) -> None:
         """One cause is told once, however many scenarios meet it."""

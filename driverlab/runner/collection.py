@@ -22,7 +22,8 @@ class Collection:
         if call.excinfo:
             error = call.excinfo.value.__cause__ or call.excinfo.value
             cause = str(error) if isinstance(error, UsageError) else f"{type(error).__name__}: {error}"
-            self.problem = self.problem or UsageError(f"Cannot load {node.path}: {cause}")
+            earlier = [str(self.problem)] if self.problem else []
+            self.problem = UsageError("\n".join([*earlier, f"Cannot load {node.path}: {cause}"]))
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self.items = {item: declared for item in session.items if (declared := selection.declaration_of(item))}

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from driverlab.components.installer import Installer
 from driverlab.errors import DriverlabError
-from driverlab.files import write_atomically
 from driverlab.kube import KubeError, Object, name_of, namespace_of, statuses
 from driverlab.providers.protocol import Capability
 from driverlab.redaction import Redactor
@@ -49,8 +48,7 @@ def save(report: Path, result: Result, history: History, files: Mapping[str, str
     result.folder = report_folder.subfolder(result.id, result.run)
     redacted = {name: history.redactor.text(text) for name, text in files.items()}
     try:
-        for name, text in {**redacted, "history.json": json.dumps(history.export())}.items():
-            write_atomically(report / result.folder / name, text.encode(errors="replace"), 0o644)
+        report_folder.save_evidence(report, result.folder, {**redacted, "history.json": json.dumps(history.export())})
     except OSError as error:
         history.note(f"The evidence could not be saved: {error}")
 

@@ -2,13 +2,14 @@
 
 import multiprocessing
 import os
+import pickle
 import signal
 import sys
 import tempfile
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, wait
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -30,6 +31,7 @@ from driverlab.runner.options import Options
 from driverlab.runner.search import Finding, Search, SearchResult
 
 Share = tuple[int, int]
+PROGRESS_SECONDS = 2
 
 
 def explore(options: Options, minutes: float, seed: str, workers: int | None) -> Results:
@@ -49,9 +51,17 @@ def explore(options: Options, minutes: float, seed: str, workers: int | None) ->
     say(f"Exploring {component.name} for {minutes:g} minutes, with --seed {seed}")
     shares = [((shard - 1) * count + number, shards * count) for number in range(count)]
     try:
-        with tempfile.TemporaryDirectory() as claimed:
+        with tempfile.TemporaryDirectory() as scratch:
             own = replace(options, shard=None, select=None)
-            outcomes = _search_all(partial(_search, own, seed, minutes * 60, volumes, Claims(Path(claimed))), shares)
+
+            def save_progress() -> None:
+                outcomes = [pickle.loads(path.read_bytes()) for path in Path(scratch).glob("*.progress")]
+                results = _results(options, outcomes, seed)
+                results.interrupted = True
+                report_folder.save_results(folder, results)
+
+            search = partial(_search, own, seed, minutes * 60, volumes, Path(scratch))
+            outcomes = _search_all(search, shares, save_progress)
     finally:
         environments.sweep()
     results = _results(options, outcomes, seed)
@@ -65,19 +75,23 @@ def explore(options: Options, minutes: float, seed: str, workers: int | None) ->
 
 
 def _search(
-    options: Options, seed: str, seconds: float, volumes: list[str], claims: Claims, share: Share
+    options: Options, seed: str, seconds: float, volumes: list[str], scratch: Path, share: Share
 ) -> SearchResult:
     unwind_on_termination()
-    return Search(options, seed, seconds, share, claims).run(volumes)
+    search = Search(options, seed, seconds, share, Claims(scratch))
+    search.on_progress = lambda outcome: write_atomically(scratch / f"{share[0]}.progress", pickle.dumps(outcome))
+    return search.run(volumes)
 
 
-def _search_all(search: Callable[[Share], SearchResult], shares: list[Share]) -> list[SearchResult]:
-    if len(shares) == 1:
-        return [search(shares[0])]
+def _search_all(
+    search: Callable[[Share], SearchResult], shares: list[Share], meanwhile: Callable[[], None]
+) -> list[SearchResult]:
     context = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(len(shares), context, _end_with_parent) as pool:
         futures = [pool.submit(search, share) for share in shares]
         try:
+            while wait(futures, PROGRESS_SECONDS).not_done:
+                meanwhile()
             return [future.result() for future in futures]
         except KeyboardInterrupt:
             # Each worker then returns what it has found so far.
@@ -92,11 +106,11 @@ def _end_with_parent() -> None:
     parent = multiprocessing.parent_process()
     assert parent
 
-    def wait() -> None:
+    def follow() -> None:
         parent.join()
         os._exit(1)
 
-    threading.Thread(target=wait, daemon=True).start()
+    threading.Thread(target=follow, daemon=True).start()
 
 
 def _results(options: Options, outcomes: list[SearchResult], seed: str) -> Results:
@@ -124,6 +138,9 @@ def _results(options: Options, outcomes: list[SearchResult], seed: str) -> Resul
                 notes=[told, *(f"{volume}: {line}" for line in telling.coverage(found, tried))],
             )
         )
+    for last in results.scenarios[-1:]:
+        last.accepted = [each for outcome in outcomes for each in outcome.accepted]
+        last.warnings = [each for outcome in outcomes for each in outcome.warnings]
     return results
 
 
@@ -133,6 +150,9 @@ def _reported(options: Options, finding: Finding) -> Result:
     evidence.learn_inputs(redactor, options, [])
     operations = [operation.written() for operation in finding.operations]
     failure = finding.failure.model_copy(update={"volume": finding.volume, "operations": operations})
+    if not finding.is_done:
+        unsure = {"id": f"explore/{failure.rule_id}", "verdict": "inconclusive", "failures": [failure]}
+        return finding.result.model_copy(update=unsure | {"notes": ["It has not been replayed."], "command": None})
     saved_plans.save(options, failure, redactor)
     command, failure.replay = failure.replay, None
     path = Path(options.report_dir, str(failure.plan))

@@ -1,7 +1,7 @@
 """`knownFailures`: which failures a component's author has accepted for now."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
 from driverlab.components.catalogue import Component
@@ -14,7 +14,9 @@ from driverlab.runner import selection
 @dataclass(frozen=True)
 class KnownFailures:
     reasons: Mapping[str, str]
-    """By rule id, scenario id or glob."""
+    """Those of the components under test, by rule id, scenario id or glob."""
+    by_component: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """Those of each component in the cluster, for a failure that names its component."""
 
     def of_rule(self, rule_id: str | None) -> str | None:
         patterns = [pattern for pattern in self.reasons if "." in pattern and "/" not in pattern]
@@ -27,7 +29,8 @@ class KnownFailures:
         """Those that count, and those that are accepted. What could not be told cannot be accepted."""
         counted, accepted = [], []
         for failure in failures:
-            reason = self.of_rule(failure.rule_id) or self.of_scenario(identifier)
+            known = KnownFailures(self.by_component.get(failure.component, {})) if failure.component else self
+            reason = known.of_rule(failure.rule_id) or known.of_scenario(identifier)
             if reason is not None and failure.verdict == "failed":
                 accepted.append(failure.model_copy(update={"accepted_because": reason}))
             else:

@@ -43,6 +43,8 @@ def _targets(options: Options) -> list[Path]:
     spec, component = options.spec(), options.catalogue().find(CHECKED)
     if not (names := choosing.contracts_for(component, spec.k8s, spec.helm)):
         preflight.require_sound([component], spec.k8s, spec.helm)
+        for missing in choosing.uncheckable(component, spec.k8s, spec.helm):
+            raise UsageError(f"Cannot check {missing}", "See docs/how-to/checking.md.")
         raise UsageError(
             f"{component.path} has no csi.volumes, admission webhook, chart or node installer,"
             " so there is nothing to check.",
@@ -70,6 +72,9 @@ def perform(
     chosen = replace(options, only_scenarios=True, select=selection.exactly(order), shard=None)
     session = RunSession(chosen, order=order)
     session.results.scenarios += skipped
+    if options.check and options.select is None:
+        spec = options.spec()
+        session.missing = choosing.uncheckable(catalogue.find(CHECKED), spec.k8s, spec.helm)
     session.leave_standing = options.keep and [each.walkthrough for each in items.values()] == [True]
     prepare(session)
     session.prepare()
@@ -95,7 +100,7 @@ def perform(
 def finish(results: Results) -> None:
     if results.interrupted:
         raise KeyboardInterrupt
-    if all(result.verdict == "skipped" for result in results.scenarios):
+    if all(result.verdict == "skipped" for result in results.scenarios) and not results.missing:
         say("No scenario ran, which counts as a failure.")
     sys.exit(results.exit_status())
 

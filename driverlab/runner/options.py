@@ -84,7 +84,7 @@ class Options(RunFlags):
             last = Results.model_validate_json(path.read_bytes())
         except (OSError, ValueError):
             raise UsageError(f"--failed: {path} is not the report of an earlier run.") from None
-        bad = [result.id for result in last.scenarios if result.is_bad]
+        bad = last.to_run_again()
         if not bad:
             raise UsageError(f"--failed: no scenario failed in {path}.")
         return replace(self, failed=False, select=selection.exactly(sorted(selection.select(bad, self.select))))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from contextlib import suppress
+from difflib import get_close_matches
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -14,16 +14,26 @@ from driverlab.explore import plans
 from driverlab.runner.options import Options
 from driverlab.scenario import Lab, scenario
 from driverlab.scenario.csi.checked import Checked
-from driverlab.yamlfiles import documents, read_model, read_text
+from driverlab.yamlfiles import documents, read_model
+
+KEYS = ("format", "component", "volume", "operations")
+# The start of a file is enough to know it by, however large it is.
+HEAD_BYTES = 1 << 16
 
 
 def is_plan(path: Path) -> bool:
-    """A folder of scenarios may hold other YAML, and templates that are not YAML at all."""
-    if path.suffix not in (".yaml", ".yml") or b"operations" not in path.read_bytes().replace(b"\0", b""):
+    """Tell a plan, even a misspelt or unreadable one, from other YAML and from templates that are not YAML at all."""
+    if path.suffix.lower() not in (".yaml", ".yml", ".json"):
         return False
-    with suppress(UsageError):
-        return any(isinstance(data, dict) and "operations" in data for data, _ in documents(read_text(path), path))
-    return False
+    with path.open("rb") as file:
+        text = file.read(HEAD_BYTES).replace(b"\0", b"").decode("ascii", errors="ignore")
+    try:
+        keys = {str(key) for data, _ in documents(text, path) if isinstance(data, dict) for key in data}
+    except UsageError:
+        keys = set(re.findall(r"""(?m)(?:^|[{,])\s*["']?(\w+)["']?\s*:""", text))
+    if keys & {"apiVersion", "edits", "install"}:
+        return False
+    return "operations" in keys or sum(bool(get_close_matches(key, map(str.lower, keys), 1, 0.75)) for key in KEYS) >= 3
 
 
 class PlanFile(pytest.Module):
@@ -37,9 +47,10 @@ class PlanFile(pytest.Module):
         plan, options = read_model(self.path, plans.Plan), self._options
         component = str(Path(options.use[0]).resolve()) if options.use else plan.component
         asked = Checked(options.catalogue().find(component, near=self.path.parent), options.upgrade_from)
+        operations = plan.checked(self.path, asked)
 
         def replay(lab: Lab) -> None:
-            plans.execution_of(lab, asked, plan).run(plan.operations)
+            plans.replay(lab, asked, plan.volume, operations)
 
         identifier = "plan/" + re.sub(r"[^\w.-]+", "-", self.path.stem)
         title, promise = plan.cause or "A saved plan", f"It does not break {plan.rule or 'any rule'}."

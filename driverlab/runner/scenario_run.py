@@ -63,7 +63,11 @@ class ScenarioRun:
                 deployed.append((wanted, installer))
         evidence.learn_inputs(self._redactor, self.options, environments.installers)
         self.lab = lab = Lab(environment, self._context(environment), images, environments.catalogue)
-        self._known = KnownFailures({k: v for _, each in components for k, v in each.file.known_failures.items()})
+        tested = [each for wanted, each in components if any(wanted is own for own in declared.components)]
+        self._known = KnownFailures(
+            {pattern: reason for each in tested for pattern, reason in each.file.known_failures.items()},
+            {each.name: each.file.known_failures for _, each in components},
+        )
         lab.checker.is_known = lambda rule: self._known.of_rule(rule.id) is not None
         for place in lab.places:
             place.open()
@@ -252,8 +256,12 @@ class ScenarioRun:
             if result.verdict in ("failed", "inconclusive") and not explained:
                 result.events = evidence.related_events(lab.history, " ".join(f.subject for f in lab.failures))
         for part in ("failures", "warnings", "accepted"):
-            # A Replay line holds no secret, and must stay fit to paste.
-            cleaned = [clean.value(each.model_dump()) | {"replay": each.replay} for each in getattr(result, part)]
-            setattr(result, part, [Failure(**each) for each in cleaned])
+            setattr(result, part, [_redacted(each, clean) for each in getattr(result, part)])
         result.notes = [clean.text(note) for note in result.notes]
         result.reason = result.reason and clean.text(result.reason)
+
+
+def _redacted(failure: Failure, redactor: Redactor) -> Failure:
+    """A plan and its command hold no secret, and a placeholder in them would keep it from replaying."""
+    kept = {"verdict", "rule_id", "volume", "operations", "plan", "replay"}
+    return failure.model_copy(update=redactor.value(failure.model_dump(exclude=kept)))

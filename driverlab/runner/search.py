@@ -57,6 +57,8 @@ class Finding:
     failure: Failure
     result: Result
     replays: list[bool] = field(default_factory=list)
+    is_done: bool = False
+    """Its plan will change no more, and can be saved."""
 
 
 @dataclass
@@ -65,6 +67,8 @@ class SearchResult:
     findings: list[Finding] = field(default_factory=list)
     others: list[Result] = field(default_factory=list)
     """The surveys that did not pass, and the trials that ended in neither a pass nor a finding."""
+    accepted: list[Failure] = field(default_factory=list)
+    warnings: list[Failure] = field(default_factory=list)
     environment: EnvironmentSummary | None = None
     interrupted: bool = False
 
@@ -74,6 +78,7 @@ class Search:
         """`share` is this worker's number, from 0, and the number of workers in all shards."""
         self.seed, self.share, self.outcome = seed, share, SearchResult()
         self._claims = claims
+        self.on_progress: Callable[[SearchResult], object] = lambda _: None
         self._until = time.monotonic() + seconds
         self._environments = EnvironmentCache(options)
         self._asked = Checked(self._environments.catalogue.find(CHECKED), options.upgrade_from)
@@ -93,8 +98,11 @@ class Search:
                     self._try_points(search)
                 else:
                     self._try_history(search)
+                self.on_progress(self.outcome)
         except KeyboardInterrupt:
             self.outcome.interrupted = True
+            for finding in self.outcome.findings:
+                finding.is_done = True
         finally:
             self._environments.close()
         return self.outcome
@@ -160,6 +168,7 @@ class Search:
     def _pursue(self, search: VolumeSearch, finding: Finding, struck: list[Strike]) -> None:
         """Shrink it, and then replay it. A failed trial's environment is never used again."""
         self.outcome.findings.append(finding)
+        self.on_progress(self.outcome)
         say(f"Shrinking and replaying: {finding.failure.headline()}")
         budget = iter(range(SHRINK_TRIALS))
 
@@ -183,6 +192,7 @@ class Search:
         while len(finding.replays) < REPLAYS:
             self._environments.close()
             finding.replays.append(fails(finding.operations))
+        finding.is_done = True
         if not any(finding.replays):
             self._claims.give_up(finding.failure)
 
@@ -211,6 +221,8 @@ class Search:
             run.ended_with(error)
         result = run.end(interrupted=run.result.interrupted)
         self.outcome.environment = self.outcome.environment or run.summary
+        for kept, met in ((self.outcome.accepted, result.accepted), (self.outcome.warnings, result.warnings)):
+            kept += [each for each in met if each.identity() not in map(Failure.identity, kept)]
         if result.interrupted:
             raise KeyboardInterrupt
         if self._environments.unmakeable:

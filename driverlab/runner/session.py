@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from driverlab.components.catalogue import CHECKED
+from driverlab.contracts import choosing
 from driverlab.errors import DriverlabError, UsageError
 from driverlab.interrupts import uninterrupted, unwind_on_termination
 from driverlab.reports import folder as report_folder
@@ -37,6 +38,8 @@ class RunSession:
         self.options, self.worker = options, worker
         self.listeners, self.leave_standing = list(listeners), leave_standing
         self.results = Results()
+        self.missing: list[str] = []
+        """Why a contract that applies has no scenarios in this run."""
         self._folder = Path(os.path.abspath(options.report_dir))
         self.environments = EnvironmentCache(replace(options, report_dir=str(self._folder)))
         self._order = {identifier: number for number, identifier in enumerate(order)}
@@ -60,7 +63,9 @@ class RunSession:
     def pytest_configure(self, config: pytest.Config) -> None:
         if self.options.check:
             component = self.environments.catalogue.find(CHECKED)
-            config.stash[checked.KEY] = checked.Checked(component, self.options.upgrade_from)
+            config.stash[checked.KEY] = checked.Checked(
+                component, self.options.upgrade_from, bool(self.options.name), self.options.malformed_requests
+            )
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
         named = file_path.suffix != ".py" and parent.session.isinitpath(file_path)
@@ -138,6 +143,9 @@ class RunSession:
             self.results.scenarios.append(Result.model_validate(report.lab_result))
             if summary := getattr(report, "lab_environment", None):
                 self.results.environment = self.results.environment or EnvironmentSummary.model_validate(summary)
+            if not self.worker:
+                self._sum_up()
+                report_folder.save_results(self._folder, self.results)
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         self.results.interrupted = not isinstance(excinfo.value, pytest.Session.Interrupted)
@@ -154,8 +162,16 @@ class RunSession:
                 self.environments.close()
 
     def write_reports(self) -> None:
-        """Results are listed in the order of their files, whichever worker was first."""
-        self.results.seconds = round(time.monotonic() - self._started, 2)
-        if self.results.scenarios:
-            self.results.scenarios.sort(key=lambda result: self._order.get(result.id, len(self._order)))
+        self._sum_up()
+        if self.results.scenarios or self.results.unfinished:
             report_folder.write(self._folder, self.results)
+
+    def _sum_up(self) -> None:
+        """Results are listed in the order of their files, whichever worker was first."""
+        results = self.results
+        results.seconds = round(time.monotonic() - self._started, 2)
+        results.scenarios.sort(key=lambda result: self._order.get(result.id, len(self._order)))
+        finished = {result.id for result in results.scenarios}
+        results.unfinished = [identifier for identifier in self._order if identifier not in finished]
+        if self.options.check and not results.unfinished:
+            results.missing = [*self.missing, *choosing.unchecked(results.scenarios)]

@@ -16,7 +16,6 @@ from driverlab.components.images import Images
 from driverlab.components.installer import Installer, furnish, require_room
 from driverlab.components.model import ImageSource
 from driverlab.errors import DriverlabError, UsageError
-from driverlab.files import write_atomically
 from driverlab.interrupts import ENDING
 from driverlab.progress import say
 from driverlab.providers import environments
@@ -119,7 +118,6 @@ def _has_the_terminal() -> bool:
 def _gather(environment: Environment, report: Path, result: Result, redactor: Redactor) -> None:
     result.folder = folder.subfolder(result.id, 1)
     for cluster in environment.clusters.values():
-        own = report / result.folder / (cluster.name if len(environment.clusters) > 1 else "")
-        for name, text in clusterstate.files(cluster, redactor).items():
-            write_atomically(own / name, text, 0o644)
+        own = f"{result.folder}/{cluster.name}" if len(environment.clusters) > 1 else result.folder
+        folder.save_evidence(report, own, clusterstate.files(cluster, redactor))
     say(f"Evidence: {report / result.folder}")

@@ -82,7 +82,8 @@ class RestartWatch:
         if container == proxying.CONTAINER:
             raise EnvironmentFailure(f"driverlab's own CSI proxy has failed: {seen}.")
         cause = f"The container {container} of {self._component.name} died, although nothing was done to it."
-        self._checker.report(STAYS_UP, cause, seen=seen, log=self._last_lines(pod, container))
+        log = self._last_lines(pod, container)
+        self._checker.report(STAYS_UP, cause, seen=seen, log=log, component=self._component.name)
 
     def _had_served(self, pod: Object, container: str, ended: Object) -> bool:
         csi = self._component.component.file.csi

@@ -21,7 +21,7 @@ def e2e(**flags: Any) -> None:
     launch.finish(launch.perform(Options(**flags), workers))
 
 
-@task(*RUN, "upgrade_from")
+@task(*RUN, "upgrade_from", "malformed_requests")
 def check(component: str, **flags: Any) -> None:
     """Hold a CSI driver, an admission webhook or a chart to each generic contract that applies to it."""
     from driverlab.runner import launch
@@ -85,7 +85,7 @@ def explore(component: str, minutes: str = "10", seed: str | None = None, **flag
     launch.finish(exploration.explore(options, length, seed or str(secrets.randbelow(10**6)), workers))
 
 
-@task(*ENVIRONMENT, *VARIANT, "name", "upgrade_from", "report_dir", "repeat", "keep", "timeout")
+@task(*ENVIRONMENT, *VARIANT, "name", "upgrade_from", "malformed_requests", "report_dir", "repeat", "keep", "timeout")
 def replay(plan: str, step: bool = False, **flags: Any) -> None:
     """Do a saved plan again. It fails if a rule is broken; --use runs it on another build."""
     from driverlab.runner import launch

@@ -48,10 +48,14 @@ def test_identity(lab, subject, lives):
     promise="A wrong request gets the code that the specification prescribes.",
 )
 def test_arguments(lab, subject, lives):
+    if why := arguments.why_unsafe(subject):
+        pytest.skip(f"not checked: malformed requests, since {why}; --malformed-requests sends them all the same")
+    with lab.step("Make a volume and delete it, so that its id is unknown"):
+        deleted = arguments.make_and_delete(lives)
     life = lives.running()
     with lab.step("Send each wrong request straight to the driver"):
         subject.did("requests that Kubernetes does not make were sent straight to the driver")
-        arguments.ask_all(life)
+        arguments.ask_all(life, deleted)
     lives.end(life)
 
 

@@ -4,6 +4,7 @@ import pytest
 
 from driverlab.components.catalogue import Catalogue
 from driverlab.contracts import choosing, differences
+from driverlab.reports.results import Result
 
 PLAIN = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}}
 
@@ -49,6 +50,30 @@ def test_manifests_that_write_on_their_nodes_get_the_chart_contract(component):
 )
 def test_bad_input_is_refused_before_a_cluster_is_made(cli, component, keys, said):
     assert said in cli("check", component(**keys), status=2)
+
+
+def test_a_driver_whose_plugin_is_not_found_is_no_plain_component(cli, component):
+    driver = {"apiVersion": "storage.k8s.io/v1", "kind": "CSIDriver", "metadata": {"name": "x.example.com"}, "spec": {}}
+    assert "x.example.com, but its node plugin was not found" in cli("check", component(driver), status=2)
+
+
+def test_a_driver_without_a_sample_volume_cannot_be_checked(component):
+    csi = {"driver": "x", "nodePlugin": {"namespace": "a", "selector": "a=b", "container": "c"}}
+    (missing,) = choosing.uncheckable(Catalogue().find(component(csi=csi, installer={})))
+    assert "no sample under csi.volumes" in missing
+
+
+@pytest.mark.parametrize(
+    ("skipped", "passed", "missing"),
+    [
+        (["admission/down", "admission/updates"], ["chart/values"], ["the admission contract: why."]),
+        (["admission/mutation"], ["admission/uninstall"], ["the admission contract: why."]),
+        (["admission/renewal", "contract/mount:block"], ["admission/mutation", "contract/mount:folder"], []),
+    ],
+)
+def test_a_contract_that_could_not_run_is_missing(skipped, passed, missing):
+    results = [Result(id=each, verdict="skipped", reason="why") for each in skipped]
+    assert choosing.unchecked([*results, *(Result(id=each, verdict="passed") for each in passed)]) == missing
 
 
 def test_only_a_csi_driver_is_explored(cli):

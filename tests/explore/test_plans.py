@@ -4,14 +4,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from driverlab.components.catalogue import Catalogue
 from driverlab.contracts.csi.operations import Operation
 from driverlab.contracts.csi.strikes import Step, Strike
+from driverlab.errors import UsageError
 from driverlab.explore import histories, points, shrinking, telling
 from driverlab.explore.plans import Plan
 from driverlab.reports.results import Failure
 from driverlab.runner import launch, saved_plans
 from driverlab.runner.claims import Claims
 from driverlab.runner.options import Options
+from driverlab.scenario.csi.checked import Checked
 from driverlab.yamlfiles import read_model
 from tests.conftest import ROOT, results_in
 
@@ -124,16 +127,64 @@ def test_a_drivers_log_stays_text_in_the_page():
     assert "````\nNone   It broke." in telling.markdown(failure, plan, "", "")
 
 
+def plan_file(tmp_path, operations, *, name="plan.yaml", key="operations", more=""):
+    (tmp_path / name).write_text(f"format: 1\ncomponent: disk-driver\nvolume: dynamic\n{more}\n{key}: {operations}")
+    return Options(path=str(tmp_path))
+
+
+def faulty(do, *strikes):
+    return f"{{do: {do}, strikes: [{', '.join(strikes)}]}}"
+
+
+KILL, START = "{fault: kill, call: NodePublishVolume}", "{do: start}"
+
+
 @pytest.mark.parametrize(
     ("operations", "message"),
     [
-        ("[{do: explode}]", "operations[0].do"),
-        ("[{do: start, strikes: [{fault: fail, call: CreateVolume}]}]", "needs a step"),
+        (["{do: explode}"], r"operations\[0\]"),
+        ([faulty("start", "{fault: fail, call: CreateVolume}")], "needs a step"),
+        ([faulty("start", "{fault: fail, call: CreateVolume, step: {verb: mounts}}")], "verb"),
+        ([faulty("start", "{fault: fail, call: CreateVolume, step: {verb: mount, nth: 0}}")], "nth"),
+        ([faulty("start", "{fault: kill, call: DeleteVolume}")], "start never makes the call DeleteVolume"),
+        ([faulty("start", KILL, KILL)], "only one fault"),
+        ([START, faulty("kill-driver", KILL)], "kill-driver takes no strikes"),
+        ([START, "{do: delete, volume: A}"], "there is no volume A"),
+        ([START, "{do: stop}", "{do: write}"], "no pod has the volume a"),
+        ([START, "{do: restore, volume: b, other: a}"], "no snapshot of a"),
+        ([START, "{do: upgrade}"], "needs --upgrade-from"),
+        ([START] * 1001, "at most 1000 operations"),
     ],
 )
-def test_a_wrong_plan_is_refused_before_any_cluster(cli, tmp_path, operations, message):
-    (tmp_path / "plan.yaml").write_text(f"format: 1\ncomponent: share-driver\nvolume: inline\noperations: {operations}")
-    assert message in cli("replay", "plan.yaml", status=2)
+def test_a_wrong_plan_is_refused_before_any_cluster(tmp_path, operations, message):
+    with pytest.raises(UsageError, match=message):
+        launch.collect(plan_file(tmp_path, f"[{', '.join(operations)}]"))
+
+
+@pytest.mark.parametrize(
+    ("operations", "keys"),
+    [("[{do: start]", {}), ("[{do: start}]", {"key": "operation"}), ("[{do: start}]", {"more": "rule: csi.keep-data"})],
+)
+def test_a_broken_plan_does_not_vanish_from_its_directory(tmp_path, operations, keys):
+    plan_file(tmp_path, "[{do: start}]", name="sound.YAML")
+    (tmp_path / "values.yaml").write_text("volume: {{ .Values.x }}\ncomponent: a")
+    assert [each.id for each in launch.collect(Options(path=str(tmp_path))).values()] == ["plan/sound"]
+    with pytest.raises(UsageError, match=r"plan\.yaml"):
+        launch.collect(plan_file(tmp_path, operations, **keys))
+
+
+def test_a_plan_that_the_release_shrank_opens_without_its_idle_operations(tmp_path):
+    plan_file(tmp_path, "[{do: start}, {do: stop}, {do: write}, {do: reboot}]", more="cause: It broke.")
+    operations = read_model(tmp_path / "plan.yaml", Plan).checked(
+        tmp_path, Checked(Catalogue().find("disk-driver"), None)
+    )
+    assert [each.do for each in operations] == ["start", "stop", "reboot"]
+
+
+@pytest.mark.cluster
+def test_a_plan_whose_fault_never_took_effect_has_not_passed(cli, tmp_path):
+    cli("replay", ROOT / "fixtures/specimen/plans/crash-window.yaml", "--nodes=1", status=1)
+    assert results_in(tmp_path)["crash-window"]["verdict"] == "inconclusive"
 
 
 def test_a_plan_can_be_repeated():

@@ -9,9 +9,10 @@ import pytest
 from driverlab.errors import UsageError
 from driverlab.reports import folder, junit
 from driverlab.reports.coverage import Coverage, coverage
-from driverlab.reports.results import Failure, Result, Results, flaky
+from driverlab.reports.results import UNMOUNTABLE, Failure, Result, Results, flaky
 from driverlab.reports.showing import diff, show
 from driverlab.reports.terminal import time_left
+from driverlab.runner.options import Options
 
 
 def results(*verdicts):
@@ -59,20 +60,56 @@ def put(root, *names):
 def test_only_the_last_report_is_cleared(tmp_path):
     put(tmp_path, "mine.txt")
     folder.prepare(tmp_path)
-    put(tmp_path, "evidence/a/b/history.json", "evidence/c/d/anything")
+    folder.save_evidence(tmp_path, "evidence/a/b", {"history.json": ""})
+    folder.save_evidence(tmp_path, "evidence/c/d", {"anything": ""})
+    put(tmp_path, "evidence/a/put-here-during-the-run.txt")
     folder.write(tmp_path, results("passed"))
     put(tmp_path, "evidence/a/b/notes.txt")
     for _ in range(2):
         folder.prepare(tmp_path)
-        assert sorted(tree(tmp_path)) == ["evidence/.driverlab", "evidence/a/b/notes.txt", "mine.txt"]
+        mine = ["evidence/a/b/notes.txt", "evidence/a/put-here-during-the-run.txt", "mine.txt"]
+        assert sorted(tree(tmp_path)) == ["evidence/.driverlab", *mine]
     assert not (tmp_path / "evidence/c").exists()
 
 
-def test_a_killed_runs_evidence_is_cleared(tmp_path):
+def test_a_killed_runs_evidence_is_cleared_and_not_what_was_put_beside_it(tmp_path):
     folder.prepare(tmp_path)
-    put(tmp_path, "evidence/a/b/history.json")
+    folder.save_evidence(tmp_path, "evidence/a/b", {"history.json": ""})
+    put(tmp_path, "evidence/a/b/notes.txt")
     folder.prepare(tmp_path)
-    assert list(tree(tmp_path)) == ["evidence/.driverlab"]
+    assert sorted(tree(tmp_path)) == ["evidence/.driverlab", "evidence/a/b/notes.txt"]
+
+
+def test_what_a_killed_run_of_the_release_left_is_cleared(tmp_path):
+    put(tmp_path, "evidence/a/b/history.json", "evidence/a/b/notes.txt")
+    (tmp_path / "evidence/.driverlab").write_text('{"foreign": []}')
+    folder.prepare(tmp_path)
+    assert sorted(tree(tmp_path)) == ["evidence/.driverlab", "evidence/a/b/notes.txt"]
+
+
+def test_a_second_run_is_kept_out_of_a_report_that_is_being_written(cli, tmp_path):
+    folder.prepare(tmp_path / "out")
+    folder.save_results(tmp_path / "out", results("passed"))
+    before = tree(tmp_path / "out")
+    assert "Another run is writing" in cli("e2e", "--select=share/removal", "--report-dir=out", status=2)
+    assert tree(tmp_path / "out") == before
+
+
+@pytest.mark.parametrize("gap", [{"missing": ["the CSI contract: no sample"]}, {"unfinished": ["a/c"]}])
+def test_a_run_that_left_something_out_has_not_passed(gap):
+    assert results("passed").model_copy(update=gap).exit_status() == 1
+
+
+def test_failed_also_runs_what_was_kept_from_running(tmp_path):
+    scenarios = [
+        Result(id="a/failed", verdict="failed"),
+        Result(id="a/blocked", verdict="skipped", reason=f"{UNMOUNTABLE}: NodeStageVolume: no"),
+        Result(id="a/not-offered", verdict="skipped", reason="not offered"),
+        Result(id="a/passed", verdict="passed"),
+    ]
+    folder.write(tmp_path, Results(scenarios=scenarios, unfinished=["a/cut-off"]))
+    again = Options(failed=True, report_dir=str(tmp_path)).with_failed_selected()
+    assert again.select.split() == ["a/blocked", "a/cut-off", "a/failed"]
 
 
 def test_a_report_of_the_first_release_is_cleared(tmp_path):

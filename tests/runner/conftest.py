@@ -41,11 +41,14 @@ def run(environment, tmp_path, monkeypatch):
     def provide(_, cluster, components):
         return [MagicMock(component=each, cluster=cluster, **{"images.offers": {}}) for _, each in components]
 
+    monkeypatch.setattr(ScenarioRun, "_watch", lambda *_: None)
+    monkeypatch.setattr("driverlab.scenario.deployed.installed", lambda _: MagicMock())
+
     monkeypatch.setattr(EnvironmentCache, "provide", provide)
 
-    def run(function, known="{}", **flags):
+    def run(function, known="{}", requires="[]", **flags):
         (tmp_path / "component.yaml").write_text(
-            f"{{format: 1, name: a, install: [{{run: [a]}}], knownFailures: {known}}}"
+            f"{{format: 1, name: a, install: [{{run: [a]}}], knownFailures: {known}, requires: {requires}}}"
         )
         assert Catalogue().find(tmp_path).name == "a"
         declared = Declaration("mine/it", "", components=(component(tmp_path, deploy=False),))

@@ -105,3 +105,9 @@ def test_a_component_may_be_disturbed_but_may_not_die_unprovoked(cli, perform, s
     assert results["unprovoked"]["failures"][0]["rule_id"] == "component.stays-up"
     assert "last words" in output
     assert (under_pytest.returncode, "1 xfailed" in under_pytest.stdout) == (0, True), under_pytest.stdout
+
+
+def test_finished_results_survive_sigkill(perform, tmp_path):
+    results, _ = perform("killed", status=-9)
+    assert {name: result["verdict"] for name, result in results.items()} == {"first": "passed"}
+    assert json.loads((tmp_path / "driverlab-report/results.json").read_text())["unfinished"] == ["mine/second"]

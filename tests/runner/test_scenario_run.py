@@ -148,3 +148,17 @@ def test_a_refused_object_has_an_owner(run, environment, webhooks, refusal, vali
     cluster.api.create.side_effect = None if valid_elsewhere else refusal
     result = run(lambda lab: lab.apply({"apiVersion": "v1", "kind": "Thing", "metadata": {"name": "a"}}))
     assert (result.verdict, result.bad_input) == (verdict, bad_input)
+
+
+def test_a_required_components_known_failures_are_its_own(run, tmp_path):
+    (tmp_path / "dep").mkdir()
+    (tmp_path / "dep/component.yaml").write_text(
+        "{format: 1, name: dep, install: [{run: [a]}], knownFailures: {x.y: later}}"
+    )
+
+    def verdict(component):
+        return run(
+            lambda lab: lab.report(Rule("x.y", "", ""), "It broke.", component=component), requires="[./dep]"
+        ).verdict
+
+    assert [verdict(None), verdict("a"), verdict("dep")] == ["failed", "failed", "passed"]

@@ -1,18 +1,22 @@
 """Requests that Kubernetes never sends: each is a real one with a field taken out or changed."""
 
-import re
+import secrets
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from driverlab.contracts.csi import rules
 from driverlab.contracts.csi.capabilities import Capabilities
-from driverlab.contracts.csi.life import Life
+from driverlab.contracts.csi.life import Life, Variant
+from driverlab.contracts.csi.lives import Lives
 from driverlab.contracts.csi.model import STARTING, Breach, made_by
+from driverlab.contracts.csi.subject import Subject
 from driverlab.kube import Object
+from driverlab.providers.protocol import Capability
 from driverlab.scenario import Call, Rule
 
 LONGEST_NAME = 128
 CREATE, ATTACH, STAGE, PUBLISH = STARTING
+GONE = "the CreateVolume of the deleted volume"
 CAUSES = {
     rules.MISSING_ARGUMENT: "A request that lacks a required field is not answered INVALID_ARGUMENT.",
     rules.UNKNOWN_ID: "An id that names nothing gets another code than the specification prescribes.",
@@ -50,51 +54,87 @@ class Question:
     """No codes stands for any error."""
 
 
-def ask_all(life: Life) -> int:
-    """Returns how many requests were sent."""
+@dataclass(frozen=True)
+class Deleted:
+    """What was made and deleted, so that its id is unknown to the driver and can name nothing that is in use."""
+
+    volume: str | None = None
+    snapshot: str | None = None
+    creation: Call | None = None
+    """The CreateVolume that made the volume. New volumes are made with its parameters."""
+
+
+def why_unsafe(subject: Subject) -> str | None:
+    """A careless driver may answer a malformed request by deleting every volume that it can reach."""
+    if subject.asked.malformed_requests:
+        return None
+    if subject.asked.standing:
+        return "the environment may hold volumes that this run did not make"
+    if not subject.lab.cluster.lack(Capability.OUTBOUND):
+        return "the driver can reach storage outside the cluster"
+    return None
+
+
+def make_and_delete(lives: Lives) -> Deleted:
+    subject = lives.subject
+    if subject.volume.persistent_volume or subject.volume.shared:
+        subject.lab.note("Not checked: unknown ids, since every id of this sample volume names the same storage.")
+        return Deleted()
+    life = lives.running(Variant(storage_class={"reclaimPolicy": "Delete"}))
+    volume, snapshot = life.last(PUBLISH)["request"]["volumeId"], None
+    creation = life.last(CREATE) if life.calls([CREATE]) else None
+    if creation and "CREATE_DELETE_SNAPSHOT" in subject.offers.controller:
+        request = {"name": another_name(creation), "sourceVolumeId": volume, "parameters": None}
+        snapshot = made_by(subject.resend(creation, request, "CreateSnapshot"))
+        if not snapshot or subject.resend(creation, {"snapshotId": snapshot}, "DeleteSnapshot")["code"] != "OK":
+            subject.lab.note("Not checked: an unknown snapshot, since none could be made and deleted.")
+            snapshot = None
+    lives.end(life)
+    if creation and not life.calls(["DeleteVolume"]):
+        subject.lab.note("Not checked: unknown ids, since no volume could be deleted.")
+        return Deleted()
+    return Deleted(volume, snapshot, creation)
+
+
+def ask_all(life: Life, deleted: Deleted) -> None:
     subject = life.subject
     bases = {call["method"]: call for call in life.calls(STARTING) if call.get("code") == "OK"}
-    asked = list(questions(bases, subject.offers))
+    bases |= {GONE: deleted.creation} if deleted.creation else {}
     wrong: dict[Rule, list[str]] = {}
-    for question in asked:
+    for question in questions(bases, subject.offers, deleted):
         base = bases[question.base]
         answer = subject.resend(base, question.changes, question.method)
         if answer["code"] not in question.allowed and (question.allowed or answer["code"] == "OK"):
             said = f"{question.method} {question.text}: {answer['code']} {answer['message'][:100]}".strip()
             wrong.setdefault(question.rule, []).append(said)
-        if (made := made_by(answer)) and made != made_by(base["answers"][-1]):
+        if (made := made_by(answer)) and made not in life.volume_ids():
             undoing = ("volumeId", "DeleteVolume") if question.method == CREATE else ("snapshotId", "DeleteSnapshot")
             subject.resend(base, {undoing[0]: made}, undoing[1])
         subject.lab.pulse()
     for rule, answers in wrong.items():
         subject.report(Breach(rule, CAUSES[rule], seen="\n".join(answers), fatal=False))
-    return len(asked)
 
 
-def questions(bases: Mapping[str, Call], offers: Capabilities) -> Iterator[Question]:
+def questions(bases: Mapping[str, Call], offers: Capabilities, deleted: Deleted) -> Iterator[Question]:
     publish = bases[PUBLISH]["request"]
-    known, unknown = publish["volumeId"], unknown_like(publish["volumeId"])
+    known = publish["volumeId"]
     for method, base, needed, fields in REQUIRED:
-        if base in bases and (
-            not needed or needed in (offers.node if method.startswith("Node") else offers.controller)
-        ):
+        offered = offers.node if method.startswith("Node") else offers.controller
+        if base in bases and (not needed or needed in offered):
             for field in fields:
-                changes = {**_harmless(method, bases[base]["request"], known, unknown), field: None}
+                changes = {**_harmless(method, bases[base]["request"], known, deleted.volume or known), field: None}
                 yield Question(rules.MISSING_ARGUMENT, f"without {field}", method, base, changes, ("INVALID_ARGUMENT",))
-    yield from _unknown_ids(bases, offers, unknown)
-    if CREATE in bases:
-        yield from _names(bases[CREATE])
+    if deleted.volume and deleted.volume != known:
+        yield from _unknown_ids(bases, offers, deleted)
+    if GONE in bases:
+        yield from _names(bases[CREATE], bases[GONE])
     flipped = {"readonly": not publish.get("readonly")}
     yield Question(rules.OTHER_ARGUMENTS, "with another readonly", PUBLISH, PUBLISH, flipped, ())
 
 
-def unknown_like(identifier: str) -> str:
-    """An id of the same form, since a driver may refuse another form for its form alone."""
-    runs = list(re.finditer(r"[0-9a-f]+", identifier))
-    if not (longest := max(runs, key=lambda run: len(run[0]), default=None)) or len(longest[0]) < 4:
-        return f"{identifier}-absent"
-    changed = longest[0].translate(str.maketrans("0123456789abcdef", "1234567890bcdefa"))
-    return identifier[: longest.start()] + changed + identifier[longest.end() :]
+def another_name(creation: Call) -> str:
+    """Return a name that is free, and has the form of this call's: a driver may refuse another form."""
+    return f"{creation['request']['name'][:-8]}{secrets.token_hex(4)}"
 
 
 def _harmless(method: str, base: Object, known: str, unknown: str) -> Object:
@@ -112,11 +152,11 @@ def _harmless(method: str, base: Object, known: str, unknown: str) -> Object:
     return fields.get(method, {})
 
 
-def _unknown_ids(bases: Mapping[str, Call], offers: Capabilities, unknown: str) -> Iterator[Question]:
+def _unknown_ids(bases: Mapping[str, Call], offers: Capabilities, deleted: Deleted) -> Iterator[Question]:
     def about(method: str, base: str, text: str, changes: Object, *allowed: str) -> Question:
         return Question(rules.UNKNOWN_ID, text, method, base, changes, allowed or ("NOT_FOUND",))
 
-    volume, text = {"volumeId": unknown}, "of an unknown volume"
+    volume, text = {"volumeId": deleted.volume}, "of an unknown volume"
     elsewhere = {"volumePath": f"{bases[PUBLISH]['request']['targetPath']}-absent", "stagingTargetPath": None}
     if "GET_VOLUME_STATS" in offers.node:
         yield about("NodeGetVolumeStats", PUBLISH, text, volume | elsewhere)
@@ -129,24 +169,24 @@ def _unknown_ids(bases: Mapping[str, Call], offers: Capabilities, unknown: str) 
         yield about(
             ATTACH, ATTACH, "to an unknown node", {"nodeId": "driverlab-absent"}, "NOT_FOUND", "FAILED_PRECONDITION"
         )
-    if CREATE not in bases:
+    if GONE not in bases:
         return
-    name = {"name": unknown_like(bases[CREATE]["request"]["name"])}
-    yield about("DeleteVolume", CREATE, text, volume, "OK")
-    yield about("ValidateVolumeCapabilities", CREATE, text, volume)
+    name = {"name": another_name(bases[GONE])}
+    yield about("DeleteVolume", GONE, text, volume, "OK")
+    yield about("ValidateVolumeCapabilities", GONE, text, volume)
     if "LIST_VOLUMES" in offers.controller:
-        yield about("ListVolumes", CREATE, "with an unknown token", {"startingToken": "driverlab-absent"}, "ABORTED")
+        yield about("ListVolumes", GONE, "with an unknown token", {"startingToken": "driverlab-absent"}, "ABORTED")
     if "CLONE_VOLUME" in offers.controller:
-        yield about(CREATE, CREATE, "from an unknown volume", name | {"volumeContentSource": {"volume": volume}})
-    if "CREATE_DELETE_SNAPSHOT" in offers.controller:
-        snapshot = {"snapshotId": unknown}
-        yield about("DeleteSnapshot", CREATE, "of an unknown snapshot", snapshot, "OK")
-        yield about(CREATE, CREATE, "from an unknown snapshot", name | {"volumeContentSource": {"snapshot": snapshot}})
+        yield about(CREATE, GONE, "from an unknown volume", name | {"volumeContentSource": {"volume": volume}})
+    if deleted.snapshot:
+        snapshot = {"snapshotId": deleted.snapshot}
+        yield about("DeleteSnapshot", GONE, "of an unknown snapshot", snapshot, "OK")
+        yield about(CREATE, GONE, "from an unknown snapshot", name | {"volumeContentSource": {"snapshot": snapshot}})
 
 
-def _names(create: Call) -> Iterator[Question]:
-    name = unknown_like(create["request"]["name"]).ljust(LONGEST_NAME, "a")
-    yield Question(rules.NAME_CONFLICT, f"with a name of {LONGEST_NAME} bytes", CREATE, CREATE, {"name": name}, ("OK",))
+def _names(create: Call, gone: Call) -> Iterator[Question]:
+    name = another_name(gone).ljust(LONGEST_NAME, "a")
+    yield Question(rules.NAME_CONFLICT, f"with a name of {LONGEST_NAME} bytes", CREATE, GONE, {"name": name}, ("OK",))
     if size := int(create["answers"][-1]["reply"]["volume"].get("capacityBytes", 0)):
         larger = {"capacityRange": {"requiredBytes": str(2 * size), "limitBytes": None}}
         yield Question(

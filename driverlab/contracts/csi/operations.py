@@ -26,7 +26,7 @@ TOLD = {
 
 
 class Operation(Model):
-    """One that does not apply, such as a write with no pod, does nothing. So any part of a plan is a plan."""
+    """One line of a plan."""
 
     do: Literal[VolumeVerb, FaultVerb]
     volume: Text = "a"
@@ -65,6 +65,8 @@ class Execution:
         self.lives, self.subject, self.lab = lives, lives.subject, lives.subject.lab
         self.struck: dict[Strike, float] = {}
         """The strikes that have come, with their times."""
+        self.missed: list[str] = []
+        """The faults that never took effect."""
         self._volumes: dict[str, Life] = {}
         self._snapshots: dict[str, tuple[copies.Snapshot, str | None]] = {}
         self._clean: dict[str, Any] | None = None
@@ -102,6 +104,8 @@ class Execution:
         elif life:
             with self._faults(operation, life.volume_ids()):
                 self._change(operation, life)
+        else:
+            self.missed += map(str, operation.strikes)
 
     def _start(self, operation: Operation) -> None:
         name, variant, mark = operation.volume, self._variant, None
@@ -248,12 +252,17 @@ class Execution:
             faults.callback(lambda: self.struck.update({each: striker.times[each] for each in striker.struck}))
             if operation.calls:
                 self.subject.did(f"each call was {'sent twice' if operation.calls == 'repeated' else 'lost once'}")
+            spoiling = None
             if operation.calls == "repeated":
-                faults.enter_context(driver.repeat(methods, times=None, matching=matching, optional=True))
+                spoiling = faults.enter_context(driver.repeat(methods, times=None, matching=matching, optional=True))
             elif operation.calls == "lost":
-                faults.enter_context(
+                spoiling = faults.enter_context(
                     driver.lose_reply(methods, times=None, distinct=True, matching=matching, optional=True)
                 )
             yield
-        for strike in (each for each in operation.strikes if each not in striker.struck):
-            self.lab.note(f"Not checked: it never happened that {strike}.")
+        missed = [str(each) for each in operation.strikes if each not in striker.struck]
+        if spoiling and not spoiling.calls().now():
+            missed.append(f"a call was {operation.calls}")
+        for fault in missed:
+            self.missed.append(fault)
+            self.lab.note(f"Not checked: it never happened that {fault}.")

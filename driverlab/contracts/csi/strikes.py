@@ -13,6 +13,7 @@ from driverlab.contracts.csi import logs, rules
 from driverlab.contracts.csi.model import CHANGING, ENDING, OPPOSITES, STARTING, Breach
 from driverlab.contracts.csi.subject import Subject
 from driverlab.kube import statuses
+from driverlab.redaction import PLACEHOLDER
 from driverlab.scenario import Call, CallFault, CannotObserve, Pod, Probe, sampled
 from driverlab.scenario.cluster.workloads import wait_for_restart
 from driverlab.scenario.faults.tracing import Change, Trace, Trap, tracer_on
@@ -28,16 +29,22 @@ TRAPS: dict[str, Literal["kill", "fail", "stall-before", "stall-after"]] = {
     "overtake": "stall-after",
 }
 ERRNOS = {"mount": "EIO", "unmount": "EBUSY", "run": "ENOMEM", "connect": "ECONNREFUSED", "sync": "EIO", "ioctl": "EIO"}
+Verb = Literal[
+    "mount", "remount", "unmount", "mkdir", "mknod", "remove", "rename", "link", "open", "write", "resize", "sync",
+    "chmod", "chown", "ioctl", "run", "connect",
+]  # fmt: skip
+# What a glob would misread, what a terminal would obey, and what redaction has hidden.
+UNWRITABLE = re.compile(rf"{PLACEHOLDER}|[\[\]?\x00-\x1f\x7f-\x9f]")
 VARYING = re.compile(r"[0-9a-f]{8,}(?:-[0-9a-f]{4,})*|\d+(?:[._]\d+)*")
 
 
 class Step(Model):
     """A change that the driver makes inside a call, named by what it does."""
 
-    verb: str
+    verb: Verb
     of: str = "*"
     """A glob for the end of its path."""
-    nth: int = 1
+    nth: pydantic.PositiveInt = 1
 
     def __str__(self) -> str:
         subject = "" if self.of == "*" else f" of {self.of}"
@@ -62,6 +69,8 @@ class Strike(Model):
             raise ValueError(f"the call must be one of {', '.join((*STARTING, *ENDING))}")
         if self.fault not in ("kill", "power-cut") and not self.step:
             raise ValueError(f"{self.fault} needs a step")
+        if self.step and self.when == "before":
+            raise ValueError("give only one of step and when")
         return self
 
     def __str__(self) -> str:
@@ -74,14 +83,13 @@ class Strike(Model):
         return f"{what} inside {self.call}, just after {self.step}" if self.step else f"{what} {self.when} {self.call}"
 
 
-def steps_of(changes: Iterable[Change], call: Call, masked: Sequence[str] = ()) -> list[Step]:
-    """The changes that fell inside a call, without what differs from one volume to the next."""
+def steps_of(changes: Iterable[Change], call: Call, mask: Callable[[str], str]) -> list[Step]:
+    """The changes that fell inside a call, without secrets and what differs from one volume to the next."""
     answer, steps = call["answers"][0], list[Step]()
     for change in (each for each in changes if answer["began"] <= each["time"] <= answer["ended"]):
-        tail = "/".join(change["subject"].split("/")[-1 if change["verb"] == "run" else -2 :]).lstrip("/")
-        for text in masked:
-            tail = tail.replace(text, "*")
-        glob = re.sub(r"\*+", "*", VARYING.sub("*", re.sub(r"[\[\]?]", "*", tail))) or "*"
+        path = UNWRITABLE.sub("*", mask(change["subject"]))
+        tail = "/".join(path.split("/")[-1 if change["verb"] == "run" else -2 :]).lstrip("/")
+        glob = re.sub(r"\*+", "*", VARYING.sub("*", tail)) or "*"
         steps.append(
             Step(verb=change["verb"], of=glob, nth=1 + sum((s.verb, s.of) == (change["verb"], glob) for s in steps))
         )

@@ -19,7 +19,7 @@ from driverlab.contracts.csi.model import Breach
 from driverlab.contracts.csi.monitor import Monitor
 from driverlab.errors import EnvironmentFailure
 from driverlab.kube import Object, namespace_of
-from driverlab.reports.results import Failure
+from driverlab.reports.results import UNMOUNTABLE, Failure
 from driverlab.scenario import Call, Lab, Matcher, Probe, Rule
 from driverlab.scenario.csi.calls import CHATTER, Answer
 from driverlab.scenario.csi.checked import Checked
@@ -39,7 +39,7 @@ class Subject:
 
     def __init__(self, lab: Lab, volume: CsiVolume, asked: Checked) -> None:
         if why := asked.unusable.get(volume.name):
-            pytest.skip(f"the sample volume cannot be mounted at all: {why}")
+            pytest.skip(f"{UNMOUNTABLE}: {why}")
         self.asked = asked
         self.lab, self.component = lab, lab.component(asked.component.name)
         self.driver = self.component.driver

@@ -13,6 +13,7 @@ from driverlab.contracts.csi.model import ENDING, STARTING, Breach
 from driverlab.contracts.csi.operations import lone_life
 from driverlab.contracts.csi.strikes import Step, Strike, Striker, steps_of, tracing
 from driverlab.errors import EnvironmentFailure
+from driverlab.reports import clusterstate
 from driverlab.scenario import Lab
 
 MOST_FOLDERS = 2
@@ -44,10 +45,17 @@ def record_clean_life(lives: Lives, *, traced: bool = True) -> CleanLife:
         content, mount_count = life.content().now(), len(life.mounts())
         lives.end(life)
     steps: dict[str, list[Step]] = {}
+    lab = subject.lab
+    for namespace in {str(pod.namespace) for pod in subject.driver.plugin_pods()}:
+        clusterstate.learn_secrets(lab.api, lab.history.redactor, namespace)
+
+    def mask(path: str) -> str:
+        return lab.history.redactor.text(path).replace(lab.namespace, "*")
+
     for call in life.calls([*STARTING, *ENDING]):
         if call.get("code") == "OK" and call["method"] not in steps:
             here = trace and (call["role"], call["node"]) == ("node", subject.node.name)
-            steps[call["method"]] = steps_of(trace.changes(), call, [subject.lab.namespace]) if trace and here else []
+            steps[call["method"]] = steps_of(trace.changes(), call, mask) if trace and here else []
     provisioned = subject.volume.claim and not subject.volume.persistent_volume
     for method in ("NodePublishVolume", *(["CreateVolume"] if provisioned else [])):
         if method not in steps:

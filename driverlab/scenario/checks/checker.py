@@ -167,6 +167,7 @@ class Checker:
         variety: str | None = None,
         calls: Sequence[str] = (),
         log: Sequence[str] = (),
+        component: str | None = None,
         carry_on: bool = False,
     ) -> None:
         """Say that a rule was broken, where the cause is known. A warning or a known failure does not end the step."""
@@ -180,6 +181,7 @@ class Checker:
             variety=variety,
             calls=list(calls),
             log=list(log),
+            component=component,
             time=round(self.history.now(), 3),
         )
         self.history.add(Entry(failure.time, "check", "checks", cause, data=CheckData(verdict="failed", seen=seen)))

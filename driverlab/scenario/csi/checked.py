@@ -12,6 +12,9 @@ from driverlab.components.model import CsiVolume
 class Checked:
     component: Component
     upgrade_from: str | None
+    standing: bool = False
+    """The environment outlives the run, so it may hold somebody's volumes."""
+    malformed_requests: bool = False
     usable: set[str] = field(default_factory=set)
     """The sample volumes that a pod has had."""
     unusable: dict[str, str] = field(default_factory=dict)

@@ -1,7 +1,7 @@
 """Following a container's system calls, and striking at one of them."""
 
 from contextlib import suppress
-from typing import Literal, NotRequired, Protocol, TypedDict
+from typing import Any, Literal, NotRequired, Protocol, TypedDict
 
 from driverlab.errors import EnvironmentFailure
 from driverlab.kube import KubeError, name_of
@@ -25,7 +25,7 @@ class Change(TypedDict):
     """A system call that changed something, such as the verb "rename" with a path as its subject."""
 
     time: float
-    verb: str
+    verb: Any
     subject: str
     fired: bool
 

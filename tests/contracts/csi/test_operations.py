@@ -1,3 +1,4 @@
+from fnmatch import fnmatchcase
 from unittest.mock import MagicMock
 
 import pytest
@@ -6,8 +7,11 @@ from development.mutants import SPECIMEN, defect_sources
 from driverlab.components import defects
 from driverlab.contracts import all_rules
 from driverlab.contracts.csi import arguments, growth, trials
+from driverlab.contracts.csi.capabilities import Capabilities
 from driverlab.contracts.csi.strikes import steps_of
 from driverlab.errors import EnvironmentFailure
+from driverlab.redaction import Redactor
+from driverlab.scenario.csi.checked import Checked
 
 
 def test_every_rule_has_a_defect_that_breaks_it():
@@ -28,7 +32,11 @@ def test_a_step_has_the_same_name_for_any_volume():
     def named(uid, process):
         subjects = [f"/pods/{uid}/mount", f"/lab-x/state.{process}.json", f"/lab-x/state.{process}.json", "/late"]
         changes = [{"time": time, "verb": "rename", "subject": each} for time, each in enumerate(subjects)]
-        return list(map(str, steps_of(changes, {"answers": [{"began": 0, "ended": 2}]}, ["lab-x"])))
+        return list(
+            map(
+                str, steps_of(changes, {"answers": [{"began": 0, "ended": 2}]}, lambda path: path.replace("lab-x", "*"))
+            )
+        )
 
     expected = ["the rename of */mount", "the rename of */state.*.json", "the rename of */state.*.json (number 2)"]
     assert named("0a1b2c3d-1111-2222-3333-444455556666", 17) == expected
@@ -43,12 +51,41 @@ def test_a_life_whose_calls_never_met_the_proxy_is_an_error():
         trials.record_clean_life(lives, traced=False)
 
 
+def test_a_step_holds_no_secret_and_still_fits_its_path():
+    redactor, path = Redactor(), "/var/lib/v/\x1b[31mhorse/battery-staple"
+    redactor.learn("horse/battery-staple")
+    (step,) = steps_of(
+        [{"time": 0, "verb": "mkdir", "subject": path}], {"answers": [{"began": 0, "ended": 1}]}, redactor.text
+    )
+    assert step.of == "v/*m*"
+    assert fnmatchcase(path, f"*/{step.of}")
+
+
+def test_an_unknown_id_is_only_ever_that_of_a_deleted_volume():
+    def call(**request):
+        return {"request": request, "answers": [{"reply": {"volume": {}}}]}
+
+    bases = {arguments.PUBLISH: call(volumeId="live", targetPath="/t"), arguments.CREATE: call(name="pvc-live")}
+    offers = Capabilities(frozenset(), frozenset(), frozenset({"GET_VOLUME_STATS"}), {})
+
+    def deletions(deleted):
+        asked = arguments.questions(
+            bases | ({arguments.GONE: deleted.creation} if deleted.creation else {}), offers, deleted
+        )
+        return [each.changes["volumeId"] for each in asked if each.method == "DeleteVolume"]
+
+    assert deletions(arguments.Deleted("gone", None, call(name="pvc-gone"))) == [None, "gone"]
+    assert deletions(arguments.Deleted()) == deletions(arguments.Deleted("live", None, call(name="pvc-gone"))) == [None]
+
+
 @pytest.mark.parametrize(
-    ("identifier", "unknown"),
-    [("vol-0a9f", "vol-1b0a"), ("projects/p/disks/pvc-1234", "projects/p/disks/pvc-2345"), ("x", "x-absent")],
+    ("standing", "closed", "asked", "safe"),
+    [(False, True, False, True), (True, True, False, False), (False, False, False, False), (True, False, True, True)],
 )
-def test_an_unknown_id_has_the_form_of_a_real_one(identifier, unknown):
-    assert arguments.unknown_like(identifier) == unknown
+def test_malformed_requests_go_only_to_storage_that_is_thrown_away(standing, closed, asked, safe):
+    subject = MagicMock(asked=Checked(None, None, standing, asked))
+    subject.lab.cluster.lack.return_value = "no way out" if closed else None
+    assert (arguments.why_unsafe(subject) is None) == safe
 
 
 @pytest.mark.parametrize(("processes", "rules"), [([4, 7, 10], ["csi.growth"]), ([1, 9, 9], []), ([1, 2, 3], [])])
