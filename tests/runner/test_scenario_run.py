@@ -158,7 +158,8 @@ def test_a_required_components_known_failures_are_its_own(run, tmp_path):
 
     def verdict(component):
         return run(
-            lambda lab: lab.report(Rule("x.y", "", ""), "It broke.", component=component), requires="[./dep]"
+            lambda lab: lab.report(Rule("x.y", "", ""), "It broke.", component=component, carry_on=True),
+            requires="[./dep]",
         ).verdict
 
     assert [verdict(None), verdict("a"), verdict("dep")] == ["failed", "failed", "passed"]
