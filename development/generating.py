@@ -7,7 +7,7 @@ from typing import Any
 from development import command_reference, format_reference, reference
 from development.mutants import CHECKED
 from driverlab.components import scaffold
-from driverlab.contracts import all_rules
+from driverlab.contracts.loading import all_rules
 from driverlab.runner.index import rows
 from driverlab.runner.options import Options
 

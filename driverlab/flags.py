@@ -77,6 +77,7 @@ HELP = {
     "minutes": "For how long to search (default 10). A trial or a replay that is under way is finished.",
     "seed": "Makes the same choices again (default: a random one, which is printed).",
     "plan": "A plan's YAML file.",
+    "report": "A report's directory, or its results.json.",
     "step": "Pause before each step.",
     "until": "Stop after this step: its number, or the start of its title.",
     "node": "A node's name.",

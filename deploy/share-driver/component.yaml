@@ -29,3 +29,4 @@ csi:
       volume:
         csi: {driver: csi-driver-projected-resource.openshift.io, volumeAttributes: {share: "${NAMESPACE}"}}
       expectFiles: ["secrets/${NAMESPACE}:shared/token"]
+contracts: [contract.py]

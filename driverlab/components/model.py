@@ -242,6 +242,7 @@ class ComponentFile(Model):
     installer: NodeInstaller | None = Field(
         None, description="For a chart or a node installer: what it may leave, and more."
     )
+    contracts: list[Existing] = Field([], description="Python files with operations and rules of your own.")
     known_failures: dict[str, str] = Field({}, description="Rule id, scenario id or glob: why it is expected to fail.")
 
     @pydantic.field_validator("install")

@@ -1,10 +1,20 @@
-"""What `check` holds a component to: for each kind of component, its subject, operations and rules."""
+"""Contracts: what `check`, `explore` and `replay` hold a component to. See docs/how-to/contracts.md."""
 
-from driverlab.contracts.admission import rules as admission
-from driverlab.contracts.chart import rules as chart
-from driverlab.contracts.csi import rules as csi
-from driverlab.scenario.checks.rules import STAYS_UP, Rule
+from driverlab.contracts.csi.contract import CsiContract
+from driverlab.plans.contract import Contract, observation, operation
+from driverlab.scenario.checks.record import Fact, Record, Violation, assume, rule
+from driverlab.scenario.checks.rules import Rule, Severity
 
-
-def all_rules() -> list[Rule]:
-    return [STAYS_UP, *csi.ALL, *admission.ALL, *chart.ALL]
+__all__ = [
+    "Contract",
+    "CsiContract",
+    "Fact",
+    "Record",
+    "Rule",
+    "Severity",
+    "Violation",
+    "assume",
+    "observation",
+    "operation",
+    "rule",
+]

@@ -8,7 +8,8 @@ from driverlab.components.catalogue import Component
 from driverlab.components.inference.plugins import signs_of_a_driver
 from driverlab.components.kinds import WEBHOOKS
 from driverlab.kube import Object
-from driverlab.reports.results import Result
+from driverlab.reports.results import NO_OCCASION, Result
+from driverlab.scenario.checks.rules import Rule
 
 NAMES = {"contract": "the CSI contract", "admission": "the admission contract", "chart": "the chart contract"}
 FOLDERS = tuple(NAMES)
@@ -50,6 +51,12 @@ def unchecked(results: Sequence[Result]) -> list[str]:
                 missing.append(f"{name}: {reason}.")
                 break
     return missing
+
+
+def why_unevaluated(rule: Rule, missing: Sequence[str]) -> str:
+    heading = f"the {rule.id.partition('.')[0]} contract: "
+    reasons = [each[len(heading) :].rstrip(".") for each in missing if each.lower().startswith(heading)]
+    return reasons[0] if reasons else NO_OCCASION
 
 
 def _objects(component: Component, k8s: str | None, helm: str | None) -> list[Object]:

@@ -1,1 +1,1 @@
-"""Searching for bugs: choosing plans, shrinking those that fail, and telling what was found."""
+"""The search: choosing plans, shrinking those that fail, and reporting. It is handed a way to run a plan."""

@@ -2,21 +2,24 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from driverlab.contracts.csi import states
-from driverlab.contracts.csi.operations import Operation
-from driverlab.contracts.csi.strikes import Strike
+from driverlab.plans.contract import Contract
+from driverlab.plans.plan import Injection, Operation
 
-Operations = list[Operation]
+Lines = list[Operation]
 
 
 def shrink(
-    operations: Operations, struck: Sequence[Strike], fails: Callable[[Operations], bool], may_go_on: Callable[[], bool]
-) -> Operations:
-    """`struck` are the strikes that had come when it failed, in their order."""
-    best, tried = _keeping(operations, struck), []
+    contract: type[Contract],
+    lines: Lines,
+    injected: Sequence[Injection],
+    fails: Callable[[Lines], bool],
+    may_go_on: Callable[[], bool],
+) -> Lines:
+    """Return the smallest plan found that still fails. `injected` had taken effect when it failed, in this order."""
+    best, tried = [line.keeping(injected) for line in lines], []
     while may_go_on():
-        candidates = map(states.possible, _smaller(best, struck))
-        candidate = next((each for each in candidates if _may_fail(each) and each not in tried), None)
+        candidates = map(contract.possible, _smaller(contract, best, injected))
+        candidate = next((each for each in candidates if not contract.is_uneventful(each) and each not in tried), None)
         if candidate is None:
             break
         tried.append(candidate)
@@ -25,35 +28,21 @@ def shrink(
     return best
 
 
-def _smaller(operations: Operations, struck: Sequence[Strike]) -> Iterator[Operations]:
-    present = [strike for strike in struck if any(strike in each.strikes for each in operations)]
-    for strike in reversed(present):
-        (owner,) = (each for each in _keeping(operations, [strike]) if each.strikes)
-        alone = [owner] if owner.do == "start" else [Operation(do="start", volume=owner.volume), owner]
-        if len(alone) < len(operations) or len(present) > 1:
+def _smaller(contract: type[Contract], lines: Lines, injected: Sequence[Injection]) -> Iterator[Lines]:
+    present = [each for each in reversed(injected) if any(each in line.injections for line in lines)]
+    for injection in present:
+        owner = next(line for line in lines if injection in line.injections).keeping([injection])
+        start = [line.model_copy(update={"volume": owner.volume}) for line in contract.opening[:1]]
+        alone = contract.possible([owner]) or [*start, owner]
+        if len(alone) < len(lines) or len(present) > 1:
             yield alone
-    for strike in reversed(present) if len(present) > 1 else ():
-        yield _keeping(operations, [strike])
-    volumes = dict.fromkeys(each.volume for each in operations if each.is_on_volume)
-    for volume in volumes if len(volumes) > 1 else ():
-        yield [each for each in operations if not (each.is_on_volume and each.volume == volume)]
-    for number in reversed(range(len(operations))):
-        yield operations[:number] + operations[number + 1 :]
-        if operations[number].calls:
-            yield [
-                *operations[:number],
-                operations[number].model_copy(update={"calls": None}),
-                *operations[number + 1 :],
-            ]
-
-
-def _may_fail(operations: Operations) -> bool:
-    """One undisturbed life is known to pass."""
-    starts = sum(each.do == "start" for each in operations)
-    return starts > 1 or any(
-        each.strikes or each.calls or each.other or each.do not in ("start", "write", "delete") for each in operations
-    )
-
-
-def _keeping(operations: Operations, strikes: Sequence[Strike]) -> Operations:
-    return [each.model_copy(update={"strikes": [s for s in each.strikes if s in strikes]}) for each in operations]
+    if len(present) > 1:
+        yield from ([line.keeping([injection]) for line in lines] for injection in present)
+    volumes = dict.fromkeys(line.volume for line in lines if line.volume)
+    if len(volumes) > 1:
+        yield from ([line for line in lines if line.volume != volume] for volume in volumes)
+    for number, line in reversed(list(enumerate(lines))):
+        before, after = lines[:number], lines[number + 1 :]
+        yield [*before, *after]
+        if line.calls:
+            yield [*before, line.model_copy(update={"calls": None}), *after]

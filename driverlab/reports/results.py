@@ -1,7 +1,7 @@
 """The format of results.json."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from textwrap import indent
 from typing import Any, Literal
 
@@ -11,6 +11,35 @@ Verdict = Literal["passed", "failed", "inconclusive", "skipped", "error"]
 VERDICTS: tuple[Verdict, ...] = ("failed", "error", "inconclusive", "passed", "skipped")
 UNMOUNTABLE = "the sample volume cannot be mounted at all"
 """Begins the reason of a scenario that was skipped because another had failed."""
+
+
+RuleState = Literal["broken", "accepted", "held", "not-checked", "not-offered"]
+RULE_STATES: tuple[RuleState, ...] = ("broken", "accepted", "held", "not-checked", "not-offered")
+NO_OCCASION = "nothing that ran gave occasion to check it"
+
+
+class RuleResult(BaseModel):
+    """How a rule fared. It is "held" only if it was evaluated."""
+
+    state: RuleState
+    evaluations: int = 0
+    reason: str | None = None
+    blind: bool = False
+    """A look that the rule needed failed, which no other evaluation makes up for."""
+
+    def merged(self, other: "RuleResult | None") -> "RuleResult":
+        if other is None:
+            return self
+        weightier = min(other, self, key=lambda each: 1.5 if each.blind else RULE_STATES.index(each.state))
+        return weightier.model_copy(update={"evaluations": self.evaluations + other.evaluations})
+
+
+def summed(accounts: Iterable[Mapping[str, RuleResult]]) -> dict[str, RuleResult]:
+    total: dict[str, RuleResult] = {}
+    for account in accounts:
+        for identifier, result in account.items():
+            total[identifier] = result.merged(total.get(identifier))
+    return total
 
 
 class Failure(BaseModel):
@@ -44,9 +73,12 @@ class Failure(BaseModel):
     """A saved plan that leads to it, relative to the report."""
     replay: str | None = None
     """The command that runs that plan."""
+    contract: str | None = None
     volume: str | None = None
     operations: list[dict[str, Any]] = []
-    """With the sample volume's name, what that plan is made from."""
+    """With the contract's and the sample volume's names, what that plan is made from."""
+    fact: int | None = None
+    """Which fact of the scenario's record broke the rule."""
     accepted_because: str | None = None
     """The reason that `knownFailures` gives."""
 
@@ -94,6 +126,12 @@ class Result(BaseModel):
     """Broken rules that do not fail a scenario."""
     accepted: list[Failure] = []
     """Failures that `knownFailures` lists."""
+    rules: dict[str, RuleResult] = {}
+    """The rules that it evaluated or had to leave out. Those that were broken are under the three keys above."""
+    replays: list[bool] | None = None
+    """For a finding of `explore`: whether it showed again in each replay."""
+    trials: list[str] = []
+    """For a search: the directories of the trials that passed."""
     events: list[str] = []
     """The Kubernetes events that bear on a failure."""
     notes: list[str] = []
@@ -141,6 +179,25 @@ class Results(BaseModel):
     """The scenarios that were chosen and have no result, because the run ended early."""
     missing: list[str] = []
     """For each contract that applies and could not be checked, what is missing."""
+
+    rules: dict[str, RuleResult] = {}
+    """Each rule that applies."""
+
+    def account_for(self, applicable: Mapping[str, str]) -> None:
+        """Sum up how each rule fared. `applicable` gives the reason to state for each that no scenario met."""
+        accounts = [result.rules for result in self.scenarios]
+        for result in self.scenarios:
+            for failure in (*result.failures, *result.warnings, *result.accepted):
+                if failure.rule_id and failure.verdict == "failed":
+                    state: RuleState = "broken" if failure.accepted_because is None else "accepted"
+                    reason = failure.accepted_because or failure.cause or failure.headline()
+                    accounts.append({failure.rule_id: RuleResult(state=state, reason=reason)})
+        unmet = {identifier: RuleResult(state="not-checked", reason=why) for identifier, why in applicable.items()}
+        self.rules = unmet | summed(accounts)
+
+    def rules_by_state(self) -> dict[RuleState, dict[str, RuleResult]]:
+        groups = {state: {k: v for k, v in self.rules.items() if v.state == state} for state in RULE_STATES}
+        return {state: group for state, group in groups.items() if group}
 
     def to_run_again(self) -> list[str]:
         """Return the scenarios that did not pass, and those that a failure or an interrupt kept from running."""

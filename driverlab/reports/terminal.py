@@ -1,6 +1,8 @@
 """A run as the terminal shows it."""
 
+import textwrap
 import time
+from collections import defaultdict
 from collections.abc import Hashable
 from pathlib import Path
 from typing import TextIO
@@ -13,6 +15,7 @@ from driverlab.progress import plain
 from driverlab.reports.results import Result, Results, flaky
 
 COLOURS = {"passed": "green", "failed": "red", "error": "red", "inconclusive": "yellow", "skipped": "yellow"}
+WIDTH = 120
 
 
 class Terminal:
@@ -48,9 +51,15 @@ class Terminal:
         if result.is_bad:
             self._explain(result)
 
+    def whole(self, results: Results) -> None:
+        for number, result in enumerate(results.scenarios, 1):
+            self.finished(result, number, len(results.scenarios))
+        self.summary(results)
+
     def summary(self, results: Results) -> None:
         self.running(None)
         self.console.print()
+        self._rules(results)
         for result in results.scenarios:
             if result.verdict != "passed":
                 self._row(result, "", (result.reason or "").partition("\n")[0][:100])
@@ -72,6 +81,21 @@ class Terminal:
         self.console.print(results.tally(), style="bold")
         for missing in results.missing:
             self._say(f"Not checked: {missing}")
+
+    def _rules(self, results: Results) -> None:
+        """Rules that fared alike share a paragraph."""
+        for state, group in reversed(results.rules_by_state().items()):
+            alike = defaultdict[str | None, list[str]](list)
+            for identifier, rule in group.items():
+                alike[rule.reason].append(f"{identifier}({rule.evaluations})" if rule.evaluations else identifier)
+            for reason, names in alike.items():
+                text = ", ".join(names) + (f": {' '.join(reason.split())[:200]}" if reason else "")
+                label = f"{state.replace('-', ' '):<13}"
+                self._say(
+                    textwrap.fill(text, WIDTH, initial_indent=label, subsequent_indent=" " * 13, break_on_hyphens=False)
+                )
+        if results.rules:
+            self.console.print()
 
     def _explain(self, result: Result) -> None:
         """One cause is told once, however many scenarios meet it."""

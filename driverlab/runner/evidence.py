@@ -44,11 +44,14 @@ def learn_inputs(redactor: Redactor, options: Options, installers: Sequence[Inst
             redactor.learn(secret)
 
 
-def save(report: Path, result: Result, history: History, files: Mapping[str, str]) -> None:
+def save(report: Path, result: Result, history: History, files: Mapping[str, str], clean: Mapping[str, str]) -> None:
+    """Save the history, `files` once they are redacted, and those that are `clean` already."""
     result.folder = report_folder.subfolder(result.id, result.run)
     redacted = {name: history.redactor.text(text) for name, text in files.items()}
     try:
-        report_folder.save_evidence(report, result.folder, {**redacted, "history.json": json.dumps(history.export())})
+        report_folder.save_evidence(
+            report, result.folder, {**redacted, **clean, "history.json": json.dumps(history.export())}
+        )
     except OSError as error:
         history.note(f"The evidence could not be saved: {error}")
 

@@ -1,173 +1,120 @@
-"""`explore`: dividing the search among workers, and reporting what they found."""
+"""`explore`: giving the search real environments to run its plans in, and reporting."""
 
-import multiprocessing
-import os
-import pickle
-import signal
+import itertools
 import sys
-import tempfile
-import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor, wait
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import pytest
+
 from driverlab.components.catalogue import CHECKED
+from driverlab.contracts import loading
 from driverlab.errors import UsageError
-from driverlab.explore import telling
-from driverlab.files import write_atomically
-from driverlab.interrupts import unwind_on_termination
+from driverlab.explore import workers
+from driverlab.explore.results import results_of
+from driverlab.explore.search import Injected, Outcome
+from driverlab.plans.contract import Contract, Survey
+from driverlab.plans.execute import execute
+from driverlab.plans.plan import Operation
 from driverlab.progress import say
 from driverlab.providers import environments, planning
+from driverlab.providers.protocol import Capability
 from driverlab.redaction import Redactor
 from driverlab.reports import folder as report_folder
-from driverlab.reports.results import Result, Results
+from driverlab.reports.results import NO_OCCASION, EnvironmentSummary, Result, Results
 from driverlab.reports.terminal import Terminal
 from driverlab.runner import evidence, launch, saved_plans, selection
-from driverlab.runner.claims import Claims
+from driverlab.runner.environment_cache import EnvironmentCache, Unmet
 from driverlab.runner.options import Options
-from driverlab.runner.search import Finding, Search, SearchResult
-
-Share = tuple[int, int]
-PROGRESS_SECONDS = 2
+from driverlab.runner.scenario_run import ScenarioRun
+from driverlab.scenario.declaration import ComponentRequest, Declaration
 
 
-def explore(options: Options, minutes: float, seed: str, workers: int | None) -> Results:
+def explore(options: Options, minutes: float, seed: str, worker_count: int | None) -> Results:
     options.validate()
-    spec, catalogue, began = options.spec(), options.catalogue(), time.monotonic()
-    component = catalogue.find(CHECKED)
+    spec, component, began = options.spec(), options.catalogue().find(CHECKED), time.monotonic()
     if planning.is_borrowed(spec):
         raise UsageError("explore needs clusters of its own.", "Leave out --provider.")
     launch.examine_components(options, [component])
     assert component.file.csi
     names = [volume.name for volume in component.file.csi.volumes]
-    volumes = [name for name in names if name in selection.select(names, options.select)]
-    folder = Path(options.report_dir)
-    report_folder.prepare(folder)
-    count = workers or planning.most_environments(spec)
-    shard, shards = options.shard_numbers()
-    say(f"Exploring {component.name} for {minutes:g} minutes, with --seed {seed}")
+    samples = [name for name in names if name in selection.select(names, options.select)]
+    directory, redactor = Path(options.report_dir), Redactor()
+    evidence.learn_inputs(redactor, options, [])
+    report_folder.prepare(directory)
+    count, (shard, shards) = worker_count or planning.most_environments(spec), options.shard_numbers()
     shares = [((shard - 1) * count + number, shards * count) for number in range(count)]
+
+    def summed_up(outcomes: list[Outcome]) -> Results:
+        results = results_of(outcomes, seed, partial(saved_plans.save, options, redactor=redactor))
+        results.seconds = round(time.monotonic() - began, 2)
+        results.account_for({rule.id: NO_OCCASION for rule in loading.rules_of("csi", component)})
+        return results
+
+    def save_progress(outcomes: list[Outcome]) -> None:
+        report_folder.save_results(directory, summed_up(outcomes).model_copy(update={"interrupted": True}))
+
+    say(f"Exploring {component.name} for {minutes:g} minutes, with --seed {seed}")
     try:
-        with tempfile.TemporaryDirectory() as scratch:
-            own = replace(options, shard=None, select=None)
-
-            def save_progress() -> None:
-                outcomes = [pickle.loads(path.read_bytes()) for path in Path(scratch).glob("*.progress")]
-                results = _results(options, outcomes, seed)
-                results.interrupted = True
-                report_folder.save_results(folder, results)
-
-            search = partial(_search, own, seed, minutes * 60, volumes, Path(scratch))
-            outcomes = _search_all(search, shares, save_progress)
+        trials = partial(ClusterTrials, replace(options, shard=None, select=None))
+        results = summed_up(workers.search(trials, samples, seed, minutes * 60, shares, save_progress))
     finally:
         environments.sweep()
-    results = _results(options, outcomes, seed)
-    results.seconds = round(time.monotonic() - began, 2)
-    report_folder.write(folder, results)
-    terminal = Terminal(sys.stdout, folder)
-    for number, result in enumerate(results.scenarios, 1):
-        terminal.finished(result, number, len(results.scenarios))
-    terminal.summary(results)
+    report_folder.write(directory, results)
+    Terminal(sys.stdout, directory).whole(results)
     return results
 
 
-def _search(
-    options: Options, seed: str, seconds: float, volumes: list[str], scratch: Path, share: Share
-) -> SearchResult:
-    unwind_on_termination()
-    search = Search(options, seed, seconds, share, Claims(scratch))
-    search.on_progress = lambda outcome: write_atomically(scratch / f"{share[0]}.progress", pickle.dumps(outcome))
-    return search.run(volumes)
+class ClusterTrials:
+    def __init__(self, options: Options, worker: int) -> None:
+        self._environments, self._asked = EnvironmentCache(options), options.checked(CHECKED)
+        self._identifiers = (f"explore/trial-{worker + 1}-{number}" for number in itertools.count(1))
+        self.contract = loading.contract_of("csi", self._asked.component)
+        self.summary: EnvironmentSummary | None = None
 
+    def survey(self, sample: str) -> tuple[Result, Survey | None]:
+        found: list[Survey] = []
+        return self._trial(sample, lambda contract: found.append(contract.survey())), next(iter(found), None)
 
-def _search_all(
-    search: Callable[[Share], SearchResult], shares: list[Share], meanwhile: Callable[[], None]
-) -> list[SearchResult]:
-    context = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(len(shares), context, _end_with_parent) as pool:
-        futures = [pool.submit(search, share) for share in shares]
-        try:
-            while wait(futures, PROGRESS_SECONDS).not_done:
-                meanwhile()
-            return [future.result() for future in futures]
-        except KeyboardInterrupt:
-            # Each worker then returns what it has found so far.
-            for child in multiprocessing.active_children():
-                child.terminate()
-            return [future.result() for future in futures]
+    def run(self, sample: str, lines: list[Operation]) -> tuple[Result, Injected]:
+        injected: Injected = {}
 
+        def run(contract: Contract) -> None:
+            try:
+                execute(contract, lines)
+            finally:
+                injected.update(contract.target.injected)
 
-def _end_with_parent() -> None:
-    """A worker is stopped by its parent, and only once: a terminal's Ctrl-C reaches them all."""
-    signal.signal(signal.SIGINT, lambda *_: None)
-    parent = multiprocessing.parent_process()
-    assert parent
+        return self._trial(sample, run), injected
 
-    def follow() -> None:
-        parent.join()
-        os._exit(1)
+    def is_fresh(self) -> bool:
+        return not self._environments.environment
 
-    threading.Thread(target=follow, daemon=True).start()
+    def close(self) -> None:
+        self._environments.close()
 
-
-def _results(options: Options, outcomes: list[SearchResult], seed: str) -> Results:
-    results = Results(interrupted=any(outcome.interrupted for outcome in outcomes))
-    results.environment = next((outcome.environment for outcome in outcomes if outcome.environment), None)
-    findings = [finding for outcome in outcomes for finding in outcome.findings]
-    findings.sort(key=lambda finding: (not any(finding.replays), len(finding.operations)))
-    for finding in {finding.failure.identity(): finding for finding in reversed(findings)}.values():
-        results.scenarios.insert(0, _reported(options, finding))
-    others = {(each.verdict, each.reason): each for outcome in outcomes for each in outcome.others}
-    results.scenarios += [each.model_copy(update={"command": None}) for each in others.values()]
-    searches = [search for outcome in outcomes for search in outcome.searches]
-    for volume in dict.fromkeys(search.volume for search in searches):
-        own = [search for search in searches if search.volume == volume]
-        found, tried = ([strike for each in own for strike in getattr(each, part)] for part in ("found", "tried"))
-        histories = sum(search.histories for search in own)
-        told = f"{volume}: {len(set(tried))} of {len(set(found))} points and {histories} histories, with --seed {seed}."
-        results.scenarios.append(
-            Result(
-                id=f"explore/covered:{volume}",
-                verdict="passed" if tried or histories else "skipped",
-                title="What the search covered",
-                reason=None if tried or histories else "the time was up before the first trial",
-                counts={"points": len(set(tried)), "histories": histories},
-                notes=[told, *(f"{volume}: {line}" for line in telling.coverage(found, tried))],
-            )
+    def _trial(self, sample: str, body: Callable[[Contract], None]) -> Result:
+        components, needs = (ComponentRequest(CHECKED),), (Capability.NODE_ACCESS,)
+        run = ScenarioRun(
+            Declaration(next(self._identifiers), "", "", components, needs), 1, Path(), self._environments
         )
-    for last in results.scenarios[-1:]:
-        last.accepted = [each for outcome in outcomes for each in outcome.accepted]
-        last.warnings = [each for outcome in outcomes for each in outcome.warnings]
-    return results
-
-
-def _reported(options: Options, finding: Finding) -> Result:
-    """Saves its plan and its page. A failure that no replay showed again is no finding."""
-    redactor, again = Redactor(), sum(finding.replays)
-    evidence.learn_inputs(redactor, options, [])
-    operations = [operation.written() for operation in finding.operations]
-    failure = finding.failure.model_copy(update={"volume": finding.volume, "operations": operations})
-    if not finding.is_done:
-        unsure = {"id": f"explore/{failure.rule_id}", "verdict": "inconclusive", "failures": [failure]}
-        return finding.result.model_copy(update=unsure | {"notes": ["It has not been replayed."], "command": None})
-    saved_plans.save(options, failure, redactor)
-    command, failure.replay = failure.replay, None
-    path = Path(options.report_dir, str(failure.plan))
-    replays = f"It failed {again} of {len(finding.replays)} replays, each in a new environment."
-    if not path.with_suffix(".md").exists():
-        page = telling.markdown(failure, saved_plans.plan_of(options, failure), path.read_text(), replays)
-        write_atomically(path.with_suffix(".md"), page, 0o644)
-    changes = {
-        "id": f"explore/{path.stem}",
-        "verdict": "failed" if again else "inconclusive",
-        "title": failure.cause,
-        "reason": failure.headline(),
-        "failures": [failure],
-        "warnings": [],
-        "notes": [replays],
-        "command": command,
-    }
-    return finding.result.model_copy(update=changes)
+        run.saves_plans = False
+        try:
+            body(self.contract(run.begin(), self._asked, sample))
+            run.finish()
+        except Unmet as unmet:
+            run.ended_with(pytest.skip.Exception(str(unmet)))
+        except BaseException as error:
+            run.ended_with(error)
+        result = run.end(interrupted=run.result.interrupted)
+        self.summary = self.summary or run.summary
+        if result.interrupted:
+            raise KeyboardInterrupt
+        if self._environments.unmakeable:
+            raise self._environments.unmakeable
+        if result.is_bad:
+            self.close()
+        return result

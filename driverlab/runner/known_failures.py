@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
 from driverlab.components.catalogue import Component
-from driverlab.contracts import all_rules
+from driverlab.contracts.loading import all_rules
 from driverlab.errors import UsageError, suggestion
 from driverlab.reports.results import Failure
 from driverlab.runner import selection

@@ -13,7 +13,7 @@ import pytest
 from driverlab import locations
 from driverlab.components import preflight
 from driverlab.components.catalogue import CHECKED, Component
-from driverlab.contracts import choosing
+from driverlab.contracts import choosing, loading
 from driverlab.errors import EnvironmentFailure, UsageError
 from driverlab.files import tail
 from driverlab.flags import whole_number
@@ -72,9 +72,13 @@ def perform(
     chosen = replace(options, only_scenarios=True, select=selection.exactly(order), shard=None)
     session = RunSession(chosen, order=order)
     session.results.scenarios += skipped
-    if options.check and options.select is None:
-        spec = options.spec()
-        session.missing = choosing.uncheckable(catalogue.find(CHECKED), spec.k8s, spec.helm)
+    session.applicable = [rule for declared in items.values() for rule in declared.rules]
+    if options.check:
+        spec, checked = options.spec(), catalogue.find(CHECKED)
+        uncheckable = choosing.uncheckable(checked, spec.k8s, spec.helm)
+        directories = [*choosing.contracts_for(checked, spec.k8s, spec.helm), *(["contract"] if uncheckable else [])]
+        session.missing = uncheckable if options.select is None else []
+        session.applicable = [rule for each in directories for rule in loading.rules_of(loading.NAMES[each], checked)]
     session.leave_standing = options.keep and [each.walkthrough for each in items.values()] == [True]
     prepare(session)
     session.prepare()

@@ -15,6 +15,7 @@ from driverlab.components.catalogue import Catalogue
 from driverlab.errors import UsageError
 from driverlab.flags import ENVIRONMENT, RunFlags
 from driverlab.pasting import pasteable
+from driverlab.plans.target import Checked
 from driverlab.providers.record import folder_of
 from driverlab.providers.spec import EnvironmentSpec
 from driverlab.redaction import Redactor
@@ -67,6 +68,10 @@ class Options(RunFlags):
 
     def catalogue(self) -> Catalogue:
         return Catalogue(self.defect, self.use, _pairs("--set", self.set), _pairs("--image", self.image), self.check)
+
+    def checked(self, component: str, near: Path = Path()) -> Checked:
+        found = self.catalogue().find(component, near=near)
+        return Checked(found, self.upgrade_from, bool(self.name), self.malformed_requests)
 
     def choose(self, identifiers: list[str]) -> Collection[str]:
         if not (chosen := selection.shard(selection.select(identifiers, self.select), *self.shard_numbers())):

@@ -9,11 +9,15 @@ from typing import Any
 
 import pytest
 
+from driverlab.contracts import loading
+from driverlab.contracts.csi.target import sample_of
 from driverlab.errors import UsageError
-from driverlab.explore import plans
+from driverlab.plans import scenarios, validation
+from driverlab.plans.execute import execute, require_effect
+from driverlab.plans.plan import Plan
 from driverlab.runner.options import Options
 from driverlab.scenario import Lab, scenario
-from driverlab.scenario.csi.checked import Checked
+from driverlab.scenario.declaration import ComponentRequest
 from driverlab.yamlfiles import documents, read_model
 
 KEYS = ("format", "component", "volume", "operations")
@@ -44,17 +48,30 @@ class PlanFile(pytest.Module):
         self._options = options
 
     def collect(self) -> Iterable[pytest.Item | pytest.Collector]:
-        plan, options = read_model(self.path, plans.Plan), self._options
+        plan, options = read_model(self.path, Plan), self._options
         component = str(Path(options.use[0]).resolve()) if options.use else plan.component
-        asked = Checked(options.catalogue().find(component, near=self.path.parent), options.upgrade_from)
-        operations = plan.checked(self.path, asked)
+        asked = options.checked(component, self.path.parent)
+        contract = loading.contract_of(plan.contract, asked.component)
+        if plan.contract == "csi":
+            sample_of(asked, plan.volume)
+        lines = validation.operations_of(plan, contract, asked)
 
         def replay(lab: Lab) -> None:
-            plans.replay(lab, asked, plan.volume, operations)
+            running = contract(lab, asked, plan.volume)
+            execute(running, lines)
+            if not scripted:
+                require_effect(running)
 
-        identifier = "plan/" + re.sub(r"[^\w.-]+", "-", self.path.stem)
-        title, promise = plan.cause or "A saved plan", f"It does not break {plan.rule or 'any rule'}."
-        scenario(identifier, title, promise=promise, components=[component], needs=["node-access"])(replay)
+        scripted = scenarios.find(lines[0].do)
+        scenario(
+            "plan/" + re.sub(r"[^\w.-]+", "-", self.path.stem),
+            plan.cause or "A saved plan",
+            promise=f"It does not break {plan.rule or 'any rule'}.",
+            components=[ComponentRequest(component, deploy=contract.deployed_beforehand)],
+            needs=scripted.declaration.needs if scripted else contract.needs,
+            nodes=scripted.declaration.nodes if scripted else 1,
+            rules=loading.rules_of(plan.contract, asked.component),
+        )(replay)
         self.obj = ModuleType(self.path.stem)
         vars(self.obj)["test_plan"] = replay
         return super().collect()

@@ -7,8 +7,8 @@ from pathlib import Path
 from filelock import FileLock
 
 from driverlab import locations
-from driverlab.explore.plans import Plan
 from driverlab.files import write_atomically
+from driverlab.plans.plan import Plan
 from driverlab.redaction import Redactor
 from driverlab.reports.results import Failure
 from driverlab.runner.options import Options
@@ -16,15 +16,12 @@ from driverlab.runner.options import Options
 FOLDER = "plans"
 
 
-def plan_of(options: Options, failure: Failure) -> Plan:
-    fields = {"volume": failure.volume, "rule": failure.rule_id, "cause": failure.cause}
-    return Plan.model_validate({"format": 1, "component": options.check, **fields, "operations": failure.operations})
-
-
-def save(options: Options, failure: Failure, redactor: Redactor | None = None) -> None:
-    """Sets its `plan` and `replay`. A file with other content may be one that the user is working on, so it stays."""
+def save(options: Options, failure: Failure, redactor: Redactor | None = None) -> tuple[Plan, Path]:
+    """Set the failure's `plan` and `replay`. A file with other content may be the user's work, so it stays."""
     folder, name = Path(options.report_dir, FOLDER), re.sub(r"\W+", "-", str(failure.rule_id).partition(".")[2])
-    text = plan_of(options, failure).text(folder)
+    fields = failure.model_dump(include={"contract", "volume", "cause", "operations"})
+    plan = Plan.model_validate({"format": 1, "component": options.check, "rule": failure.rule_id, **fields})
+    text = plan.text(folder)
     paths = (folder / f"{name}{f'-{number}' if number > 1 else ''}.yaml" for number in itertools.count(1))
     with FileLock(locations.home() / "plans.lock"):
         path = next(each for each in paths if not each.exists() or each.read_bytes() == text.encode())
@@ -32,3 +29,4 @@ def save(options: Options, failure: Failure, redactor: Redactor | None = None) -
     failure.plan = f"{FOLDER}/{path.name}"
     shown = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
     failure.replay = options.command("replay", [str(shown)], redactor)
+    return plan, path

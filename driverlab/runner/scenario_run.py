@@ -15,13 +15,14 @@ from driverlab.providers import planning
 from driverlab.providers.environments import Environment
 from driverlab.providers.protocol import Capability
 from driverlab.redaction import Redactor
-from driverlab.reports.results import EnvironmentSummary, Failure, Result
-from driverlab.runner import evidence, saved_plans, verdicts
+from driverlab.reports.results import EnvironmentSummary, Failure, Result, RuleResult, RuleState
+from driverlab.runner import evidence, judging, saved_plans, verdicts
 from driverlab.runner.cleanup import clear
 from driverlab.runner.environment_cache import EnvironmentCache, Unmet
 from driverlab.runner.known_failures import KnownFailures
 from driverlab.runner.time_limit import TimeLimit
 from driverlab.scenario.checks.checker import CheckFailed
+from driverlab.scenario.checks.probes import CannotObserve
 from driverlab.scenario.cluster.place import takes_pods
 from driverlab.scenario.context import ScenarioContext
 from driverlab.scenario.declaration import ComponentRequest, Declaration
@@ -42,7 +43,8 @@ class ScenarioRun:
         self.summary: EnvironmentSummary | None = None
         self.lab: Lab | None = None
         self.listeners: list[Listener] = []
-        self.leave_standing = False
+        self.leave_standing, self.saves_plans = False, bool(self.options.check)
+        self._watches: list[RestartWatch] = []
         self._redactor, self._known = Redactor(), KnownFailures({})
         self._limit = TimeLimit(self.options.timeout)
         self._evidence: dict[str, str] = {}
@@ -87,8 +89,12 @@ class ScenarioRun:
         """The scenario has returned: look once more at what must hold throughout."""
         if self.lab:
             self.lab.pulse()
+            for watch in self._watches:
+                watch.finish()
             self._returned = True
             self.lab.finish()
+            for unseen in (rule for rule in self.lab.checker.judge.rules.values() if rule.blind):
+                raise CannotObserve(unseen.reason)
 
     def ended_with(self, error: BaseException) -> None:
         """Judge the first thing that went wrong, and gather evidence before anything is undone."""
@@ -128,10 +134,11 @@ class ScenarioRun:
             journal.remove(*(step for step in journal.pending if not step.fault))
         if result.is_bad:
             result.command = self.options.command_for(result.id, self._redactor)
-            for failure in (each for each in result.failures if each.operations):
+            for failure in (each for each in result.failures if each.operations and self.saves_plans):
                 self._attempt(partial(saved_plans.save, self.options, failure, self._redactor))
+        self._account_for_rules()
         if lab:
-            self._attempt(partial(evidence.save, Path(self.options.report_dir), result, lab.history, self._evidence))
+            self._attempt(partial(self._save_evidence, lab))
         self._redact()
         if broken:
             environments.close()
@@ -139,6 +146,27 @@ class ScenarioRun:
             # A component that the scenario installed itself has gone with it.
             environments.distrust([*result.failures, *result.accepted])
         return result
+
+    def _account_for_rules(self) -> None:
+        result = self.result
+        if result.verdict != "passed":
+            reason = (result.reason or "") if result.verdict == "skipped" else f"{result.id} ended before it"
+            state: RuleState = "not-offered" if reason.startswith("not offered") else "not-checked"
+            left_out = RuleResult(state=state, reason=re.sub("^not (offered|checked): ", "", reason))
+            result.rules = {rule.id: left_out for rule in self.declared.rules}
+        result.rules |= self.lab.checker.judge.rules if self.lab else {}
+
+    def _save_evidence(self, lab: Lab) -> None:
+        tested = lab.context.checked
+        record = judging.StoredRecord(
+            contract=lab.context.contract,
+            component=judging.reference_to(tested),
+            complete=self._returned,
+            known=self._known,
+            facts=lab.checker.judge.record.facts,
+        )
+        stored = {judging.FILE: record.redacted(self._redactor).model_dump_json(exclude_defaults=False)}
+        evidence.save(Path(self.options.report_dir), self.result, lab.history, self._evidence, stored)
 
     def _components(self) -> list[tuple[ComponentRequest, Component]]:
         """Each that was asked for, after those that it requires."""
@@ -179,7 +207,8 @@ class ScenarioRun:
         component.wait_until_ready()
         if component.component.file.csi:
             component.proxies.begin()
-        lab.checker.invariants.append(RestartWatch(component, lab.checker).examine)
+        self._watches.append(RestartWatch(component, lab.checker))
+        lab.checker.invariants.append(self._watches[-1].examine)
 
     def _judge(self, error: BaseException) -> None:
         result, environment = self.result, self.environments.environment
@@ -257,11 +286,13 @@ class ScenarioRun:
                 result.events = evidence.related_events(lab.history, " ".join(f.subject for f in lab.failures))
         for part in ("failures", "warnings", "accepted"):
             setattr(result, part, [_redacted(each, clean) for each in getattr(result, part)])
+        for rule in result.rules.values():
+            rule.reason = rule.reason and clean.text(rule.reason)
         result.notes = [clean.text(note) for note in result.notes]
         result.reason = result.reason and clean.text(result.reason)
 
 
 def _redacted(failure: Failure, redactor: Redactor) -> Failure:
     """A plan and its command hold no secret, and a placeholder in them would keep it from replaying."""
-    kept = {"verdict", "rule_id", "volume", "operations", "plan", "replay"}
+    kept = {"verdict", "rule_id", "contract", "volume", "operations", "plan", "replay"}
     return failure.model_copy(update=redactor.value(failure.model_dump(exclude=kept)))

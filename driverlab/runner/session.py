@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from driverlab.components.catalogue import CHECKED
-from driverlab.contracts import choosing
+from driverlab.contracts import choosing, loading
 from driverlab.errors import DriverlabError, UsageError
 from driverlab.interrupts import uninterrupted, unwind_on_termination
 from driverlab.reports import folder as report_folder
@@ -18,6 +18,7 @@ from driverlab.runner import names, plan_files, selection
 from driverlab.runner.environment_cache import EnvironmentCache, Unmet
 from driverlab.runner.options import Options
 from driverlab.runner.scenario_run import Listener, ScenarioRun
+from driverlab.scenario.checks.rules import Rule
 from driverlab.scenario.csi import checked
 from driverlab.scenario.lab import Lab
 
@@ -40,6 +41,7 @@ class RunSession:
         self.results = Results()
         self.missing: list[str] = []
         """Why a contract that applies has no scenarios in this run."""
+        self.applicable: list[Rule] = []
         self._folder = Path(os.path.abspath(options.report_dir))
         self.environments = EnvironmentCache(replace(options, report_dir=str(self._folder)))
         self._order = {identifier: number for number, identifier in enumerate(order)}
@@ -62,10 +64,8 @@ class RunSession:
 
     def pytest_configure(self, config: pytest.Config) -> None:
         if self.options.check:
-            component = self.environments.catalogue.find(CHECKED)
-            config.stash[checked.KEY] = checked.Checked(
-                component, self.options.upgrade_from, bool(self.options.name), self.options.malformed_requests
-            )
+            config.stash[loading.CHECKED] = self.options.checked(CHECKED)
+            config.stash[checked.KEY] = config.stash[loading.CHECKED]
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
         named = file_path.suffix != ".py" and parent.session.isinitpath(file_path)
@@ -175,3 +175,4 @@ class RunSession:
         results.unfinished = [identifier for identifier in self._order if identifier not in finished]
         if self.options.check and not results.unfinished:
             results.missing = [*self.missing, *choosing.unchecked(results.scenarios)]
+        results.account_for({rule.id: choosing.why_unevaluated(rule, results.missing) for rule in self.applicable})

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from driverlab.components.catalogue import Component
 from driverlab.scenario.history import Entry, History
 from driverlab.scenario.recovery import RecoveryJournal
 
@@ -27,6 +28,9 @@ class ScenarioContext:
     """The faults under which a component's container may end."""
     journal: RecoveryJournal = field(default_factory=RecoveryJournal)
     has_workspaces: bool = False
+    contract: str | None = None
+    """The name of the contract whose rules judge its record."""
+    checked: Component | None = None
 
     def flush(self) -> None:
         """Bring into the history what is still only recorded in the cluster."""

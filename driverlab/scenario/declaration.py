@@ -10,6 +10,7 @@ import pytest
 
 from driverlab.errors import UsageError, suggestion
 from driverlab.providers.protocol import Capability
+from driverlab.scenario.checks.rules import Rule
 
 MARKER = "driverlab_scenario"
 F = TypeVar("F", bound=Callable[..., Any])
@@ -46,6 +47,7 @@ class Declaration:
     clusters: tuple[str, ...] = ()
     control: bool = False
     walkthrough: bool = False
+    rules: tuple[Rule, ...] = ()
 
     @property
     def needs_hub(self) -> bool:
@@ -67,10 +69,12 @@ def scenario(
     clusters: Sequence[str] = (),
     control: bool = False,
     walkthrough: bool = False,
+    rules: Sequence[Rule] = (),
 ) -> Callable[[F], F]:
     """Mark a pytest test as a scenario. A control tests the environment, so no planted defect has to fail it.
 
-    A walk-through that runs alone is left standing by --keep even when it passes.
+    A walk-through that runs alone is left standing by --keep even when it passes. `rules` are reported as not checked,
+    with the reason, if the scenario is skipped.
     """
     if not re.fullmatch(r"[\w.-]+/[\w.-]+", id):
         raise UsageError(f"{id!r} is not a scenario id.", "Write it as folder/name.")
@@ -80,8 +84,9 @@ def scenario(
     for need in set(needs) - set(Capability):
         raise UsageError(f"{id}: there is no need called {need}.", suggestion(need, list(Capability)))
     wanted = tuple(item if isinstance(item, ComponentRequest) else ComponentRequest(str(item)) for item in components)
+    capabilities = tuple(map(Capability, needs))
     declaration = Declaration(
-        id, title, promise, wanted, tuple(map(Capability, needs)), nodes, tuple(clusters), control, walkthrough
+        id, title, promise, wanted, capabilities, nodes, tuple(clusters), control, walkthrough, tuple(rules)
     )
 
     def mark(function: F) -> F:

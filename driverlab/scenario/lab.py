@@ -97,7 +97,8 @@ class Lab(Place):
         """Add the last CSI calls to a failure that has none. The checker calls this."""
         self.context.flush()
         calls = sorted((each for each in list(self.history.entries) if each.kind == "csi"), key=lambda each: each.time)
-        failure.calls = failure.calls or [f"{e.time:5.1f} s  {e.lane}  {e.text}" for e in calls[-MOST_CALLS:]]
+        if failure.fact is None or failure.component:
+            failure.calls = failure.calls or [f"{e.time:5.1f} s  {e.lane}  {e.text}" for e in calls[-MOST_CALLS:]]
 
     def _assert_unbroken(self) -> None:
         if time.monotonic() - self._examined > HEALTH_SECONDS:

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import datetime
-from math import inf
 
 from driverlab.components import proxying
 from driverlab.errors import EnvironmentFailure
 from driverlab.kube import KubeError, Object, name_of
+from driverlab.reports.results import Failure
 from driverlab.scenario.checks.checker import Checker
+from driverlab.scenario.checks.record import Fact, Record, Violation, rule
 from driverlab.scenario.checks.rules import STAYS_UP
 from driverlab.scenario.deployed import Deployed
 from driverlab.waiting import scaled
@@ -40,8 +41,16 @@ def is_provoked(ended: Termination, faults: Sequence[tuple[float, float]], grace
     return ended.finished <= ended.pod_created + grace and not ended.had_served
 
 
+@rule(STAYS_UP, on="termination")
+def stays_up(fact: Fact, _: Record) -> Violation | None:
+    if not fact.value or is_provoked(Termination(**fact.value), fact["faults"], fact["grace"]):
+        return None
+    cause = f"The container {fact['container']} of {fact['component']} died, although nothing was done to it."
+    return Violation(cause, fact["seen"])
+
+
 class RestartWatch:
-    """Holds a component to the rule that its containers stay up."""
+    """Records each end of one of a component's containers."""
 
     def __init__(self, component: Deployed, checker: Checker) -> None:
         self._component, self._checker, self._place = component, checker, component.place
@@ -50,13 +59,18 @@ class RestartWatch:
         self._selectors = [(each["metadata"]["namespace"], _labels_of(each)) for each in workloads]
         self._judged = {ended.get("containerID") for pod in self._pods() for _, ended in _terminations(pod)}
         self._first_pods = {pod["metadata"]["uid"] for pod in self._pods()}
+        checker.judge.include([stays_up])
+
+    def finish(self) -> None:
+        """Record that no other container has ended."""
+        self._checker.submit(Fact("termination", None, {"component": self._component.name}))
 
     def examine(self) -> None:
         for pod in self._pods():
             for container, ended in _terminations(pod):
                 if ended.get("containerID") not in self._judged and ended.get("finishedAt"):
                     self._judged.add(ended.get("containerID"))
-                    self._judge(pod, container, ended)
+                    self._record(pod, container, ended)
 
     def _pods(self) -> Iterator[Object]:
         for namespace, labels in self._selectors:
@@ -67,23 +81,25 @@ class RestartWatch:
                 if (ours or _labels_of(pod) == labels) and lasting:
                     yield pod
 
-    def _judge(self, pod: Object, container: str, ended: Object) -> None:
-        history, finished = self._place.history, _seconds(ended["finishedAt"])
+    def _record(self, pod: Object, container: str, ended: Object) -> None:
+        history, finished, grace = self._place.history, _seconds(ended["finishedAt"]), scaled(GRACE_SECONDS)
         faults = [
-            (history.began + entry.time, inf if entry.end is None else history.began + entry.end)
+            (history.began + entry.time, history.began + (history.now() if entry.end is None else entry.end))
             for entry in self._place.context.provocations
         ]
-        created = -inf if pod["metadata"]["uid"] in self._first_pods else _seconds(pod["metadata"]["creationTimestamp"])
+        created = 0 if pod["metadata"]["uid"] in self._first_pods else _seconds(pod["metadata"]["creationTimestamp"])
         served = self._had_served(pod, container, ended)
         termination = Termination(finished, ended["exitCode"], ended.get("reason", ""), created, served)
-        if is_provoked(termination, faults, scaled(GRACE_SECONDS)):
-            return
         seen = f"{container} of {name_of(pod)} ended with status {ended['exitCode']} ({ended.get('reason')})"
-        if container == proxying.CONTAINER:
+        if container == proxying.CONTAINER and not is_provoked(termination, faults, grace):
             raise EnvironmentFailure(f"driverlab's own CSI proxy has failed: {seen}.")
-        cause = f"The container {container} of {self._component.name} died, although nothing was done to it."
-        log = self._last_lines(pod, container)
-        self._checker.report(STAYS_UP, cause, seen=seen, log=log, component=self._component.name)
+
+        def explain(_: Fact, failure: Failure) -> None:
+            failure.log = self._last_lines(pod, container)
+
+        about = {"component": self._component.name, "container": container, "seen": seen}
+        fact = Fact("termination", asdict(termination), {**about, "faults": faults, "grace": grace})
+        self._checker.submit(fact, explain)
 
     def _had_served(self, pod: Object, container: str, ended: Object) -> bool:
         csi = self._component.component.file.csi

@@ -9,6 +9,7 @@ EXAMPLES = {
     "env": "--name demo",
     "explore": ". --minutes 5",
     "init": "charts/my-driver",
+    "judge": "driverlab-report",
     "logs": "control-plane",
     "replay": "driverlab-report/plans/PLAN.yaml",
     "repro": "mine/survives-a-crash --path scenarios --step",

@@ -105,6 +105,20 @@ def replay(plan: str, step: bool = False, **flags: Any) -> None:
     launch.finish(launch.perform(Options(path=plan, **flags), "1" if step or flags.get("name") else None, prepare))
 
 
+@task()
+def judge(report: str) -> None:
+    """Apply today's rules to a report's stored records, with no cluster. The report is not changed."""
+    from driverlab.reports.terminal import Terminal
+    from driverlab.runner import judging, launch
+
+    directory = Path(report).parent if Path(report).is_file() else Path(report)
+    results, limits = judging.judge_again(directory)
+    Terminal(sys.stdout, directory).whole(results)
+    for limit in limits:
+        say(limit)
+    launch.finish(results)
+
+
 @task("select", "path")
 def scenarios(json: bool = False, **flags: Any) -> None:
     """List the scenarios, with what each needs and the promise that it checks."""
@@ -128,7 +142,7 @@ def rules(json: bool = False) -> None:
     from dataclasses import asdict
     from json import dumps
 
-    from driverlab.contracts import all_rules
+    from driverlab.contracts.loading import all_rules
 
     if json:
         print(dumps([asdict(rule) for rule in all_rules()], indent=1))
@@ -137,4 +151,4 @@ def rules(json: bool = False) -> None:
         print(f"{rule.id:<32} {rule.severity:<8} {rule.text}  ({rule.source})")
 
 
-TASKS = [e2e, check, explore, replay, repro, scenarios, rules]
+TASKS = [e2e, check, explore, replay, judge, repro, scenarios, rules]

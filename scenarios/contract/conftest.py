@@ -2,24 +2,21 @@
 
 import pytest
 
-from driverlab.contracts.csi.lives import Lives
-from driverlab.contracts.csi.subject import Subject
-from driverlab.scenario import checked, checked_volumes
+from driverlab.contracts.loading import CHECKED, contract_of, own_contracts
 
 
 def pytest_ignore_collect(collection_path, config):
-    return True if collection_path.name.startswith("test_") and not checked(config) else None
+    asked = config.stash.get(CHECKED, None)
+    if collection_path.name == "test_own.py" and not (asked and own_contracts("csi", asked.component)):
+        return True
+    return True if collection_path.name.startswith("test_") and not asked else None
 
 
 def pytest_generate_tests(metafunc):
-    metafunc.parametrize("volume", checked_volumes(metafunc.config), ids=lambda volume: volume.name)
+    metafunc.parametrize("sample", [each.name for each in metafunc.config.stash[CHECKED].component.file.csi.volumes])
 
 
 @pytest.fixture
-def subject(lab, volume, pytestconfig):
-    return Subject(lab, volume, checked(pytestconfig))
-
-
-@pytest.fixture
-def lives(subject):
-    return Lives(subject)
+def contract(lab, sample, pytestconfig):
+    asked = pytestconfig.stash[CHECKED]
+    return contract_of("csi", asked.component)(lab, asked, sample)

@@ -1,74 +1,84 @@
 import pytest
 
 from driverlab.contracts.csi import growth, rules
-from driverlab.contracts.csi.life import MARK, Life
-from driverlab.scenario import equals
+from driverlab.contracts.csi.volume import Volume
+from driverlab.plans.declaring import run_plan
 
-from .vocabulary import contract
+from .vocabulary import DELETE, START, WRITE, csi_scenario
 
 
-def side_by_side(subject, count):
+def side_by_side(target, count):
     """A hand-written PersistentVolume stands for one thing, so its pods share one claim."""
-    count = min(count, int(subject.offers.node_info.get("maxVolumesPerNode", 0)) or count)
-    first = Life(subject)
+    count = min(count, int(target.offers.node_info.get("maxVolumesPerNode", 0)) or count)
+    first = Volume(target)
     group = [
         first,
-        *(Life(subject, sharing=first if subject.volume.persistent_volume else None) for _ in range(count - 1)),
+        *(Volume(target, sharing=first if target.sample.persistent_volume else None) for _ in range(count - 1)),
     ]
-    for life in group:
-        life.start()
-    return [life.is_running() for life in group]
+    for volume in group:
+        volume.start()
+    return [volume.is_running() for volume in group]
 
 
-@contract(
+@csi_scenario(
     "mount", "A volume is mounted and unmounted", promise="Publishing makes a volume usable; unpublishing undoes that."
 )
-def test_mount(lab, subject, lives):
-    life, _ = lives.in_use()
-    lives.end(life)
-    if life.volume_name:
-        lab.note("Not checked: what the storage system itself still holds, which cannot be seen from here.")
-    if not subject.secrets.has_any:
-        lab.note("Not checked: secrets in the log, since csi.setup has no Secret and no call carried one.")
+def test_mount(contract, target):
+    run_plan(contract, START, WRITE, DELETE)
+    if target.sample.claim:
+        target.not_checked("what the storage system itself still holds, which cannot be seen from here")
+    else:
+        target.not_offered("provisioning, since the sample volume is no claim", rules.LEAKS_VOLUME, rules.CAPACITY)
+    if not target.secrets.has_any:
+        reason = "secrets in the log, since csi.setup has no Secret and no call carried one"
+        target.not_checked(reason, rules.LOGS_CREDENTIALS, rules.LOGS_SECRET_DATA)
 
 
-@contract(
+@csi_scenario(
     "many-pods", "Many pods start and end at once", promise="A plugin serves concurrent calls for different volumes."
 )
-def test_many_pods(subject, lives):
-    lives.end(*side_by_side(subject, 6))
+def test_many_pods(target, volumes):
+    volumes.end(*side_by_side(target, 6))
 
 
-@contract("isolation", "Pods do not see each other's volumes", promise="Each volume has data of its own.")
-def test_isolation(lab, subject, lives):
-    if subject.volume.persistent_volume:
-        pytest.skip("a hand-written PersistentVolume is one volume")
-    writer, reader = side_by_side(subject, 2)
+@csi_scenario(
+    "isolation",
+    "Pods do not see each other's volumes",
+    promise="Each volume has data of its own.",
+    rules=[rules.ISOLATED],
+)
+def test_isolation(lab, target, volumes):
+    if target.sample.persistent_volume:
+        pytest.skip("not offered: a hand-written PersistentVolume is one volume")
+    writer, reader = side_by_side(target, 2)
+    content = reader.content().now()
 
     with lab.step("One pod writes", carry_on=True):
         if not writer.mark():
-            lab.note("Not checked: writes, since the volume is read-only.")
-        elif subject.volume.shared:
-            lab.note("Not checked: writes, since the sample volume is declared shared.")
+            target.not_checked("writes, since the volume is read-only")
+        elif target.sample.shared:
+            target.not_checked("writes, since the sample volume is declared shared")
         else:
-            seen = reader.content().map(lambda files: files.get(MARK) == writer.marked, "whether the other sees it")
-            cause = "What is written to one volume shows in another."
-            subject.expect(rules.ISOLATED, cause, seen, equals(False), reader.calls)
+            reader.observe_content("neighbour", content, foreign=[writer.marked])
 
     with lab.step("It ends, and the other keeps what it has"):
         content = reader.content().now()
         writer.stop()
-        reader.holds(content, rules.ISOLATED, "Unpublishing one volume changed another.")
-    lives.end(writer, reader)
+        reader.observe_content("neighbour", content)
+    volumes.end(writer, reader)
 
 
-@contract("growth", "Many volumes come and go", promise="A volume that has ended costs the driver nothing.")
-def test_growth(lab, subject, lives):
+@csi_scenario(
+    "growth",
+    "Many volumes come and go",
+    promise="A volume that has ended costs the driver nothing.",
+    rules=[rules.GROWTH, rules.MEMORY],
+)
+def test_growth(lab, target, volumes):
     series = []
     with lab.step("Three rounds of volumes; the first warms the driver up"):
         for _ in range(3):
-            group = side_by_side(subject, 3)
-            lives.end(*group)
-            series.append(growth.usage(subject))
-    for breach in growth.piling_up(series, len(group)):
-        subject.report(breach)
+            group = side_by_side(target, 3)
+            volumes.end(*group)
+            series.append(growth.usage(target))
+    target.record("usage", series, volumes=len(group))

@@ -3,158 +3,178 @@ from dataclasses import replace
 import pytest
 
 from driverlab.contracts.csi import arguments, copies, questions, rules, sizes
-from driverlab.contracts.csi.life import Life, require_provisioned
-from driverlab.contracts.csi.model import EXPANDING, SNAPSHOTTING, Breach, made_by
+from driverlab.contracts.csi.calls import EXPANDING, SNAPSHOTTING, made_by
+from driverlab.contracts.csi.volume import Volume, require_provisioned
 from driverlab.kube import quantity
 
-from .vocabulary import contract
+from .vocabulary import csi_scenario
 
 # The least that xfs takes.
 FILESYSTEM_BYTES = 320 << 20
 
 
-@contract(
+@csi_scenario(
     "identity",
     "The driver describes itself and its volumes",
     promise="Names, topology, statistics and lists are as the specification says.",
+    rules=[rules.IDENTITY, rules.STATISTICS, rules.TOPOLOGY, rules.LISTS],
 )
-def test_identity(lab, subject, lives):
-    questions.identity(subject)
-    life = lives.running()
-    if "GET_VOLUME_STATS" in subject.offers.node:
-        questions.statistics(life)
+def test_identity(lab, target, volumes):
+    questions.identity(target)
+    volume = volumes.running()
+    if "GET_VOLUME_STATS" in target.offers.node:
+        questions.statistics(volume)
     else:
-        lab.note("Not offered: volume statistics.")
-    if not life.calls(["CreateVolume"]):
-        lives.end(life)
+        target.not_offered("volume statistics", rules.STATISTICS)
+    if not volume.calls(["CreateVolume"]):
+        target.not_offered("provisioning", rules.TOPOLOGY, rules.LISTS)
+        volumes.end(volume)
         return
-    questions.topology(life)
-    if "LIST_VOLUMES" not in subject.offers.controller:
-        lab.note("Not offered: listing volumes.")
-        lives.end(life)
+    questions.topology(volume)
+    if "LIST_VOLUMES" not in target.offers.controller:
+        target.not_offered("listing volumes", rules.LISTS)
+        volumes.end(volume)
         return
     with lab.step("List the volumes, before and after their end"):
-        other = lives.running()
-        both = {made_by(each.last("CreateVolume")["answers"][-1]) for each in (life, other)}
-        questions.listed(subject, "ListVolumes", present=both, absent=set())
-        lives.end(life, other)
+        other = volumes.running()
+        both = {made_by(each.last("CreateVolume")["answers"][-1]) for each in (volume, other)}
+        questions.listed(target, "ListVolumes", present=both)
+        volumes.end(volume, other)
         if other.calls(["DeleteVolume"]):
-            questions.listed(subject, "ListVolumes", present=set(), absent=both)
+            questions.listed(target, "ListVolumes", absent=both)
 
 
-@contract(
+@csi_scenario(
     "arguments",
     "Requests lack a field, or name what does not exist",
     promise="A wrong request gets the code that the specification prescribes.",
+    rules=[rules.MISSING_ARGUMENT, rules.UNKNOWN_ID, rules.NAME_CONFLICT, rules.OTHER_ARGUMENTS],
 )
-def test_arguments(lab, subject, lives):
-    if why := arguments.why_unsafe(subject):
+def test_arguments(lab, target, volumes):
+    if why := arguments.why_unsafe(target):
         pytest.skip(f"not checked: malformed requests, since {why}; --malformed-requests sends them all the same")
     with lab.step("Make a volume and delete it, so that its id is unknown"):
-        deleted = arguments.make_and_delete(lives)
-    life = lives.running()
+        deleted = arguments.make_and_delete(volumes)
+    volume = volumes.running()
     with lab.step("Send each wrong request straight to the driver"):
-        subject.did("requests that Kubernetes does not make were sent straight to the driver")
-        arguments.ask_all(life, deleted)
-    lives.end(life)
+        target.did("requests that Kubernetes does not make were sent straight to the driver")
+        arguments.ask_all(volume, deleted)
+    volumes.end(volume)
 
 
-@contract(
-    "expansion", "A volume is expanded, in use and idle", promise="A volume grows to any size, and keeps its data."
+@csi_scenario(
+    "expansion",
+    "A volume is expanded, in use and idle",
+    promise="A volume grows to any size, and keeps its data.",
+    rules=[rules.EXPANDS],
 )
-def test_expansion(lab, subject, lives):
-    sizes.require_expansion(subject)
-    life = lives.running(sizes.EXPANDABLE)
-    if lack := sizes.why_not_here(life):
+def test_expansion(lab, target, volumes):
+    sizes.require_expansion(target)
+    volume = volumes.running(sizes.EXPANDABLE)
+    if lack := sizes.why_not_here(volume):
         pytest.skip(lack)
-    content = life.snapshot_of_content()
-    subject.driver.repeat(EXPANDING, times=None, optional=True)
+    content = volume.snapshot_of_content()
+    target.driver.repeat(EXPANDING, times=None, optional=True)
 
-    if "OFFLINE" in subject.offers.plugin:
-        lab.note("Not offered: expansion in use.")
+    if "OFFLINE" in target.offers.plugin:
+        target.not_offered("expansion in use")
     else:
         with lab.step("Expand it in use, to an odd size"):
-            expansion = sizes.Expansion(life)
+            expansion = sizes.Expansion(volume)
             expansion.ask()
             expansion.is_done()
 
     with lab.step("Expand it while no pod has it"):
-        expansion = sizes.Expansion(life)
-        life.stop()
+        expansion = sizes.Expansion(volume)
+        volume.stop()
         expansion.ask()
-        with subject.about(rules.EXPANDS):
-            life.start().is_running()
+        with target.about("expansion"):
+            volume.start().is_running()
         expansion.is_done()
-    life.holds(content, rules.EXPANDS, "The volume has lost data in its expansion.")
-    lives.end(life)
+    volume.observe_content("expansion", content)
+    volumes.end(volume)
 
 
-@contract("filesystems", "A claim asks for each filesystem", promise="Each filesystem that the driver names works.")
-def test_filesystems(lab, subject, lives):
-    require_provisioned(subject)
-    if subject.is_block or not subject.driver.csi.filesystems:
-        pytest.skip("this is for a filesystem volume, with types under csi.filesystems")
-    size = max(quantity(subject.volume.claim["resources"]["requests"]["storage"]), FILESYSTEM_BYTES)
+@csi_scenario(
+    "filesystems",
+    "A claim asks for each filesystem",
+    promise="Each filesystem that the driver names works.",
+    rules=[rules.FILESYSTEM],
+)
+def test_filesystems(lab, target, volumes):
+    require_provisioned(target)
+    if target.is_block or not target.driver.csi.filesystems:
+        pytest.skip("not offered: this is for a filesystem volume, with types under csi.filesystems")
+    size = max(quantity(target.sample.claim["resources"]["requests"]["storage"]), FILESYSTEM_BYTES)
     claim = {"resources": {"requests": {"storage": str(size)}}}
 
-    for name in subject.driver.csi.filesystems:
-        with lab.step(name, carry_on=True), subject.about(rules.FILESYSTEM):
-            if name not in subject.node.output("cat", "/proc/filesystems").now().split():
-                lab.note(f"Not checked: {name}, which this machine's kernel lacks.")
+    for name in target.driver.csi.filesystems:
+        with lab.step(name, carry_on=True), target.about("filesystem"):
+            if name not in target.node.output("cat", "/proc/filesystems").now().split():
+                target.not_checked(f"{name}, which this machine's kernel lacks")
                 continue
-            life = lives.running(replace(sizes.EXPANDABLE, claim=claim, parameters={"csi.storage.k8s.io/fstype": name}))
-            publish = life.last("NodePublishVolume")
-            made = [mount["type"] for mount in life.mounts()]
-            if made[-1:] != [name]:
-                cause = "The volume has another filesystem than the one that was asked for."
-                subject.report(Breach(rules.FILESYSTEM, cause, publish, f"{made}, and not {name}", fatal=False))
-            if sizes.can_expand_in_use(subject) and (lack := sizes.why_not_here(life)):
-                lab.note(f"Not checked: expanding {name}, since {lack}.")
-            elif sizes.can_expand_in_use(subject):
-                expansion = sizes.Expansion(life)
+            volume = volumes.running(
+                replace(sizes.EXPANDABLE, claim=claim, parameters={"csi.storage.k8s.io/fstype": name})
+            )
+            publish = volume.last("NodePublishVolume")
+            target.record("filesystems", [mount["type"] for mount in volume.mounts()], asked=name, call=publish)
+            if sizes.can_expand_in_use(target) and (lack := sizes.why_not_here(volume)):
+                target.not_checked(f"expanding {name}, since {lack}")
+            elif sizes.can_expand_in_use(target):
+                expansion = sizes.Expansion(volume)
                 expansion.ask()
                 expansion.is_done()
-            lives.end(life)
+            volumes.end(volume)
 
 
-@contract("snapshots", "A snapshot is taken and restored", promise="A restored volume holds what its source held then.")
-def test_snapshots(lab, subject, lives):
-    copies.require_snapshots(subject)
-    source = lives.running()
+@csi_scenario(
+    "snapshots",
+    "A snapshot is taken and restored",
+    promise="A restored volume holds what its source held then.",
+    rules=[rules.RESTORES],
+)
+def test_snapshots(lab, target, volumes):
+    copies.require_snapshots(target)
+    source = volumes.running()
     data = copies.fill(source)
-    subject.driver.repeat(SNAPSHOTTING, times=None)
+    target.driver.repeat(SNAPSHOTTING, times=None)
 
     with lab.step("Take a snapshot, change the source, and take another"):
         first = copies.Snapshot(source)
         source.mark("after the snapshot")
         second = copies.Snapshot(source)
-    if "LIST_SNAPSHOTS" in subject.offers.controller:
+    if "LIST_SNAPSHOTS" in target.offers.controller:
         both = {made_by(each.calls()[-1]["answers"][-1]) for each in (first, second)}
-        questions.listed(subject, "ListSnapshots", present=both, absent=set())
+        questions.listed(target, "ListSnapshots", present=both)
 
-    with lab.step("Restore the first"), subject.about(rules.RESTORES):
-        restored = Life(subject, first.restored()).start().is_running()
-        copies.shows(restored, data, rules.RESTORES, "A restored volume differs from its source at the snapshot.")
+    with lab.step("Restore the first"), target.about("restore"):
+        restored = Volume(target, first.restored()).start().is_running()
+        copies.observe_copy(restored, "restore", data)
     with lab.step("Repeat the call that restored it"):
         copies.create_again(restored)
     first.delete()
     second.delete()
-    copies.shows(restored, data, rules.RESTORES, "A restored volume changes when its snapshot is deleted.")
-    lives.end(restored, source)
+    copies.observe_copy(restored, "snapshot's deletion", data)
+    volumes.end(restored, source)
 
 
-@contract("clones", "A volume is cloned", promise="A clone begins as a copy of its source, and then goes its own way.")
-def test_clones(lab, subject, lives):
-    require_provisioned(subject)
-    if "CLONE_VOLUME" not in subject.offers.controller:
+@csi_scenario(
+    "clones",
+    "A volume is cloned",
+    promise="A clone begins as a copy of its source, and then goes its own way.",
+    rules=[rules.CLONES],
+)
+def test_clones(lab, target, volumes):
+    require_provisioned(target)
+    if "CLONE_VOLUME" not in target.offers.controller:
         pytest.skip("not offered: the driver does not advertise CLONE_VOLUME")
-    source = lives.running()
+    source = volumes.running()
     data = copies.fill(source)
     source.stop()
 
-    with lab.step("Clone it"), subject.about(rules.CLONES):
-        clone = Life(subject, copies.clone_of(source)).start().is_running()
-        copies.shows(clone, data, rules.CLONES, "A clone differs from its source.")
+    with lab.step("Clone it"), target.about("clone"):
+        clone = Volume(target, copies.clone_of(source)).start().is_running()
+        copies.observe_copy(clone, "clone", data)
 
     with lab.step("Repeat the call that cloned it"):
         copies.create_again(clone)
@@ -162,5 +182,5 @@ def test_clones(lab, subject, lives):
     with lab.step("Write to the clone"):
         clone.mark()
         source.start().is_running()
-        copies.shows(source, data, rules.ISOLATED, "What is written to a clone shows in its source.")
-    lives.end(clone, source)
+        copies.observe_copy(source, "write to a clone", data)
+    volumes.end(clone, source)

@@ -1,27 +1,21 @@
-from driverlab.contracts.csi.model import ENDING, STARTING
-from driverlab.scenario import CannotObserve
+from driverlab.contracts.csi import rules
+from driverlab.plans.declaring import run_plan
 
-from .vocabulary import contract
-
-
-def require_caught(fault):
-    if not {"NodePublishVolume", "NodeUnpublishVolume"} <= {call["method"] for call in fault.calls().now()}:
-        raise CannotObserve("the volume's calls did not go through the CSI proxy; check csi.nodePlugin")
+from .vocabulary import DELETE, START, csi_scenario
 
 
-@contract("repeated-calls", "Every call is sent twice", promise="Each of these operations is idempotent.")
-def test_repeated_calls(subject, lives):
-    repeating = subject.driver.repeat([*STARTING, *ENDING], times=None)
-    subject.did("each call was sent twice")
-    lives.end(lives.running())
-    require_caught(repeating)
+@csi_scenario(
+    "repeated-calls",
+    "Every call is sent twice",
+    promise="Each of these operations is idempotent.",
+    rules=[rules.IDEMPOTENT, rules.MOUNTS_ONCE],
+)
+def test_repeated_calls(contract):
+    run_plan(contract, START | {"calls": "repeated"}, DELETE | {"calls": "repeated"})
 
 
-@contract(
+@csi_scenario(
     "lost-replies", "Every reply is lost once", promise="After a timeout the caller retries, and the plugin carries on."
 )
-def test_lost_replies(subject, lives):
-    losing = subject.driver.lose_reply([*STARTING, *ENDING], times=None, distinct=True)
-    subject.did("each call's first reply was lost")
-    lives.end(lives.running())
-    require_caught(losing)
+def test_lost_replies(contract):
+    run_plan(contract, START | {"calls": "lost"}, DELETE | {"calls": "lost"})

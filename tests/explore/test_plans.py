@@ -1,18 +1,18 @@
 import itertools
 
 import pytest
+from driverlab.contracts.csi.operations import Operation
+from driverlab.contracts.csi.strikes import Step, Strike
+from driverlab.explore.plans import Plan
+from driverlab.runner.claims import Claims
 from hypothesis import given
 from hypothesis import strategies as st
 
 from driverlab.components.catalogue import Catalogue
-from driverlab.contracts.csi.operations import Operation
-from driverlab.contracts.csi.strikes import Step, Strike
 from driverlab.errors import UsageError
 from driverlab.explore import histories, points, shrinking, telling
-from driverlab.explore.plans import Plan
 from driverlab.reports.results import Failure
 from driverlab.runner import launch, saved_plans
-from driverlab.runner.claims import Claims
 from driverlab.runner.options import Options
 from driverlab.scenario.csi.checked import Checked
 from driverlab.yamlfiles import read_model

@@ -19,8 +19,8 @@ from driverlab.contracts.admission.samples import Sample
 from driverlab.contracts.patience import comes_true
 from driverlab.errors import UsageError
 from driverlab.kube import KubeError, Object, name_of, namespace_of, pod_spec, statuses
+from driverlab.plans.target import Checked
 from driverlab.scenario import Lab, Pod, Rule, Workloads
-from driverlab.scenario.csi.checked import Checked
 from driverlab.yamlfiles import substitute
 
 LOG_LINES, SEARCHED_LINES = 6, 300

@@ -18,9 +18,9 @@ from driverlab.contracts.chart.release import Release
 from driverlab.contracts.patience import comes_true
 from driverlab.errors import ComponentFailure, ImageFailure
 from driverlab.kube import Object, pod_spec
+from driverlab.plans.target import Checked
 from driverlab.scenario import Lab, Rule
 from driverlab.scenario.cluster.handles import CommandFailed
-from driverlab.scenario.csi.checked import Checked
 from driverlab.waiting import scaled
 
 State = dict[str, Files]

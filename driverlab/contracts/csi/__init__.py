@@ -1,6 +1,6 @@
-"""The CSI contract. Its scenarios, in scenarios/contract, are short stories over these parts.
+"""The CSI contract.
 
-- `rules` says what must hold, and `model` judges each answer by them.
-- `life`, `lives`, `strikes` and `trials` are the operations; `sizes` and `copies` those of single features.
-- `subject` is the driver under check, and `monitor` watches its calls.
+- `contract` has its operations, `states` says which are possible when, and `points` where faults are injected.
+- `target` is the driver under test. `volume`, `monitor` and the modules of single features act, and record facts.
+- `rules` judges those facts.
 """

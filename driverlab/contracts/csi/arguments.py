@@ -5,24 +5,18 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from driverlab.contracts.csi import rules
+from driverlab.contracts.csi.calls import STARTING, made_by
 from driverlab.contracts.csi.capabilities import Capabilities
-from driverlab.contracts.csi.life import Life, Variant
-from driverlab.contracts.csi.lives import Lives
-from driverlab.contracts.csi.model import STARTING, Breach, made_by
-from driverlab.contracts.csi.subject import Subject
+from driverlab.contracts.csi.target import CsiTarget
+from driverlab.contracts.csi.volume import Variant, Volume
+from driverlab.contracts.csi.volume_set import VolumeSet
 from driverlab.kube import Object
 from driverlab.providers.protocol import Capability
-from driverlab.scenario import Call, Rule
+from driverlab.scenario import Call
 
 LONGEST_NAME = 128
 CREATE, ATTACH, STAGE, PUBLISH = STARTING
 GONE = "the CreateVolume of the deleted volume"
-CAUSES = {
-    rules.MISSING_ARGUMENT: "A request that lacks a required field is not answered INVALID_ARGUMENT.",
-    rules.UNKNOWN_ID: "An id that names nothing gets another code than the specification prescribes.",
-    rules.NAME_CONFLICT: "A name that is taken, or as long as allowed, is not treated as prescribed.",
-    rules.OTHER_ARGUMENTS: "NodePublishVolume answers OK for a target that is published with another `readonly`.",
-}
 # Each call, the recorded call whose fields it borrows, the capability that it needs, and its required fields.
 REQUIRED = (
     (CREATE, CREATE, "", ("name", "volumeCapabilities")),
@@ -45,7 +39,7 @@ REQUIRED = (
 
 @dataclass(frozen=True)
 class Question:
-    rule: Rule
+    sort: str
     text: str
     method: str
     base: str
@@ -64,55 +58,53 @@ class Deleted:
     """The CreateVolume that made the volume. New volumes are made with its parameters."""
 
 
-def why_unsafe(subject: Subject) -> str | None:
+def why_unsafe(target: CsiTarget) -> str | None:
     """A careless driver may answer a malformed request by deleting every volume that it can reach."""
-    if subject.asked.malformed_requests:
+    if target.asked.malformed_requests:
         return None
-    if subject.asked.standing:
+    if target.asked.standing:
         return "the environment may hold volumes that this run did not make"
-    if not subject.lab.cluster.lack(Capability.OUTBOUND):
+    if not target.lab.cluster.lack(Capability.OUTBOUND):
         return "the driver can reach storage outside the cluster"
     return None
 
 
-def make_and_delete(lives: Lives) -> Deleted:
-    subject = lives.subject
-    if subject.volume.persistent_volume or subject.volume.shared:
-        subject.lab.note("Not checked: unknown ids, since every id of this sample volume names the same storage.")
+def make_and_delete(volumes: VolumeSet) -> Deleted:
+    target = volumes.target
+    if target.sample.persistent_volume or target.sample.shared:
+        target.not_checked("unknown ids, since every id of this sample volume names the same storage", rules.UNKNOWN_ID)
         return Deleted()
-    life = lives.running(Variant(storage_class={"reclaimPolicy": "Delete"}))
-    volume, snapshot = life.last(PUBLISH)["request"]["volumeId"], None
-    creation = life.last(CREATE) if life.calls([CREATE]) else None
-    if creation and "CREATE_DELETE_SNAPSHOT" in subject.offers.controller:
-        request = {"name": another_name(creation), "sourceVolumeId": volume, "parameters": None}
-        snapshot = made_by(subject.resend(creation, request, "CreateSnapshot"))
-        if not snapshot or subject.resend(creation, {"snapshotId": snapshot}, "DeleteSnapshot")["code"] != "OK":
-            subject.lab.note("Not checked: an unknown snapshot, since none could be made and deleted.")
+    volume = volumes.running(Variant(storage_class={"reclaimPolicy": "Delete"}))
+    identifier, snapshot = volume.last(PUBLISH)["request"]["volumeId"], None
+    creation = volume.last(CREATE) if volume.calls([CREATE]) else None
+    if creation and "CREATE_DELETE_SNAPSHOT" in target.offers.controller:
+        request = {"name": another_name(creation), "sourceVolumeId": identifier, "parameters": None}
+        snapshot = made_by(target.resend(creation, request, "CreateSnapshot"))
+        if not snapshot or target.resend(creation, {"snapshotId": snapshot}, "DeleteSnapshot")["code"] != "OK":
+            target.not_checked("an unknown snapshot, since none could be made and deleted")
             snapshot = None
-    lives.end(life)
-    if creation and not life.calls(["DeleteVolume"]):
-        subject.lab.note("Not checked: unknown ids, since no volume could be deleted.")
+    volumes.end(volume)
+    if creation and not volume.calls(["DeleteVolume"]):
+        target.not_checked("unknown ids, since no volume could be deleted", rules.UNKNOWN_ID)
         return Deleted()
-    return Deleted(volume, snapshot, creation)
+    return Deleted(identifier, snapshot, creation)
 
 
-def ask_all(life: Life, deleted: Deleted) -> None:
-    subject = life.subject
-    bases = {call["method"]: call for call in life.calls(STARTING) if call.get("code") == "OK"}
+def ask_all(volume: Volume, deleted: Deleted) -> None:
+    target = volume.target
+    bases = {call["method"]: call for call in volume.calls(STARTING) if call.get("code") == "OK"}
     bases |= {GONE: deleted.creation} if deleted.creation else {}
-    wrong: dict[Rule, list[str]] = {}
-    for question in questions(bases, subject.offers, deleted):
+    answers = []
+    for question in questions(bases, target.offers, deleted):
         base = bases[question.base]
-        answer = subject.resend(base, question.changes, question.method)
-        if answer["code"] not in question.allowed and (question.allowed or answer["code"] == "OK"):
-            said = f"{question.method} {question.text}: {answer['code']} {answer['message'][:100]}".strip()
-            wrong.setdefault(question.rule, []).append(said)
-        if (made := made_by(answer)) and made not in life.volume_ids():
+        answer = target.resend(base, question.changes, question.method)
+        asked = {"sort": question.sort, "request": f"{question.method} {question.text}", "allowed": question.allowed}
+        answers.append({**asked, "code": answer["code"], "message": answer["message"]})
+        if (made := made_by(answer)) and made not in volume.volume_ids():
             undoing = ("volumeId", "DeleteVolume") if question.method == CREATE else ("snapshotId", "DeleteSnapshot")
-            subject.resend(base, {undoing[0]: made}, undoing[1])
-        subject.lab.pulse()
-    for rule, answers in wrong.items():
-        subject.report(Breach(rule, CAUSES[rule], seen="\n".join(answers), fatal=False))
+            target.resend(base, {undoing[0]: made}, undoing[1])
+        target.lab.pulse()
+    target.record("requests", answers)
 
 
 def questions(bases: Mapping[str, Call], offers: Capabilities, deleted: Deleted) -> Iterator[Question]:
@@ -123,13 +115,13 @@ def questions(bases: Mapping[str, Call], offers: Capabilities, deleted: Deleted)
         if base in bases and (not needed or needed in offered):
             for field in fields:
                 changes = {**_harmless(method, bases[base]["request"], known, deleted.volume or known), field: None}
-                yield Question(rules.MISSING_ARGUMENT, f"without {field}", method, base, changes, ("INVALID_ARGUMENT",))
+                yield Question("missing", f"without {field}", method, base, changes, ("INVALID_ARGUMENT",))
     if deleted.volume and deleted.volume != known:
         yield from _unknown_ids(bases, offers, deleted)
     if GONE in bases:
         yield from _names(bases[CREATE], bases[GONE])
     flipped = {"readonly": not publish.get("readonly")}
-    yield Question(rules.OTHER_ARGUMENTS, "with another readonly", PUBLISH, PUBLISH, flipped, ())
+    yield Question("republish", "with another readonly", PUBLISH, PUBLISH, flipped, ())
 
 
 def another_name(creation: Call) -> str:
@@ -154,7 +146,7 @@ def _harmless(method: str, base: Object, known: str, unknown: str) -> Object:
 
 def _unknown_ids(bases: Mapping[str, Call], offers: Capabilities, deleted: Deleted) -> Iterator[Question]:
     def about(method: str, base: str, text: str, changes: Object, *allowed: str) -> Question:
-        return Question(rules.UNKNOWN_ID, text, method, base, changes, allowed or ("NOT_FOUND",))
+        return Question("unknown", text, method, base, changes, allowed or ("NOT_FOUND",))
 
     volume, text = {"volumeId": deleted.volume}, "of an unknown volume"
     elsewhere = {"volumePath": f"{bases[PUBLISH]['request']['targetPath']}-absent", "stagingTargetPath": None}
@@ -186,9 +178,7 @@ def _unknown_ids(bases: Mapping[str, Call], offers: Capabilities, deleted: Delet
 
 def _names(create: Call, gone: Call) -> Iterator[Question]:
     name = another_name(gone).ljust(LONGEST_NAME, "a")
-    yield Question(rules.NAME_CONFLICT, f"with a name of {LONGEST_NAME} bytes", CREATE, GONE, {"name": name}, ("OK",))
+    yield Question("name", f"with a name of {LONGEST_NAME} bytes", CREATE, GONE, {"name": name}, ("OK",))
     if size := int(create["answers"][-1]["reply"]["volume"].get("capacityBytes", 0)):
         larger = {"capacityRange": {"requiredBytes": str(2 * size), "limitBytes": None}}
-        yield Question(
-            rules.NAME_CONFLICT, "with the same name and twice the size", CREATE, CREATE, larger, ("ALREADY_EXISTS",)
-        )
+        yield Question("name", "with the same name and twice the size", CREATE, CREATE, larger, ("ALREADY_EXISTS",))

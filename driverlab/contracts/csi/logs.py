@@ -8,11 +8,10 @@ from datetime import UTC, datetime
 from typing import Any
 
 from driverlab.components import proxying
-from driverlab.contracts.csi import rules
-from driverlab.contracts.csi.model import Breach
 from driverlab.credentials import parts_of
 from driverlab.errors import EnvironmentFailure
 from driverlab.kube import KubeError
+from driverlab.plans.target import Target
 from driverlab.redaction import Redactor
 from driverlab.scenario.checks.probes import CannotObserve
 from driverlab.scenario.cluster.logs import folder_of
@@ -81,8 +80,8 @@ def leaks_of(description: str, name: str, value: str, *, is_credential: bool = F
     ]
 
 
-def judge(hits: Iterable[str], leaks: Sequence[Leak], redactor: Redactor) -> Iterator[Breach]:
-    """Yield one violation for each container and secret. Each hit is a container's name and a line of its log."""
+def found_in(hits: Iterable[str], leaks: Sequence[Leak], redactor: Redactor) -> Iterator[dict[str, Any]]:
+    """Yield one line for each container and secret. Each hit is a container's name and a line of its log."""
     found: dict[tuple[str, str], tuple[bool, str]] = {}
     for container, _, line in (hit.partition(" ") for hit in hits):
         for leak in leaks if container != proxying.CONTAINER else ():
@@ -91,9 +90,8 @@ def judge(hits: Iterable[str], leaks: Sequence[Leak], redactor: Redactor) -> Ite
             if is_news and leak.sought.found_in(line):
                 found[container, leak.description] = leak.is_credential, line
     for (container, description), (is_credential, line) in found.items():
-        rule = rules.LOGS_CREDENTIALS if is_credential else rules.LOGS_SECRET_DATA
         seen = redactor.text(line.split(" ", 3)[-1])[: 2 * WIDTH]
-        yield Breach(rule, f"The container {container} logs {description}.", seen=seen, fatal=False)
+        yield {"container": container, "secret": description, "credential": is_credential, "line": seen}
 
 
 class SecretSearch:
@@ -107,7 +105,7 @@ class SecretSearch:
     def has_any(self) -> bool:
         return bool(self._leaks)
 
-    def breaches(self) -> Iterator[Breach]:
+    def search(self, target: Target) -> None:
         place, agents = self._driver.place, self._driver.proxies.agents()
         for agent in agents:
             with suppress(CannotObserve, KubeError):
@@ -115,11 +113,17 @@ class SecretSearch:
                     self._learn(passed)
         leaks = [leak for each in self._leaks.values() for leak in each]
         clues = "\n".join(sorted({clue for leak in leaks for clue in leak.sought.clues()}))
-        for pod in (agent.pod for agent in agents if leaks):
-            with suppress(EnvironmentFailure):
-                machine = place.cluster.node(pod["spec"]["nodeName"])
-                hits = machine.check("sh", "-c", SEARCH, folder_of(pod), stdin=clues.encode())
-                yield from judge(hits.split("\n"), leaks, place.history.redactor)
+        if not leaks:
+            return
+        hits: list[str] = []
+        for agent in agents:
+            try:
+                machine = place.cluster.node(agent.pod["spec"]["nodeName"])
+                hits += machine.check("sh", "-c", SEARCH, folder_of(agent.pod), stdin=clues.encode()).split("\n")
+            except EnvironmentFailure as error:
+                target.record_blind("log", f"the driver's log could not be searched: {error}")
+        found = list(found_in(hits, leaks, place.history.redactor))
+        target.record("log", found, sought={leak.is_credential for leak in leaks})
 
     def _learn(self, passed: Mapping[str, str]) -> None:
         name, value = passed["name"], passed["value"]

@@ -1,12 +1,14 @@
-"""Judging each call as it returns, while its reply is held."""
+"""Looking at the node as each call returns, while its reply is held."""
 
 import threading
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass
 
-from driverlab.contracts.csi import looks
-from driverlab.contracts.csi.model import MOUNTING, UNMOUNTING, Breach, Look, VolumeModel, path_of
+from driverlab.contracts.csi import observe
+from driverlab.contracts.csi.calls import CHANGING, MOUNTING, UNMOUNTING, path_of
+from driverlab.contracts.csi.observe import PathState
 from driverlab.errors import EnvironmentFailure
 from driverlab.kube import KubeError
 from driverlab.scenario.checks.probes import CannotObserve
@@ -22,13 +24,22 @@ POLL_SECONDS, RETRY_SECONDS = 5, 0.2
 UNREACHABLE = (CannotObserve, KubeError, EnvironmentFailure)
 
 
-class Monitor:
-    """A thread for each proxy. What they find waits in `breaches` for the scenario's own thread."""
+@dataclass(frozen=True)
+class Answered:
+    call: Call
+    number: int
+    """Which of the call's answers it is."""
+    path: PathState | None = None
+    blind: str | None = None
 
-    def __init__(self, proxies: Proxies, model: VolumeModel) -> None:
-        self.proxies, self.model = proxies, model
-        self.breaches: deque[Breach] = deque()
-        self._judged: set[tuple[str, int]] = set()
+
+class Monitor:
+    """A thread for each proxy. What they see waits in `pending` for the scenario's own thread."""
+
+    def __init__(self, proxies: Proxies, calm_since: Callable[[], float]) -> None:
+        self.proxies, self._calm_since = proxies, calm_since
+        self.pending: deque[Answered] = deque()
+        self._seen: set[tuple[str, int]] = set()
         self._followed: set[str] = set()
         self._lock, self._stopped = threading.Lock(), threading.Event()
         self._mistake: Exception | None = None
@@ -46,14 +57,14 @@ class Monitor:
 
     def raise_own_mistake(self) -> None:
         if self._mistake:
-            raise EnvironmentFailure(f"driverlab could not judge the calls: {self._mistake!r}") from self._mistake
+            raise EnvironmentFailure(f"driverlab could not follow the calls: {self._mistake!r}") from self._mistake
 
     def catch_up(self) -> None:
-        """Judge all that has been answered by now."""
+        """Take in all that has been answered by now."""
         for agent in self.proxies.agents():
             with suppress(*UNREACHABLE):
                 self.proxies.fetch(agent)
-                self._judge_new(agent)
+                self._take_new(agent)
 
     def _rule(self) -> dict[str, object]:
         return {"name": RULE, "methods": ON_NODE, "action": "pause-after", "times": None, "seconds": PAUSE_SECONDS}
@@ -71,13 +82,13 @@ class Monitor:
         uid, armed = agent.pod["metadata"]["uid"], None
         while not self._stopped.is_set() and any(a.pod["metadata"]["uid"] == uid for a in self.proxies.agents()):
             try:
-                life = self.proxies.fetch(agent, wait=POLL_SECONDS if armed else 0)
+                instance = self.proxies.fetch(agent, wait=POLL_SECONDS if armed else 0)
                 if self._stopped.is_set():
                     break
-                if life != armed:
+                if instance != armed:
                     agent.call("add_rule", **self._rule())
-                    armed = life
-                self._judge_new(agent)
+                    armed = instance
+                self._take_new(agent)
             except UNREACHABLE:
                 armed = None
                 self._stopped.wait(RETRY_SECONDS)
@@ -86,39 +97,46 @@ class Monitor:
                 return
         self._followed.discard(uid)
 
-    def _judge_new(self, agent: Agent) -> None:
-        node = agent.pod["spec"]["nodeName"]
+    def _take_new(self, agent: Agent) -> None:
         with self._lock:
             fresh = [
                 (call, number)
                 for call in self.proxies.recorded()
+                if call["method"] in CHANGING and self.proxies.is_through(call, agent)
                 for number in range(len(call.get("answers", [])))
-                if (call["id"], number) not in self._judged and self.proxies.is_through(call, agent)
+                if (call["id"], number) not in self._seen
             ]
             fresh.sort(key=lambda pair: pair[0]["answers"][pair[1]].get("ended", 0))
             latest = [call for call, n in fresh if call["method"] in ON_NODE and n == len(call["answers"]) - 1]
-            seen = self._look(agent, node, latest) if latest else {}
+            paths, blind = self._look(agent, latest) if latest else ({}, None)
             for call, number in fresh:
-                self._judged.add((call["id"], number))
-                look = seen.get(call["id"]) if number == len(call["answers"]) - 1 else None
-                self.breaches += self.model.judge(call, call["answers"][number], look)
+                self._seen.add((call["id"], number))
+                if call in latest and number == len(call["answers"]) - 1:
+                    self.pending.append(Answered(call, number, paths.get(call["id"]), blind))
+                else:
+                    self.pending.append(Answered(call, number))
 
-    def _look(self, agent: Agent, node: str, calls: list[Call]) -> dict[str, Look]:
-        """Only what is safe to judge: the reply was held meanwhile, or no other call for the path has come."""
-        found = {}
-        taken = looks.look_at(self.proxies.place.cluster.node(node), [path_of(call) for call in calls])
+    def _look(self, agent: Agent, calls: list[Call]) -> tuple[dict[str, PathState], str | None]:
+        """Return the paths that are safe to judge, or why the node could not be seen."""
+        node, taken, blind = agent.pod["spec"]["nodeName"], [], None
+        try:
+            taken = observe.states_of(self.proxies.place.cluster.node(node), [path_of(call) for call in calls])
+        except UNREACHABLE as error:
+            # A node that a fault has taken down cannot be looked at, and that hides nothing of the driver's.
+            if self._calm_since() < calls[0]["began"]:
+                blind = f"{node} could not be looked at after {calls[0]['method']}: {error}"
         held = ["paused" in call and agent.call("proceed", call_id=call["id"], paused=call["paused"]) for call in calls]
         if not all(held):
             self.proxies.fetch(agent)
-        for call, look, was_held in zip(calls, taken, held, strict=True):
-            if was_held:
-                found[call["id"]] = look
-            elif self._is_last_word(call):
-                found[call["id"]] = replace(look, held=False)
-        return found
+        found = {
+            call["id"]: PathState(kind=path["kind"], mounts=path["mounts"], held=bool(was_held))
+            for call, path, was_held in zip(calls, taken, held, strict=False)
+            if was_held or self._is_last_word(call)
+        }
+        return found, blind
 
     def _is_last_word(self, call: Call) -> bool:
         same_path = [other for other in self.proxies.recorded() if path_of(other) == path_of(call)]
         last = same_path[-1]
         settled = last["id"] == call["id"] and "ended" in last and len(last["answers"]) == len(call["answers"])
-        return settled and not self.model.was_disturbed(call["began"])
+        return settled and self._calm_since() < call["began"]

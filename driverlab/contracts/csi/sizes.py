@@ -2,10 +2,10 @@
 
 import pytest
 
-from driverlab.contracts.csi import looks, rules
-from driverlab.contracts.csi.life import DEVICE, FOLDER, Life, Variant, require_provisioned
-from driverlab.contracts.csi.model import EXPANDING, TRANSIENT, Breach, path_of
-from driverlab.contracts.csi.subject import Subject
+from driverlab.contracts.csi import observe
+from driverlab.contracts.csi.calls import EXPANDING, path_of
+from driverlab.contracts.csi.target import CsiTarget
+from driverlab.contracts.csi.volume import DEVICE, DIRECTORY, Variant, Volume, require_provisioned
 from driverlab.kube import quantity
 from driverlab.scenario import Probe, at_least
 
@@ -15,32 +15,34 @@ ODD_BYTES = 4099
 CAP_SYS_RESOURCE = 24
 
 
-def require_expansion(subject: Subject) -> None:
-    require_provisioned(subject)
-    if "EXPAND_VOLUME" not in subject.offers.controller | subject.offers.node:
+def require_expansion(target: CsiTarget) -> None:
+    require_provisioned(target)
+    if "EXPAND_VOLUME" not in target.offers.controller | target.offers.node:
         pytest.skip("not offered: the driver does not advertise EXPAND_VOLUME")
-    subject.require_sidecar("resizer")
+    target.require_sidecar("resizer")
 
 
-def can_expand_in_use(subject: Subject) -> bool:
-    offers = subject.offers
+def can_expand_in_use(target: CsiTarget) -> bool:
+    offers = target.offers
     offered = "EXPAND_VOLUME" in offers.controller | offers.node and "OFFLINE" not in offers.plugin
-    return offered and subject.has_sidecar("resizer")
+    return offered and target.has_sidecar("resizer")
 
 
-def size_in_pod(life: Life) -> Probe[int]:
-    if life.block:
-        return life.pod.output("blockdev", "--getsize64", DEVICE).map(int, f"the size of {life.name}'s device")
-    blocks = life.pod.output("stat", "-f", "-c", "%b %S", FOLDER)
-    return blocks.map(lambda text: int(text.split()[0]) * int(text.split()[1]), f"the size of {life.name}'s filesystem")
+def size_in_pod(volume: Volume) -> Probe[int]:
+    if volume.block:
+        return volume.pod.output("blockdev", "--getsize64", DEVICE).map(int, f"the size of {volume.name}'s device")
+    blocks = volume.pod.output("stat", "-f", "-c", "%b %S", DIRECTORY)
+    return blocks.map(
+        lambda text: int(text.split()[0]) * int(text.split()[1]), f"the size of {volume.name}'s filesystem"
+    )
 
 
-def why_not_here(life: Life) -> str | None:
+def why_not_here(volume: Volume) -> str | None:
     """Linux grows a mounted ext filesystem only for a process with CAP_SYS_RESOURCE, which some sandboxes withhold."""
-    node, target = life.lab.node(life.node), path_of(life.last("NodePublishVolume"))
-    mounts = looks.beneath(node.mounts().now(), target)
-    own_ext = mounts and mounts[-1]["type"].startswith("ext") and _is_own_size(life)
-    if not (own_ext and "EXPAND_VOLUME" in life.subject.offers.node):
+    node, target = volume.lab.node(volume.node), path_of(volume.last("NodePublishVolume"))
+    mounts = observe.beneath(node.mounts().now(), target)
+    own_ext = mounts and mounts[-1]["type"].startswith("ext") and _is_own_size(volume)
+    if not (own_ext and "EXPAND_VOLUME" in volume.target.offers.node):
         return None
     bounding = int(node.output("grep", "CapBnd", "/proc/1/status").now().split()[1], 16)
     return (
@@ -50,56 +52,55 @@ def why_not_here(life: Life) -> str | None:
     )
 
 
-def _claimed(life: Life) -> int:
-    assert life.claim
-    return quantity(life.claim.field("status.capacity.storage").now())
+def _claimed(volume: Volume) -> int:
+    assert volume.claim
+    return quantity(volume.claim.field("status.capacity.storage").now())
 
 
-def _is_own_size(life: Life) -> bool:
-    """A volume that is a folder shows the size of the disk around it."""
-    return _claimed(life) / 3 <= size_in_pod(life).now() <= _claimed(life) * 1.5
+def _is_own_size(volume: Volume) -> bool:
+    """A volume that is a directory shows the size of the disk around it."""
+    return _claimed(volume) / 3 <= size_in_pod(volume).now() <= _claimed(volume) * 1.5
 
 
 class Expansion:
     """Making one measures the volume, which needs its pod. It is to be twice as large, and a little more."""
 
-    def __init__(self, life: Life) -> None:
-        assert life.claim
-        self.life, self.claim, self.subject = life, life.claim, life.subject
-        self.claimed, self.measured, self._has_own_size = _claimed(life), size_in_pod(life).now(), _is_own_size(life)
+    def __init__(self, volume: Volume) -> None:
+        assert volume.claim
+        self.volume, self.claim, self.target = volume, volume.claim, volume.target
+        self.claimed, self.measured, self._has_own_size = (
+            _claimed(volume),
+            size_in_pod(volume).now(),
+            _is_own_size(volume),
+        )
         self.wanted = 2 * self.claimed + ODD_BYTES
 
     def ask(self) -> None:
         """Return when the controller has done its part."""
         self.claim.patch({"spec": {"resources": {"requests": {"storage": str(self.wanted)}}}})
-        volume = self.life.lab.object("v1/PersistentVolume", str(self.life.volume_name))
-        self._wait(volume.field("spec.capacity.storage"))
+        persistent = self.volume.lab.object("v1/PersistentVolume", str(self.volume.volume_name))
+        self._wait(persistent.field("spec.capacity.storage"))
 
     def is_done(self) -> None:
         """With a pod running."""
-        life = self.life
+        volume = self.volume
         self._wait(self.claim.field("status.capacity.storage"))
         self._at_staging_path()
         if not self._has_own_size:
-            life.lab.note("Not checked: the size that the pod sees, which is not the volume's own.")
+            self.target.not_checked("the size that the pod sees, which is not the volume's own")
             return
-        # A filesystem keeps some of the new room for itself.
-        least = self.wanted if life.block else self.measured + self.claimed // 2
-        cause = "The expansion was answered OK, but the pod does not have the new size."
-        self.subject.expect(rules.EXPANDS, cause, size_in_pod(life), at_least(least), life.calls, within=5)
+        before = {"claimed": self.claimed, "measured": self.measured, "wanted": self.wanted, "block": volume.block}
+        self.target.observe("size", size_in_pod(volume), within=5, ids=volume.identifiers, **before)
 
     def _at_staging_path(self) -> None:
         """The specification lets NodeExpandVolume come before publishing, when that is the volume's only path."""
-        done = [call for call in self.life.calls(["NodeExpandVolume"]) if call.get("code") == "OK"]
-        if self.life.block or not (done and (staging := done[-1]["request"].get("stagingTargetPath"))):
+        done = [call for call in self.volume.calls(["NodeExpandVolume"]) if call.get("code") == "OK"]
+        if self.volume.block or not (done and (staging := done[-1]["request"].get("stagingTargetPath"))):
             return
-        answer = self.subject.resend(done[-1], {"volumePath": staging})
-        if answer["code"] not in ("OK", *TRANSIENT):
-            cause = "NodeExpandVolume fails when its volume_path is the staging path."
-            seen = f"{answer['code']}: {answer['message']}"
-            self.subject.report(Breach(rules.EXPANDS, cause, seen=seen, fatal=False), self.life.calls())
+        answer = self.target.resend(done[-1], {"volumePath": staging})
+        self.target.record("expansion at the staging path", answer, ids=self.volume.identifiers)
 
     def _wait(self, capacity: Probe[str | None]) -> None:
         size = capacity.map(lambda text: quantity(text or "0"))
         symptom = "the volume is never expanded"
-        self.subject.wait(rules.EXPANDS, symptom, size, at_least(self.wanted), lambda: self.life.calls(EXPANDING))
+        self.target.wait("expansion", symptom, size, at_least(self.wanted), lambda: self.volume.calls(EXPANDING))

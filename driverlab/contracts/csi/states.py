@@ -1,74 +1,69 @@
 """Which operations are possible after which. Nothing here needs a cluster."""
 
-from collections.abc import Mapping, Sequence
+from random import Random
 
-from driverlab.contracts.csi.model import ENDING, STARTING
-from driverlab.contracts.csi.operations import Operation
+from driverlab.contracts.csi.calls import ENDING, STARTING
+from driverlab.plans.contract import State
+from driverlab.plans.plan import Operation
 
-State = Mapping[str, str]
-"""Each volume that exists is "running" or "stopped". A snapshot is listed under "snapshot of NAME"."""
+NAMES = ("a", "b", "c")
+FAULTY_CALLS_SHARE = 0.25
 MOVING = (*STARTING[1:], *ENDING[:-1])
 CALLS = {"start": STARTING, "restore": STARTING, "stop": ENDING[:-1], "delete": ENDING, "move": MOVING, "grow": MOVING}
 
 
-def mistake_in(operation: Operation) -> str | None:
-    """Say why an operation's keys do not fit together, whatever came before it."""
-    do, calls = operation.do, [strike.call for strike in operation.strikes]
-    if not operation.is_on_volume and (keys := operation.model_fields_set - {"do"}):
-        return f"{do} takes no {min(keys)}"
-    if operation.other and (do not in ("start", "restore") or operation.other == operation.volume):
-        return "`other` is for start and restore, and names another volume"
-    if operation.calls and do not in CALLS:
-        return f"{do} makes no call that could be {operation.calls}"
+def mistake_in(line: Operation) -> str | None:
+    do, calls = line.do, [injection.call for injection in line.injections]
+    if line.other == line.volume:
+        return "`other` must name another volume"
     for call in calls:
-        if call not in CALLS.get(do, ()):
-            return f"{do} never makes the call {call}"
+        if call not in CALLS[do]:
+            return f"{do} never makes the call {call}" if call else "each fault needs its call"
         if calls.count(call) > 1:
             return f"{call} can take only one fault in an operation"
-    if any(strike.fault == "overtake" for strike in operation.strikes) and not (do == "start" and operation.other):
+    if any(injection.fault == "overtake" for injection in line.injections) and not (do == "start" and line.other):
         return "overtake is for a start that names the overtaking volume under `other`"
     return None
 
 
-def obstacle(state: State, operation: Operation) -> str | None:
-    """Say why an operation would do nothing in this state."""
-    do, name = operation.do, operation.volume
-    if not operation.is_on_volume:
-        return None
+def obstacle(state: State, line: Operation) -> str | None:
+    """In a state, each of the `volumes` is "running" or "stopped", and `snapshots` names those that have one."""
+    do, name, volumes = line.do, line.volume, state["volumes"]
     if do == "restore":
-        if name in state:
+        if name in volumes:
             return f"the volume {name} exists already"
-        return None if f"snapshot of {operation.other}" in state else f"there is no snapshot of {operation.other}"
+        return None if line.other in state["snapshots"] else f"there is no snapshot of {line.other}"
     if do == "start":
-        if name in state and any(strike.call == "CreateVolume" for strike in operation.strikes):
+        if name in volumes and any(injection.call == "CreateVolume" for injection in line.injections):
             return f"the volume {name} has been created already"
-        return f"the volume {name} is in use already" if state.get(name) == "running" else None
-    if name not in state:
+        return f"the volume {name} is in use already" if volumes.get(name) == "running" else None
+    if name not in volumes:
         return f"there is no volume {name}"
     if do == "snapshot":
-        return f"there is a snapshot of {name} already" if f"snapshot of {name}" in state else None
-    return None if do == "delete" or state[name] == "running" else f"no pod has the volume {name}"
+        return f"there is a snapshot of {name} already" if name in state["snapshots"] else None
+    return None if do == "delete" or volumes[name] == "running" else f"no pod has the volume {name}"
 
 
-def after(state: State, operation: Operation) -> State:
-    do, name = operation.do, operation.volume
-    if do == "delete":
-        return {key: value for key, value in state.items() if key not in (name, f"snapshot of {name}")}
-    if do == "start" and operation.other:
-        return {**state, name: "running", operation.other: "running"}
-    if do == "snapshot":
-        return {**state, f"snapshot of {name}": "ready"}
-    if do in ("start", "restore", "stop"):
-        return {**state, name: "stopped" if do == "stop" else "running"}
-    return state
+def after(state: State, line: Operation) -> State:
+    volumes, snapshots = dict(state["volumes"]), list(state["snapshots"])
+    if line.do == "delete":
+        del volumes[line.volume]
+        snapshots = [name for name in snapshots if name != line.volume]
+    elif line.do == "snapshot":
+        snapshots.append(line.volume)
+    elif line.do in ("start", "restore", "stop"):
+        volumes[line.volume] = "stopped" if line.do == "stop" else "running"
+    if line.do == "start" and line.other:
+        volumes[line.other] = "running"
+    return {**state, "volumes": volumes, "snapshots": snapshots}
 
 
-def possible(operations: Sequence[Operation]) -> list[Operation]:
-    """Return the operations without those that would do nothing."""
-    state: State = {}
-    kept = []
-    for operation in operations:
-        if not obstacle(state, operation):
-            state = after(state, operation)
-            kept.append(operation)
-    return kept
+def propose(random: Random, verbs: list[str]) -> Operation:
+    # Data is what the rest is judged by, so writes come twice as often.
+    do = random.choice([*verbs, "write"])
+    name, other = random.sample(NAMES, 2)
+    faulty = do in ("start", "stop", "move", "delete") and random.random() < FAULTY_CALLS_SHARE
+    calls = random.choice(["repeated", "lost"]) if faulty else None
+    return Operation.model_validate(
+        {"do": do, "volume": name, "other": other if do == "restore" else None, "calls": calls}
+    )

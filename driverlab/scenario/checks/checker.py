@@ -4,17 +4,18 @@ import inspect
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NoReturn, TypeVar
 
 from driverlab.errors import Owner, UsageError
-from driverlab.reports.results import Failure
+from driverlab.reports.results import Failure, RuleResult
 from driverlab.reports.showing import diff, show
 from driverlab.scenario.checks import observations
 from driverlab.scenario.checks.following import DEADLINE, Following, waiting_command
 from driverlab.scenario.checks.matchers import Matcher, is_not
 from driverlab.scenario.checks.observations import Judgement, Observation
 from driverlab.scenario.checks.probes import CannotObserve, Probe, StaleMount, Track
+from driverlab.scenario.checks.record import Fact, Judge, Violation
 from driverlab.scenario.checks.rules import Rule, Severity
 from driverlab.scenario.checks.vacuity import why_vacuous
 from driverlab.scenario.history.entries import CheckData, Entry, StepData
@@ -63,6 +64,11 @@ class Checker:
         self._blocks: Blocks = ()
         self._guards: dict[Following, Blocks] = {}
         self._unchecked: list[str] = []
+        self.judge = Judge()
+        self.after: Callable[[], str | None] = lambda: None
+        """Returns what has been done to the component, for a finding to say."""
+        self.plan: Callable[[], dict[str, Any]] = dict
+        """Returns the fields by which a failure names the plan that leads to it."""
 
     @property
     def notes(self) -> list[str]:
@@ -102,7 +108,20 @@ class Checker:
 
         `measure` records the time since the last action. The deadline stands still while `not_counting` is true.
         """
-        left, cause = scaled(within), self.history.last_cause()
+        cause = self.history.last_cause()
+        check, judgement = self.follow(probe, matcher, within, not_counting)
+        self._conclude(check, judgement, self._blocks)
+        assert judgement.evidence
+        if measure:
+            self.measure(measure, self.history.at(judgement.evidence.time) - cause)
+        value: T = judgement.evidence.value
+        return value
+
+    def follow(
+        self, probe: Probe[Any], matcher: Matcher, within: float, not_counting: Callable[[], bool]
+    ) -> tuple[Following, Judgement]:
+        """Follow a probe until it matches or the time is up, and draw no conclusion from that."""
+        left = scaled(within)
         with self._following(probe, matcher, f"within {left:g} s:", waiting_command) as check:
             while not (match := observations.first_match(check.news(), matcher)) and left > 0:
                 began = time.monotonic()
@@ -114,13 +133,8 @@ class Checker:
                     left -= time.monotonic() - began
             if not match:
                 check.refresh()
-            judgement = observations.judge_eventually([match] if match else list(check.track.observations), matcher)
-            self._conclude(check, judgement, self._blocks)
-        assert judgement.evidence
-        if measure:
-            self.measure(measure, self.history.at(judgement.evidence.time) - cause)
-        value: T = judgement.evidence.value
-        return value
+            seen = [match] if match else list(check.track.observations)
+            return check, observations.judge_eventually(seen, matcher)
 
     def always(self, probe: Probe[Any], matcher: Matcher, *, lasting: float = 0) -> AbstractContextManager[None]:
         """The probe must match for the whole `with` block, and for at least `lasting` seconds."""
@@ -167,27 +181,36 @@ class Checker:
         variety: str | None = None,
         calls: Sequence[str] = (),
         log: Sequence[str] = (),
-        component: str | None = None,
         carry_on: bool = False,
     ) -> None:
         """Say that a rule was broken, where the cause is known. A warning or a known failure does not end the step."""
-        failure = Failure(
-            cause=cause,
-            subject=cause,
-            expected=rule.text,
-            seen=seen,
-            after=after,
-            symptom=symptom,
-            variety=variety,
-            calls=list(calls),
-            log=list(log),
-            component=component,
-            time=round(self.history.now(), 3),
-        )
-        self.history.add(Entry(failure.time, "check", "checks", cause, data=CheckData(verdict="failed", seen=seen)))
-        self._record(failure, (*self._blocks, Block(rule=rule)))
+        violation = Violation(cause, seen, symptom, variety=variety)
+        failure = failure_from(rule, violation, Fact("", time=round(self.history.now(), 3), after=after))
+        failure.calls, failure.log = list(calls), list(log)
+        self.judge.account(rule.id, RuleResult(state="held", evaluations=1))
+        self._report(rule, failure)
         if not (carry_on or rule.severity == Severity.WARNING or self.is_known(rule)):
             raise CheckFailed(self.history.redactor.text(failure.text()), self._blocks)
+
+    def submit(self, fact: Fact, explain: Callable[[Fact, Failure], None] = lambda *_: None) -> None:
+        """Add a fact to the record, and report each rule that it breaks. `explain` adds evidence to a failure."""
+        step = " > ".join(_titles(self._blocks)) or None
+        fact = replace(fact, time=round(self.history.now(), 3), step=step, after=self.after())
+        number, fatal = len(self.judge.record.facts), []
+        for rule, violation in self.judge.add(fact):
+            failure = failure_from(rule, violation, fact, number)
+            if failure.identity() not in map(Failure.identity, (*self.failures, *self.warnings)):
+                explain(fact, failure)
+            self._report(rule, failure)
+            if violation.fatal and rule.severity == Severity.FAILURE:
+                fatal.append(failure)
+        if fatal:
+            raise CheckFailed(self.history.redactor.text(fatal[0].text()), self._blocks)
+
+    def _report(self, rule: Rule, failure: Failure) -> None:
+        outcome = CheckData(verdict="failed", seen=failure.seen)
+        self.history.add(Entry(failure.time, "check", "checks", failure.subject, data=outcome))
+        self._record(failure, (*self._blocks, Block(rule=rule)))
 
     def give_up(self) -> NoReturn:
         """End the step, after a known failure that leaves nothing to go on with."""
@@ -288,6 +311,10 @@ class Checker:
     def _raise_unless_passed(
         self, subject: str, expected: str, matcher: Matcher, judgement: Judgement, blocks: Blocks
     ) -> None:
+        if rule := _rule_of(blocks):
+            blind = RuleResult(state="not-checked", reason=f"{subject} could not be seen", blind=True)
+            seen = RuleResult(state="held", evaluations=1)
+            self.judge.account(rule.id, blind if judgement.verdict == "inconclusive" else seen)
         if judgement.verdict != "passed":
             failure = failure_of(self.history, subject, expected, matcher, judgement)
             self._record(failure, blocks)
@@ -298,13 +325,36 @@ class Checker:
 
     def _record(self, failure: Failure, blocks: Blocks) -> None:
         failure.step = " > ".join(_titles(blocks)) or None
+        failure.after = failure.after or self.after()
         failure.stricter = any(block.stricter for block in blocks)
         if rule := _rule_of(blocks):
             failure.rule, failure.rule_id = rule.cited(), rule.id
         recorded = self.warnings if rule and rule.severity == Severity.WARNING else self.failures
         if not (failure.cause and failure.identity() in map(Failure.identity, recorded)):
             recorded.append(failure)
+            for name, value in self.plan().items() if failure.cause and recorded is self.failures else ():
+                setattr(failure, name, value)
             self.explain(failure)
+
+
+def failure_from(rule: Rule, violation: Violation, fact: Fact, number: int | None = None) -> Failure:
+    """Describe a violation. `number` is the place of its fact in the record."""
+    return Failure(
+        rule=rule.cited(),
+        rule_id=rule.id,
+        component=fact.context.get("component"),
+        cause=violation.cause,
+        subject=violation.cause,
+        expected=rule.text,
+        seen=violation.seen,
+        diff=violation.diff,
+        symptom=violation.symptom,
+        variety=violation.variety,
+        after=fact.after,
+        step=fact.step,
+        time=fact.time,
+        fact=number,
+    )
 
 
 def failure_of(history: History, subject: str, expected: str, matcher: Matcher, judgement: Judgement) -> Failure:

@@ -1,7 +1,6 @@
 import itertools
 
 import pytest
-
 from driverlab.contracts.csi.model import Look, VolumeModel, gist, is_backing_off, lasting_refusal, was_cut_short
 
 TARGET = {"volumeId": "v", "targetPath": "/t"}

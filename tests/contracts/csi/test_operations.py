@@ -2,13 +2,13 @@ from fnmatch import fnmatchcase
 from unittest.mock import MagicMock
 
 import pytest
+from driverlab.contracts.csi.strikes import steps_of
 
 from development.mutants import SPECIMEN, defect_sources
 from driverlab.components import defects
 from driverlab.contracts import all_rules
 from driverlab.contracts.csi import arguments, growth, trials
 from driverlab.contracts.csi.capabilities import Capabilities
-from driverlab.contracts.csi.strikes import steps_of
 from driverlab.errors import EnvironmentFailure
 from driverlab.redaction import Redactor
 from driverlab.scenario.csi.checked import Checked

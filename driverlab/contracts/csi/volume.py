@@ -1,4 +1,4 @@
-"""One volume's life: its claim, the pods that use it, and its end."""
+"""One volume's lifecycle: its claim, the pods that use it, and its end."""
 
 import copy
 from collections.abc import Mapping, Sequence
@@ -8,14 +8,15 @@ from typing import Any
 
 import pytest
 
-from driverlab.contracts.csi import looks, rules
-from driverlab.contracts.csi.model import ENDING, STARTING, path_of
-from driverlab.contracts.csi.subject import Subject, volumes_of
+from driverlab.contracts.csi import observe
+from driverlab.contracts.csi.calls import ENDING, OPPOSITES, STARTING, path_of, volumes_of
+from driverlab.contracts.csi.rules.data import MARK
+from driverlab.contracts.csi.target import CsiTarget
 from driverlab.kube import Object, name_of
-from driverlab.scenario import Call, CannotObserve, Handle, Pod, Probe, Rule, equals, one_of, sampled, satisfies
+from driverlab.scenario import Call, CannotObserve, Handle, Pod, Probe, equals, one_of, sampled
 from driverlab.scenario.cluster.mounts import Mount
 
-FOLDER, DEVICE, MARK = "/data", "/dev/data", "driverlab-mark"
+DIRECTORY, DEVICE = "/data", "/dev/data"
 HOSTNAME = "kubernetes.io/hostname"
 CLASS = "storage.k8s.io/v1/StorageClass"
 CONTENT_SECONDS = 10
@@ -30,15 +31,15 @@ class Variant:
     parameters: Mapping[str, str] = field(default_factory=dict)
 
 
-class Life:
-    """Making one creates its claim, and waits for nothing. With `sharing`, it uses another life's volume."""
+class Volume:
+    """Making one creates its claim, and waits for nothing. With `sharing`, it uses another one's claim."""
 
-    def __init__(self, subject: Subject, variant: Variant | None = None, *, sharing: "Life | None" = None) -> None:
-        self.subject, self.lab, self.name = subject, subject.lab, f"user-{next(subject.numbers)}"
-        volume = subject.volume
+    def __init__(self, target: CsiTarget, variant: Variant | None = None, *, sharing: "Volume | None" = None) -> None:
+        self.target, self.lab, self.name = target, target.lab, f"user-{next(target.numbers)}"
+        volume = target.sample
         self.source = copy.deepcopy(volume.volume or {})
-        self.block = subject.is_block
-        self.node = subject.node.name
+        self.block = target.is_block
+        self.node = target.node.name
         self.claim: Handle | None = None
         self.volume_name: str | None = None
         self.identifiers: list[str] = []
@@ -70,23 +71,23 @@ class Life:
         return self.binds_at_once and not self.volume_name
 
     def calls(self, methods: Sequence[str] = ()) -> list[Call]:
-        """Only this volume's."""
-        calls = self.subject.calls_about(self.identifiers)
+        """Return this volume's calls."""
+        calls = self.target.calls_about(self.identifiers)
         return [call for call in calls if call["method"] in methods] if methods else calls
 
     def last(self, method: str) -> Call:
         """The latest call of this method that succeeded."""
-        self.subject.monitor.catch_up()
+        self.target.monitor.catch_up()
         return [call for call in self.calls([method]) if call.get("code") == "OK"][-1]
 
     def volume_ids(self) -> list[str]:
         return sorted({volume for call in self.calls() for volume in volumes_of(call)})
 
     def mounts(self) -> list[Mount]:
-        """Those at its target, as its node has them, the topmost last."""
-        return looks.beneath(self.lab.node(self.node).mounts().now(), path_of(self.last("NodePublishVolume")))
+        """Return the mounts at its target, as its node has them, the topmost last."""
+        return observe.beneath(self.lab.node(self.node).mounts().now(), path_of(self.last("NodePublishVolume")))
 
-    def start(self, node: str | None = None, *, read_only: bool = False, sub_path: str = "", **spec: Any) -> "Life":
+    def start(self, node: str | None = None, *, read_only: bool = False, sub_path: str = "", **spec: Any) -> "Volume":
         """Create a pod that uses the volume. Only a claim that binds at once is waited for, to learn where it is."""
         if self.awaits_binding:
             self.is_bound()
@@ -99,7 +100,7 @@ class Life:
         labels = (self.lab.api.get("v1/Node", self.node) or {})["metadata"]["labels"]
         name = f"{self.name}-{len(self.pod_uids) + 1}" if self.pod_uids else self.name
         manifest = self.lab.pod_manifest(
-            name, mounts={FOLDER: source}, nodeSelector={HOSTNAME: labels[HOSTNAME]}, **spec
+            name, mounts={DIRECTORY: source}, nodeSelector={HOSTNAME: labels[HOSTNAME]}, **spec
         )
         container = manifest["spec"]["containers"][0]
         if self.block:
@@ -114,36 +115,39 @@ class Life:
     def is_bound(self) -> None:
         assert self.claim
         phase = self.claim.field("status.phase")
-        self.subject.wait(rules.USABLE, "the claim is never bound", phase, equals("Bound"), self._starting)
+        self.target.wait("use", "the claim is never bound", phase, equals("Bound"), self._starting)
         self._learn_volume()
 
-    def is_running(self, *, filled: bool = True) -> "Life":
-        subject = self.subject
-        subject.wait(rules.USABLE, "the pod never starts", self.pod.ready(), equals(True), self._starting)
+    def is_running(self, *, filled: bool = True) -> "Volume":
+        target = self.target
+        target.wait("use", "the pod never starts", self.pod.ready(), equals(True), self._starting)
         self._learn_volume()
-        subject.asked.usable.add(subject.volume.name)
-        subject.monitor.catch_up()
-        subject.judge_pending()
+        target.asked.usable.add(target.sample.name)
+        target.monitor.catch_up()
+        target.record_answers()
         self._learn_loops()
-        if filled and (expected := set(subject.volume.expect_files)):
-            rule = rules.RETRY_COMPLETES if subject.done else rules.USABLE
-            includes = satisfies(f"including {sorted(expected)}", lambda files: expected <= files.keys())
-            cause = "NodePublishVolume answered OK, but the volume lacks its files."
-            subject.expect(rule, cause, self.content(), includes, self.calls, within=CONTENT_SECONDS)
+        if filled and target.sample.expect_files:
+            self.observe_file_names("retry" if target.done else "clean", within=CONTENT_SECONDS)
         return self
+
+    def observe_file_names(self, occasion: str, *, within: float = 0) -> None:
+        names, expected = self.content().map(sorted), self.target.sample.expect_files
+        self.target.observe(
+            "file names", names, within=within, expected=expected, occasion=occasion, ids=self.identifiers
+        )
 
     def runs_again(self) -> None:
         """After its node has booted. The pod's status may be the old one, so a command in it is the proof."""
-        self.subject.component.wait_until_ready()
+        self.target.component.wait_until_ready()
         answers = sampled(f"whether {self.pod.label} runs again", self._runs, every=0.3)
-        self.subject.wait(rules.USABLE, "the pod never starts again", answers, equals(True), self._starting)
+        self.target.wait("use", "the pod never starts again", answers, equals(True), self._starting)
 
     def reachable_nodes(self) -> list[str]:
         """The driver's nodes on which the bound volume can be used."""
         volume = self.volume_name and self.lab.api.get("v1/PersistentVolume", self.volume_name)
         terms = volume["spec"].get("nodeAffinity", {}).get("required", {}).get("nodeSelectorTerms") if volume else None
         labels = {name_of(node): node["metadata"]["labels"] for node in self.lab.api.select("v1/Node")}
-        return [name for name in self.subject.nodes if not terms or any(_fits(term, labels[name]) for term in terms)]
+        return [name for name in self.target.nodes if not terms or any(_fits(term, labels[name]) for term in terms)]
 
     def access_modes(self) -> list[str]:
         volume = self.volume_name and self.lab.api.get("v1/PersistentVolume", self.volume_name)
@@ -160,14 +164,14 @@ class Life:
                 lambda text: {MARK: text.partition("\0")[0]} if text[:1] != "\0" else {},
                 f"the start of {self.name}'s device",
             )
-        changing = self.subject.volume.content == "changing"
-        files = self.pod.files(FOLDER)
+        changing = self.target.sample.content == "changing"
+        files = self.pod.files(DIRECTORY)
         return files.map(lambda found: {k: "(changing)" if changing and k != MARK else v for k, v in found.items()})
 
     def mark(self, text: str = "") -> bool:
         """Write and sync a line, where the volume can be written, so that an empty volume differs from a lost one."""
-        target = f"{DEVICE} bs=4096 conv=sync,fsync" if self.block else f"{FOLDER}/{MARK} conv=fsync"
-        sync_folder = "" if self.block else f" && sync {FOLDER}"
+        target = f"{DEVICE} bs=4096 conv=sync,fsync" if self.block else f"{DIRECTORY}/{MARK} conv=fsync"
+        sync_folder = "" if self.block else f" && sync {DIRECTORY}"
         line = text or f"{self.lab.namespace} {self.name}"
         if self.pod.run("sh", "-c", f'echo "$0" | dd of={target}{sync_folder}', line, check=False).status:
             return False
@@ -178,15 +182,17 @@ class Life:
         """Mark the volume, and give what it then holds."""
         self.mark()
         if not (content := self.content().now()):
-            self.lab.note("Not checked: the volume's content, since it is empty and cannot be written.")
+            self.target.not_checked("the volume's content, since it is empty and cannot be written")
         return content
 
-    def holds(self, content: Mapping[str, Any], rule: Rule, cause: str) -> None:
-        self.subject.expect(rule, cause, self.content(), equals(content), self.calls, within=CONTENT_SECONDS)
+    def observe_content(self, across: str, before: Mapping[str, Any], foreign: Sequence[str] = ()) -> None:
+        """Record its files, with those from before an event, and the marks that were written to other volumes."""
+        about = {"across": across, "before": before, "foreign": foreign, "ids": self.identifiers}
+        self.target.observe("content", self.content(), within=CONTENT_SECONDS, **about)
 
     def lasting(self, content: Mapping[str, Any]) -> dict[str, Any]:
         """What a pod wrote to a volume of its own need not outlive it."""
-        return {name: data for name, data in content.items() if name != MARK or not self.subject.volume.volume}
+        return {name: data for name, data in content.items() if name != MARK or not self.target.sample.volume}
 
     def begin_stopping(self) -> None:
         self._learn_volume()
@@ -194,12 +200,12 @@ class Life:
 
     def has_stopped(self, *, alone: bool = True) -> None:
         """The pod is gone, and unless another uses the volume, so are its staging and its attachment."""
-        subject = self.subject
-        subject.wait(rules.RELEASES, "the pod never ends", self.pod.exists(), equals(False), self._ending)
+        target = self.target
+        target.wait("release", "the pod never ends", self.pod.exists(), equals(False), self._ending)
         self._pod = None
         if alone:
             undone = sampled(f"what is left to undo of {self.name}", self._left_to_undo, every=0.05)
-            subject.wait(rules.RELEASES, "the volume is never released", undone, equals([]), self._ending)
+            target.wait("release", "the volume is never released", undone, equals([]), self._ending)
 
     def stop(self, *, alone: bool = True) -> None:
         self.begin_stopping()
@@ -219,7 +225,7 @@ class Life:
             self.lab.delete(self.claim)
 
     def is_deleted(self) -> bool:
-        """False if the volume is retained."""
+        """Wait until its PersistentVolume has gone. Return False if the volume was retained."""
         self._learn_volume()
         if not self.volume_name:
             return True
@@ -227,18 +233,16 @@ class Life:
         retained = volume.field("spec.persistentVolumeReclaimPolicy").now() == "Retain"
         symptom = "the volume is never deleted"
         if retained:
-            self.subject.wait(
-                rules.RELEASES, symptom, volume.field("status.phase"), one_of("Released", None), self._ending
-            )
+            self.target.wait("release", symptom, volume.field("status.phase"), one_of("Released", None), self._ending)
             self.lab.delete(volume)
-        self.subject.wait(rules.RELEASES, symptom, volume.exists(), equals(False), self._ending)
+        self.target.wait("release", symptom, volume.exists(), equals(False), self._ending)
         return not retained
 
     def set_aside(self) -> None:
-        """After its failure: keep its calls from the driver, and from the holds of other lives."""
+        """After its failure: keep its calls from the driver, and from the holds of other volumes."""
         if identifiers := self.volume_ids():
-            self.subject.ignored += identifiers
-            self.subject.driver.fail([*STARTING, *ENDING], matching=identifiers, times=None, optional=True)
+            self.target.ignored += identifiers
+            self.target.driver.fail([*STARTING, *ENDING], matching=identifiers, times=None, optional=True)
         self.lab.delete(*filter(None, (self._pod, self.claim)))
 
     def _runs(self) -> bool:
@@ -264,7 +268,7 @@ class Life:
         return [call for call in calls if call["method"] in methods and call["began"] > turn]
 
     def _left_to_undo(self) -> list[str]:
-        undoing = dict(zip(STARTING[1:3], ENDING[2:0:-1], strict=True))
+        undoing = {method: OPPOSITES[method] for method in ("ControllerPublishVolume", "NodeStageVolume")}
         left = set()
         for call in (call for call in self.calls() if call.get("code") == "OK" and call["began"] > self._lost_at):
             place = call["request"].get("nodeId", call["node"])
@@ -283,12 +287,12 @@ class Life:
             self.identifiers.append(f'"{volume["spec"].get("csi", {}).get("volumeHandle", self.volume_name)}"')
 
     def _learn_loops(self) -> None:
-        files = looks.parse_loops(self.lab.node(self.node).output("sh", "-c", looks.LOOPS).now())
+        files = observe.parse_loops(self.lab.node(self.node).output("sh", "-c", observe.LOOPS).now())
         names = self.volume_ids() if files else []
         self.loops |= {attachment for attachment, file in files.items() if any(name in file for name in names)}
 
     def _make_claim(self, variant: Variant) -> None:
-        volume = self.subject.volume
+        volume = self.target.sample
         spec = {**(volume.claim or {}), **variant.claim}
         if volume.persistent_volume:
             spec["volumeName"] = self._apply(
@@ -296,7 +300,7 @@ class Life:
             ).name
             spec.setdefault("storageClassName", volume.persistent_volume.get("storageClassName", ""))
             self.binds_at_once = True
-        elif storage_class := class_of(self.subject):
+        elif storage_class := class_of(self.target):
             self.binds_at_once = storage_class.get("volumeBindingMode") != "WaitForFirstConsumer"
             if variant.storage_class or variant.parameters:
                 changes = {"metadata": {"name": self.lab.unique(self.name)}, **variant.storage_class}
@@ -314,19 +318,19 @@ class Life:
         return str((self.lab.api.current(handle.manifest) or {})["metadata"]["uid"])
 
 
-def class_of(subject: Subject) -> Object | None:
+def class_of(target: CsiTarget) -> Object | None:
     """The StorageClass of the sample claim: the one that it names, or the default."""
-    name = (subject.volume.claim or {}).get("storageClassName")
-    for each in subject.lab.api.select(CLASS):
+    name = (target.sample.claim or {}).get("storageClassName")
+    for each in target.lab.api.select(CLASS):
         default = each["metadata"].get("annotations", {}).get("storageclass.kubernetes.io/is-default-class") == "true"
         if name_of(each) == name or (name is None and default):
             return each
     return None
 
 
-def require_provisioned(subject: Subject) -> None:
-    if not subject.volume.claim or subject.volume.persistent_volume:
-        pytest.skip("only a claim that is provisioned has this")
+def require_provisioned(target: CsiTarget) -> None:
+    if not target.sample.claim or target.sample.persistent_volume:
+        pytest.skip("not offered: the sample volume is not a claim that is provisioned")
 
 
 def _fits(term: Object, labels: Mapping[str, str]) -> bool:

@@ -1,4 +1,7 @@
-"""The rules of the CSI contract. The specification is cited only for what it says."""
+"""The rules of the CSI contract. The specification is cited only for what it says.
+
+The modules of this package hold the functions that judge a record by them.
+"""
 
 from driverlab.scenario.checks.rules import PRACTICE, Rule, Severity
 
@@ -22,7 +25,7 @@ ERROR_FORM = _rule("error-form", "An error has a message, and no details.", MUST
 ERROR_LEAVES_NOTHING = _rule("error-leaves-nothing", "A publish that fails for good leaves no mount.", KUBERNETES)
 CAPACITY = _rule("capacity", "A volume is at least as large as was required, and no larger than the limit.", MUST)
 
-# A volume's life.
+# A volume's lifecycle.
 USABLE = _rule("volume-usable", "A volume can be made and published, and a pod can use it.", KUBERNETES)
 ANSWERS = _rule("answers", "A call is answered.", KUBERNETES)
 RETRY_SUCCEEDS = _rule("retry-succeeds", "Once a fault is over, a call that is retried succeeds.", KUBERNETES)
@@ -39,7 +42,7 @@ LEAKS_VOLUME = _rule(
     "leaks-volume", "Each volume that is created is deleted with its claim, unless retained.", KUBERNETES
 )
 LEAKS_MOUNT = _rule("leaks-mount", "Unpublishing and unstaging leave no mount of the volume.", MUST)
-LEAKS_FOLDER = _rule("leaks-folder", "A deleted volume leaves no folder of its own on the node.", KUBERNETES)
+LEAKS_FOLDER = _rule("leaks-folder", "A deleted volume leaves no directory of its own on the node.", KUBERNETES)
 LEAKS_LOOP = _rule("leaks-loop-device", "A deleted volume leaves no loop device.", KUBERNETES)
 GROWTH = _rule("growth", "Processes and descriptors do not pile up from one volume to the next.", PRACTICE)
 MEMORY = _rule("memory-growth", "Memory does not pile up from one volume to the next.", PRACTICE, Severity.WARNING)

@@ -1,8 +1,8 @@
-"""Looking at a node from the outside of the driver. None of this enters the history."""
+"""Looking at a node from outside the driver."""
 
 from collections.abc import Sequence
+from typing import TypedDict
 
-from driverlab.contracts.csi.model import Look
 from driverlab.providers.protocol import Machine
 from driverlab.scenario.cluster.mounts import Mount, parse_mounts
 
@@ -35,10 +35,21 @@ def parse_loops(text: str) -> dict[str, str]:
     return dict(line.split("\t", 1) for line in text.splitlines())
 
 
-def look_at(machine: Machine, paths: Sequence[str]) -> list[Look]:
+class PathState(TypedDict):
+    """A call's target or staging path, as its node showed it just after the answer."""
+
+    kind: str
+    """One of absent, empty, filled and link-or-device."""
+    mounts: list[Mount]
+    held: bool
+    """The reply was still held, so Kubernetes had changed nothing."""
+
+
+def states_of(machine: Machine, paths: Sequence[str]) -> list[PathState]:
     table, _, kinds = machine.check("sh", "-c", KINDS, "sh", *paths).partition("\n\n")
     mounts = parse_mounts(table)
-    return [Look(kind, beneath(mounts, path)) for path, kind in zip(paths, kinds.split(), strict=True)]  # type: ignore[arg-type]
+    pairs = zip(paths, kinds.split(), strict=True)
+    return [PathState(kind=kind, mounts=beneath(mounts, path), held=True) for path, kind in pairs]
 
 
 def beneath(mounts: Sequence[Mount], path: str) -> list[Mount]:

@@ -8,11 +8,11 @@ from driverlab.reports.results import Failure
 
 
 @dataclass(frozen=True)
-class Claims:
-    folder: Path
+class Locks:
+    directory: Path
 
     def take(self, failure: Failure) -> bool:
-        """False if another worker has it."""
+        """Return False if another worker has it."""
         try:
             self._file(failure).touch(exist_ok=False)
         except FileExistsError:
@@ -23,4 +23,4 @@ class Claims:
         self._file(failure).unlink()
 
     def _file(self, failure: Failure) -> Path:
-        return self.folder / hashlib.sha256(repr(failure.identity()).encode()).hexdigest()
+        return self.directory / hashlib.sha256(repr(failure.identity()).encode()).hexdigest()

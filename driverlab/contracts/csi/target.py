@@ -1,0 +1,242 @@
+"""The driver under test: waiting for it, recording its answers, and the evidence for a finding."""
+
+import itertools
+import json
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+import pytest
+
+from driverlab.components import troubles
+from driverlab.components.model import CsiVolume
+from driverlab.contracts.csi import calls as csi_calls
+from driverlab.contracts.csi import logs, rules
+from driverlab.contracts.csi.calls import OPPOSITES, key_of, volumes_of
+from driverlab.contracts.csi.capabilities import Capabilities
+from driverlab.contracts.csi.monitor import Answered, Monitor
+from driverlab.errors import EnvironmentFailure, UsageError, suggestion
+from driverlab.kube import Object, namespace_of
+from driverlab.plans.target import Checked, Target
+from driverlab.reports.results import UNMOUNTABLE, Failure
+from driverlab.scenario import Call, CannotObserve, Lab, Matcher, Probe
+from driverlab.scenario.checks.record import Fact
+from driverlab.scenario.csi.calls import CHATTER, Answer
+from driverlab.scenario.faults.agents import Agent
+from driverlab.waiting import scaled
+
+MOST_CALLS, MOST_EVENTS = 10, 3
+# Kubernetes' longest back-off, after which it is no excuse.
+LONGEST_BACK_OFF = 320
+IMAGE_SECONDS = 5
+
+
+def sample_of(asked: Checked, name: str | None) -> CsiVolume:
+    csi = asked.component.file.csi
+    samples = {each.name: each for each in csi.volumes} if csi else {}
+    if name not in samples:
+        missing = f"has no sample volume {name}" if name else "needs the name of a sample volume"
+        raise UsageError(f"{asked.component.name} {missing}.", suggestion(name or "", list(samples)))
+    return samples[name]
+
+
+class CsiTarget(Target):
+    """Making one applies the driver's set-up, and from then on every answer is recorded."""
+
+    def __init__(self, lab: Lab, asked: Checked, name: str | None = None) -> None:
+        sample = sample_of(asked, name)
+        if why := asked.unusable.get(sample.name):
+            pytest.skip(f"{UNMOUNTABLE}: {why}")
+        super().__init__(lab, asked, name)
+        self.driver = self.component.driver
+        lab.require(*self.driver.csi.needs, *sample.needs)
+        self.sample = self.driver.filled(sample)
+        self.inline = "csi" in (self.sample.volume or {})
+        template = (self.sample.volume or {}).get("ephemeral", {}).get("volumeClaimTemplate", {}).get("spec", {})
+        self.is_block = (self.sample.claim or template).get("volumeMode") == "Block"
+        self.declared: Object = (lab.api.get("CSIDriver", self.driver.csi.driver) or {"spec": {}})["spec"]
+        mode = "Ephemeral" if self.inline else "Persistent"
+        if mode not in self.declared.get("volumeLifecycleModes", ["Persistent"]):
+            pytest.skip(f"not offered: the CSIDriver object does not list the lifecycle mode {mode}")
+        hosts = {pod.manifest["spec"]["nodeName"] for pod in self.driver.plugin_pods()}
+        self.nodes = [name for name in lab.nodes if name in hosts]
+        if not self.nodes:
+            pytest.skip("the driver runs on no node that takes ordinary pods")
+        self.node = lab.node(self.nodes[0])
+        self.deadline = self.component.deadline("volume", 45)
+        self.secrets = logs.SecretSearch(self.driver, self.driver.set_up())
+        self.setup_secrets = [obj for obj in lab.created if obj["kind"] == "Secret"]
+        self.numbers = itertools.count(1)
+        self.ignored: list[str] = []
+        """The ids of volumes whose failure has been reported already."""
+        self.clean_ends = self.boots = 0
+        self.paused = False
+        """Set by whatever spends time inside a wait, so that it does not count against the driver."""
+        self.withheld_until = 0.0
+        """Until then the driver is meant to refuse its volumes, as while a permission is revoked."""
+        self._images_examined = self._settled = 0.0
+        self._goal = "use"
+        self._tried: set[tuple[str, ...]] = set()
+        self.monitor = Monitor(self.driver.proxies, self.calm_since)
+        lab.checker.pulse_seconds = 0.1
+        lab.checker.invariants.append(self.record_answers)
+        lab.undo.callback(self.monitor.stop)
+        self.monitor.start()
+
+    def calm_since(self) -> float:
+        """Return when the last provoking fault ended, or the present while one is in force."""
+        history, faults = self.lab.history, self.lab.context.provocations
+        ends = [each.end for each in faults if each.end is not None]
+        ends += [self._settled if each.time <= self._settled else history.now() for each in faults if each.end is None]
+        return max(history.began + max(ends, default=-history.began), min(self.withheld_until, time.time()))
+
+    def settle(self) -> None:
+        """The faults in force, such as a lost node, are how things now stand: from here on they excuse no refusal."""
+        self._settled = self.lab.history.now()
+
+    @cached_property
+    def offers(self) -> Capabilities:
+        return Capabilities.ask(self.agent("node"), self.agent("controller"))
+
+    def agent(self, role: str) -> Agent:
+        """Return the proxy of the controller, or of the node plugin on the first node."""
+        separate = role == "controller" and self.driver.csi.controller
+        return self.driver.proxies.agents(*((None, "controller") if separate else (self.node.name, "node")))[0]
+
+    def resend(self, call: Call, changes: Object | None = None, method: str | None = None) -> Answer:
+        """Send a recorded call again, or another with the same fields. It is neither recorded nor judged."""
+        agent = self.driver.proxies.agent_of(call)
+        answer: Answer = agent.call("resend", call_id=call["id"], changes=changes, method=method)
+        return answer
+
+    def has_sidecar(self, name: str) -> bool:
+        """Whether some container of the component is the stock sidecar of this name, or is called after it."""
+        pods = [pod.manifest for pod in self.component.workloads().pods()]
+        containers = [container for pod in pods for container in pod["spec"]["containers"]]
+        return any(name in f"{each['name']} {each['image']} {each.get('command')}" for each in containers)
+
+    def require_sidecar(self, name: str) -> None:
+        if not self.has_sidecar(name):
+            pytest.skip(f"the driver offers this, but its deployment has no {name}")
+
+    @contextmanager
+    def about(self, goal: str) -> Iterator[None]:
+        """In the block, a volume is awaited for the sake of this feature."""
+        self._goal = goal
+        try:
+            yield
+        finally:
+            self._goal = "use"
+
+    def wait(
+        self, goal: str, symptom: str, probe: Probe[Any], matcher: Matcher, calls: Callable[[], list[Call]]
+    ) -> None:
+        """Wait for what these calls should bring about, and record how that ends. Only the driver's time counts."""
+        checker, began, deadline = self.lab.checker, time.time(), scaled(self.deadline)
+        about = {"goal": self._goal if goal == "use" else goal, "symptom": symptom, "deadline": deadline}
+
+        def context(current: list[Call]) -> dict[str, Any]:
+            since = max(self.calm_since(), began - deadline)
+            return {**about, "calls": current, "since": since, "now": time.time(), "faulted": bool(self.done)}
+
+        def not_counting() -> bool:
+            current, paused, self.paused = calls(), self.paused, False
+            if time.time() - max(began, self._images_examined) > IMAGE_SECONDS:
+                self._end_on_missing_image()
+            if checker.judge.would_object(Fact("wait", "waiting", so_far := context(current))):
+                self.record("wait", "waiting", **so_far)
+            recent = any(time.time() - call["began"] < LONGEST_BACK_OFF for call in current)
+            return paused or (recent and csi_calls.is_backing_off(current))
+
+        check, judgement = checker.follow(probe, matcher, self.deadline, not_counting)
+        check.record(self.lab.history, judgement)
+        if judgement.verdict == "inconclusive":
+            raise CannotObserve(f"{probe.description}: {judgement.evidence and judgement.evidence.blind}")
+        if judgement.verdict == "passed":
+            self.record("wait", "done", **context([]))
+        else:
+            self.record("wait", "expired", events=self._warnings_since(began), **context(calls()))
+
+    def calls_about(self, identifiers: Sequence[str]) -> list[Call]:
+        """Return the calls that name one of these, or a volume that such a call named or made."""
+        calls = [call for call in self.driver.proxies.recorded() if call["method"] not in CHATTER]
+        texts = {call["id"]: json.dumps([call["request"], call.get("answers")]) for call in calls}
+        direct = [call for call in calls if any(each in texts[call["id"]] for each in identifiers)]
+        volumes = {volume for call in direct for volume in volumes_of(call)}
+        return [call for call in calls if call in direct or volumes & volumes_of(call)]
+
+    def calls_like(self, call: Call) -> list[Call]:
+        return self.calls_about([f'"{each}"' for each in volumes_of(call)]) or [call]
+
+    def record_answers(self) -> None:
+        self.monitor.raise_own_mistake()
+        while self.monitor.pending:
+            answered = self.monitor.pending.popleft()
+            if not volumes_of(answered.call) & set(self.ignored):
+                self._record_answer(answered)
+
+    def explain(self, fact: Fact, failure: Failure) -> None:
+        """Add the volume's calls, and the driver's log during the call in question."""
+        call = fact.context.get("call")
+        call = call and next((each for each in self.driver.proxies.recorded() if each["id"] == call["id"]), None)
+        related = self.calls_like(call) if call else fact.context.get("calls") or []
+        related = related or self.calls_about(fact.context.get("ids", []))
+        failure.calls = self._listed(related)
+        failure.log = logs.lines_around(self.driver, call or related[-1]) if related else []
+        if failure.rule_id == rules.USABLE.id and failure.variety and self.sample.name not in self.asked.usable:
+            self.asked.unusable[self.sample.name] = f"{related[-1]['method']}: {failure.seen}"
+
+    def _record_answer(self, answered: Answered) -> None:
+        call, answer = answered.call, answered.call["answers"][answered.number]
+        key = key_of(call)
+        about = {
+            "call": {name: call.get(name) for name in ("id", "method", "node", "request", "began")},
+            "key": key,
+            "opposite": key_of(call, OPPOSITES.get(call["method"], "none")),
+        }
+        is_drivers, first_try = not csi_calls.was_cut_short(call, answer), key not in self._tried
+        self._tried.add(key)
+        if answered.blind:
+            self.record_blind("path", answered.blind)
+        try:
+            if answered.path and is_drivers:
+                self.record("path", answered.path, answer=answer, first_try=first_try, inline=self.inline, **about)
+        finally:
+            self.record("answer", answer if is_drivers else None, calm_since=self.calm_since(), **about)
+
+    def _warnings_since(self, began: float) -> list[str]:
+        history = self.lab.history
+        events = [each for each in list(history.entries) if each.kind == "event" and each.data["type"] == "Warning"]
+        recent = [f"{each.lane}: {each.text}" for each in events if history.began + each.time >= began]
+        return list(dict.fromkeys(recent))[-MOST_EVENTS:]
+
+    def _end_on_missing_image(self) -> None:
+        """Some drivers start pods of their own to serve a call. One that lacks its image proves nothing about them."""
+        self._images_examined = time.time()
+        namespaces = {self.lab.namespace, *(namespace_of(pod.manifest) for pod in self.driver.plugin_pods())}
+        for pod in (pod for namespace in namespaces for pod in self.lab.api.select("v1/Pod", namespace)):
+            # An older one serves no call of this scenario. Kubernetes gives the time in whole seconds.
+            if datetime.fromisoformat(pod["metadata"]["creationTimestamp"]).timestamp() < self.lab.history.began - 1:
+                continue
+            for trouble in troubles.missing_images(self.lab.cluster, pod):
+                raise EnvironmentFailure(f"While the driver was awaited, {trouble.text}", trouble.remedy)
+
+    def _listed(self, calls: Sequence[Call]) -> list[str]:
+        lines = []
+        for text, same in itertools.groupby(calls, _line):
+            first, *rest = same
+            times = f"  ({len(rest) + 1} times)" if rest else ""
+            lines.append(f"{first['began'] - self.lab.history.began:5.1f} s  {text}{times}")
+        return lines[-MOST_CALLS:]
+
+
+def _line(call: Call) -> str:
+    answers = [f"{answer['code']} {answer['message'][:160]}".strip() for answer in call.get("answers", [])]
+    if answers and csi_calls.was_cut_short(call, call["answers"][-1]):
+        return f"{call['method']} on {call['node']}: no answer before its caller gave up"
+    outcome = ", then ".join(answers) or ("not delivered" if "ended" in call else "no answer yet")
+    lost = answers and call.get("code") not in (None, call["answers"][-1]["code"])
+    return f"{call['method']} on {call['node']}: {outcome}" + ("  (its caller never saw that)" if lost else "")
