@@ -1,5 +1,6 @@
 """Planting each defect, to show that the scenarios can fail."""
 
+import gzip
 import shutil
 import subprocess
 import sys
@@ -12,14 +13,15 @@ from driverlab import locations
 from driverlab.components import defects
 from driverlab.contracts.choosing import FOLDERS
 from driverlab.errors import UsageError
-from driverlab.files import tail
+from driverlab.files import tail, write_atomically
 from driverlab.progress import say
 from driverlab.reports.results import Result, Results
-from driverlab.runner import launch, selection
+from driverlab.runner import judging, launch, selection
 from driverlab.runner.options import Options
 from driverlab.scenario.declaration import Declaration
 
 REPORTS = Path("driverlab-report/mutants")
+RECORDS = locations.bundled() / "tests/contracts/records/faulty"
 # A run under a defect mostly waits for a deadline, so several fit on two cores.
 AT_ONCE = 3
 # A sound component for each contract, by which its scenarios are listed.
@@ -88,6 +90,17 @@ def verdict_under(result: Result, rule: str | None) -> str:
         return result.verdict
     reported = {each.rule_id for each in (*result.failures, *result.warnings)}
     return "failed" if rule in reported else f"{result.verdict} without {rule}"
+
+
+def store_records() -> None:
+    """Keep, for each defect that names a rule, the record of a scenario in which it broke that rule."""
+    for name, source in defect_sources().items():
+        rule = defects.load(source).breaks
+        for report in (path for path in (REPORTS / name, REPORTS / f"{name}-check") if rule and path.exists()):
+            for result in Results.model_validate_json((report / "results.json").read_bytes()).scenarios:
+                if result.folder and verdict_under(result, rule) == "failed":
+                    record = (report / result.folder / judging.FILE).read_bytes()
+                    write_atomically(RECORDS / f"{name}.json.gz", gzip.compress(record, mtime=0), 0o644)
 
 
 def _scenario(identifier: str) -> str:

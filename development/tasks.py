@@ -9,6 +9,7 @@ from driverlab.tasks.defining import task
 
 ROOT = Path(__file__).resolve().parent.parent
 SOUND_DRIVERS = ("share-driver", "disk-driver", "fixtures/specimen")
+HEADLINE = "share/removal,share/permission-revocation,installer/uninstall-race"
 SOUND_OTHERS = ("ready-webhook", "plugin-installer")
 
 
@@ -28,11 +29,16 @@ def lint() -> None:
 
 
 @task()
-def test(quick: bool = False, full: bool = False) -> None:
-    """Run the tests and the bundled scenarios. --quick: only what needs no cluster. --full: all of `check` too."""
-    call("pytest", "-q", "--numprocesses=2", "--dist=loadfile", *(["-m", "not cluster"] if quick else []))
+def test(quick: bool = False, rest: bool = False, full: bool = False) -> None:
+    """Run the tests that need no cluster, three scenarios, and a short `check` and `explore`.
+
+    --quick: only what needs no cluster. --rest: the other tests and scenarios. --full: both, and all of `check`.
+    """
+    short = "not cluster" if quick else "headline or not cluster"
+    chosen = "" if full else "cluster and not headline" if rest else short
+    call("pytest", "-q", "--numprocesses=2", "--dist=loadfile", "-m", chosen)
     if not quick:
-        call("driverlab", "e2e")
+        call("driverlab", "e2e", *([] if rest or full else [f"--select={HEADLINE}"]))
     for component in SOUND_DRIVERS if full else ():
         call("driverlab", "check", component, f"--upgrade-from={component}")
     for component in SOUND_OTHERS if full else ():
@@ -40,11 +46,17 @@ def test(quick: bool = False, full: bool = False) -> None:
 
 
 @task()
-def mutants(select: str | None = None, defect: str | None = None, full: bool = False) -> None:
-    """Plant each defect, and show which scenarios catch it. --defect takes globs; --full tries every scenario."""
+def mutants(select: str | None = None, defect: str | None = None, full: bool = False, records: bool = False) -> None:
+    """Plant each defect, and show which scenarios catch it.
+
+    --defect takes globs; --full tries every scenario; --records stores the records for the rules' tests.
+    """
     from development import mutants
 
-    sys.exit(mutants.main(select, defect, full=full))
+    status = mutants.main(select, defect, full=full)
+    if records:
+        mutants.store_records()
+    sys.exit(status)
 
 
 @task()

@@ -3,6 +3,7 @@ import time
 
 import pytest
 
+from driverlab import contracts
 from driverlab.errors import ComponentFailure, EnvironmentFailure
 from driverlab.kube import ApiError
 from driverlab.scenario import Fault, Rule, equals, sampled
@@ -157,9 +158,12 @@ def test_a_required_components_known_failures_are_its_own(run, tmp_path):
     )
 
     def verdict(component):
-        return run(
-            lambda lab: lab.report(Rule("x.y", "", ""), "It broke.", component=component, carry_on=True),
-            requires="[./dep]",
-        ).verdict
+        def breaks(lab):
+            lab.checker.judge.include(
+                [contracts.rule(Rule("x.y", "", ""), on="x")(lambda *_: contracts.Violation("No.", fatal=False))]
+            )
+            lab.checker.submit(contracts.Fact("x", context={"component": component}))
+
+        return run(breaks, requires="[./dep]").verdict
 
     assert [verdict(None), verdict("a"), verdict("dep")] == ["failed", "failed", "passed"]

@@ -10,9 +10,13 @@ pytestmark = pytest.mark.cluster
 SPECIMEN = ROOT / "fixtures/specimen"
 
 
+@pytest.mark.headline
 def test_a_sound_driver_passes(cli, tmp_path):
     names = ("mount", "repeated-calls", "failing-steps", "arguments", "snapshots")
-    cli("check", SPECIMEN, f"--select={','.join(f'contract/{name}:folder' for name in names)}", "--nodes=1", "--strict")
+    chosen = ",".join(f"contract/{name}:folder" for name in names)
+    summary = cli("check", SPECIMEN, f"--select={chosen}", "--nodes=1", "--strict").partition("\n\n")[2]
+    assert "csi.publish-mounts(" in summary
+    assert cli("judge", "driverlab-report").endswith(summary)
     assert [(each["verdict"], each["warnings"]) for each in results_in(tmp_path).values()] == [("passed", [])] * 5
 
 

@@ -3,7 +3,9 @@ import subprocess
 
 import pytest
 
+from driverlab.contracts import CsiContract, Fact
 from driverlab.contracts.csi import logs
+from driverlab.scenario.checks.record import Judge
 from tests.test_redaction import AUTH, DOCKER, KUBECONFIG, ORDINARY, PASSWORD, knowing
 
 
@@ -15,7 +17,8 @@ def search(tmp_path):
         leaks = logs.leaks_of("it", name, value)
         clues = "\n".join(clue for leak in leaks for clue in leak.sought.clues())
         hits = subprocess.run(["sh", "-c", logs.SEARCH, tmp_path], input=clues, capture_output=True, text=True).stdout
-        return [(found.rule.id, found.seen) for found in logs.judge(hits.split("\n"), leaks, knowing(value))]
+        fact = Fact("log", list(logs.found_in(hits.split("\n"), leaks, knowing(value))), {"sought": [True, False]})
+        return [(rule.id, violation.seen) for rule, violation in Judge(CsiContract.checks()).add(fact)]
 
     return search
 

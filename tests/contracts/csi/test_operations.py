@@ -2,21 +2,15 @@ from fnmatch import fnmatchcase
 from unittest.mock import MagicMock
 
 import pytest
-from driverlab.contracts.csi.strikes import steps_of
 
-from development.mutants import SPECIMEN, defect_sources
+from development.mutants import SPECIMEN
 from driverlab.components import defects
-from driverlab.contracts import all_rules
-from driverlab.contracts.csi import arguments, growth, trials
+from driverlab.contracts.csi import arguments, lifecycles
 from driverlab.contracts.csi.capabilities import Capabilities
+from driverlab.contracts.csi.lifecycles import steps_of
 from driverlab.errors import EnvironmentFailure
+from driverlab.plans.target import Checked
 from driverlab.redaction import Redactor
-from driverlab.scenario.csi.checked import Checked
-
-
-def test_every_rule_has_a_defect_that_breaks_it():
-    broken = {defects.load(source).breaks for source in defect_sources().values()} - {None}
-    assert broken == {rule.id for rule in all_rules()}
 
 
 @pytest.mark.parametrize("path", sorted(SPECIMEN.glob("defects/*.yaml")), ids=lambda path: path.stem)
@@ -43,12 +37,12 @@ def test_a_step_has_the_same_name_for_any_volume():
     assert named("ffffffff-aaaa-bbbb-cccc-ddddeeeeffff", 4711) == expected
 
 
-def test_a_life_whose_calls_never_met_the_proxy_is_an_error():
-    lives = MagicMock()
-    lives.subject.volume.persistent_volume = None
-    lives.running().calls.return_value = [{"method": "NodePublishVolume", "code": "OK"}]
+def test_a_lifecycle_whose_calls_never_met_the_proxy_is_an_error(monkeypatch):
+    monkeypatch.setattr(lifecycles, "Trace", MagicMock())
+    volumes = MagicMock(**{"target.sample.persistent_volume": None})
+    volumes.running().calls.return_value = [{"method": "NodePublishVolume", "code": "OK", "role": "", "node": ""}]
     with pytest.raises(EnvironmentFailure, match="no CreateVolume went through"):
-        trials.record_clean_life(lives, traced=False)
+        lifecycles.trace(volumes)
 
 
 def test_a_step_holds_no_secret_and_still_fits_its_path():
@@ -86,9 +80,3 @@ def test_malformed_requests_go_only_to_storage_that_is_thrown_away(standing, clo
     subject = MagicMock(asked=Checked(None, None, standing, asked))
     subject.lab.cluster.lack.return_value = "no way out" if closed else None
     assert (arguments.why_unsafe(subject) is None) == safe
-
-
-@pytest.mark.parametrize(("processes", "rules"), [([4, 7, 10], ["csi.growth"]), ([1, 9, 9], []), ([1, 2, 3], [])])
-def test_only_what_grows_with_every_volume_piles_up(processes, rules):
-    series = [growth.Usage(count, 10, 1000) for count in processes]
-    assert [breach.rule.id for breach in growth.piling_up(series, volumes=3)] == rules

@@ -1,7 +1,14 @@
 import itertools
+from unittest.mock import MagicMock
 
 import pytest
-from driverlab.contracts.csi.model import Look, VolumeModel, gist, is_backing_off, lasting_refusal, was_cut_short
+
+from driverlab.contracts import CsiContract, Fact
+from driverlab.contracts.csi.calls import gist, is_backing_off, lasting_refusal, was_cut_short
+from driverlab.contracts.csi.monitor import Answered, Monitor
+from driverlab.contracts.csi.target import CsiTarget
+from driverlab.errors import EnvironmentFailure
+from driverlab.scenario.checks.record import Judge, plain
 
 TARGET = {"volumeId": "v", "targetPath": "/t"}
 NUMBERS = itertools.count()
@@ -13,13 +20,19 @@ def call(method, code="OK", *, began=0.0, request=TARGET, reply=None, message="w
     return {**identity, "began": began, "ended": began, "code": code, "answers": [answer]}
 
 
-def mounted(count, kind="filled", **more):
-    return Look(kind, [{"source": "s", "path": "/t", "type": "tmpfs"}] * count, **more)
+def mounted(count, kind="filled", held=True):
+    return {"kind": kind, "mounts": [{"source": "s", "path": "/t", "type": "tmpfs"}] * count, "held": held}
 
 
 def broken(*answers, disturbed=False):
-    model = VolumeModel(lambda _: disturbed)
-    return [breach.rule.id for each, look in answers for breach in model.judge(each, each["answers"][0], look)]
+    """Record the answers as the target does, and return the ids of the rules that they break."""
+    judge, found = Judge(CsiContract.checks()), []
+    target = MagicMock(_tried=set(), **{"calm_since.return_value": 1 if disturbed else -1})
+    target.record = lambda kind, value, **context: found.extend(judge.add(Fact(kind, value, plain(context))))
+    for each, path in answers:
+        target.inline = each["request"] is INLINE
+        CsiTarget._record_answer(target, Answered(each, 0, path))
+    return [rule.id for rule, _ in found]
 
 
 PUBLISH, UNPUBLISH = "NodePublishVolume", "NodeUnpublishVolume"
@@ -40,6 +53,7 @@ def made(identifier, size=100):
         ([(call(PUBLISH), mounted(0, "empty"))], ["csi.publish-mounts"]),
         ([(call(PUBLISH), mounted(0, "link-or-device"))], []),
         ([(call(PUBLISH, request=INLINE), mounted(0))], []),
+        ([(call(PUBLISH, request={**INLINE}), mounted(0))], ["csi.publish-mounts"]),
         ([(call(UNPUBLISH), mounted(1))], ["csi.unpublish-unmounts"]),
         ([(call(UNPUBLISH), mounted(0, "empty"))], ["csi.unpublish-removes-target"]),
         ([(call(UNPUBLISH), mounted(0, "empty", held=False))], []),
@@ -101,3 +115,19 @@ def test_what_grpc_says_when_a_caller_gives_up_is_no_answer_of_the_driver():
 
 def test_one_error_reads_the_same_for_any_volume_and_another_does_not():
     assert gist('volume "82-a" is published at /a/b') == gist('volume "19-c" is published at /c') != gist("no device")
+
+
+@pytest.mark.parametrize(("calm_since", "is_blind"), [(-1, True), (1, False)])
+def test_a_look_that_fails_is_not_checked_unless_a_fault_took_the_node_down(calm_since, is_blind):
+    proxies = MagicMock(**{"recorded.return_value": [call(PUBLISH)], "agents.return_value": [MagicMock()]})
+    proxies.place.cluster.node().check.side_effect = EnvironmentFailure("nsenter failed")
+    monitor = Monitor(proxies, lambda: calm_since)
+    monitor.catch_up()
+    (answered,) = monitor.pending
+    assert (answered.path, bool(answered.blind)) == (None, is_blind)
+
+
+@pytest.mark.parametrize(("processes", "rules"), [([4, 7, 10], ["csi.growth"]), ([1, 9, 9], []), ([1, 2, 3], [])])
+def test_only_what_grows_with_every_volume_piles_up(processes, rules):
+    series = [{"processes": count, "descriptors": 10, "memory_kib": 1000} for count in processes]
+    assert [rule.id for rule, _ in Judge(CsiContract.checks()).add(Fact("usage", series, {"volumes": 3}))] == rules
