@@ -265,16 +265,20 @@ class CsiContract(Contract):
             self.volumes.ignore_leftovers()
             for volume in running:
                 volume.runs_again()
-        super().observe(line)
         if not self.serves(target.state):
+            super().observe(line)
             return
-        was_withheld = target.withheld_until == math.inf
-        target.withheld_until = min(target.withheld_until, time.time())
+        # Only the component's own observations know how long it may take to serve its volumes again.
+        if was_withheld := target.withheld_until == math.inf:
+            super().observe(line)
+            target.withheld_until = time.time()
         for volume in running:
             if (booted or was_withheld) and not volume.claim and MARK not in volume.content().now():
                 # What a pod wrote to a volume of its own need not outlive these.
                 volume.marked = None
             self._observe_content(volume, "reboot" if booted else "restart" if line.do in RESTARTS else None)
+        if not was_withheld:
+            super().observe(line)
 
     def end(self) -> None:
         if not self._named:
