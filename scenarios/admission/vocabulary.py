@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from driverlab.scenario import CHECKED, scenario
+from driverlab.plans.declaring import contract_scenario
+from driverlab.scenario import CHECKED
 
 
 def admission(name: str, title: str, *, needs: tuple[str, ...] = (), **more: Any) -> Callable[..., Any]:
-    return scenario(f"admission/{name}", title, components=[CHECKED], needs=("exclusive", *needs), **more)
+    return contract_scenario(f"admission/{name}", title, components=[CHECKED], needs=("exclusive", *needs), **more)

@@ -27,6 +27,10 @@ class Answer:
     object: Object = field(default_factory=dict)
     message: str = ""
 
+    def brief(self) -> Object:
+        """Return it as data without the object, which may be very large."""
+        return {"outcome": self.outcome, "message": self.message}
+
 
 def of(request: Callable[[], Object], webhooks: Collection[str]) -> Answer:
     try:

@@ -1,11 +1,8 @@
 """Finding what a dry run has changed in the cluster."""
 
-from collections.abc import Callable
-
-from driverlab.contracts import differences, inventory
-from driverlab.contracts.admission import rules
-from driverlab.contracts.admission.subject import Subject
-from driverlab.contracts.patience import pause
+from driverlab.contracts import inventory
+from driverlab.contracts.admission.rules.objects import kinds_written_elsewhere
+from driverlab.contracts.admission.target import AdmissionTarget
 from driverlab.kube import Object, namespace_of
 
 KUBERNETES = ("kube-controller-manager", "kube-scheduler", "kube-apiserver", "kubelet", "driverlab")
@@ -28,31 +25,25 @@ def written(before: dict[str, Object], after: dict[str, Object]) -> dict[str, Ob
     return {name: obj for name, obj in after.items() if is_written(before.get(name), obj)}
 
 
-def has_none(subject: Subject) -> None:
-    """Elsewhere than in the samples' namespace, a write counts if it comes with each dry run, and never without."""
-    lab = subject.lab
+def observe_dry_runs(target: AdmissionTarget) -> None:
+    """Record what is written during dry runs. While anything is suspect, rounds with and without them follow."""
+    lab = target.lab
 
-    def during(action: Callable[[], object]) -> dict[str, Object]:
+    def one_round(*, dry_run: bool) -> Object:
         before = inventory.take(lab.api)
-        action()
-        pause(lab, QUIET_SECONDS)
-        return written(before, inventory.take(lab.api))
-
-    def dry_runs() -> None:
-        subject.answers_again(rules.ANSWERS, "The webhook does not answer an ordinary request.")
+        if dry_run:
+            target.make_strict()
+            target.observe_answers()
+        target.pause(QUIET_SECONDS)
+        found = written(before, inventory.take(lab.api))
+        places = {name: {"kind": obj["kind"], "namespace": namespace_of(obj)} for name, obj in found.items()}
+        return {"dry_run": dry_run, "written": places}
 
     # What a controller puts into each new namespace is no effect of a request.
-    pause(lab, QUIET_SECONDS)
-    found = during(subject.make_strict)
-    here = [name for name, obj in found.items() if namespace_of(obj) == lab.namespace]
-    kinds = {obj["kind"] for name, obj in found.items() if name not in here and "Webhook" not in obj["kind"]}
-    for _ in range(ROUNDS):
-        if kinds:
-            kinds -= {obj["kind"] for obj in during(lambda: None).values()}
-        if kinds:
-            kinds &= {obj["kind"] for obj in during(dry_runs).values()}
-    if names := [name for name, obj in found.items() if name in here or obj["kind"] in kinds]:
-        so = "`kubectl diff` and `--dry-run=server` change the cluster"
-        subject.report(
-            rules.DRY_RUN, "The webhook writes to the cluster during a dry run.", differences.listed(names), so=so
-        )
+    target.pause(QUIET_SECONDS)
+    rounds = [one_round(dry_run=True)]
+    for dry_run in (False, True) * ROUNDS:
+        if kinds_written_elsewhere(rounds, lab.namespace):
+            rounds.append(one_round(dry_run=dry_run))
+    target.record("writes", rounds, namespace=lab.namespace)
+    target.not_checked("effects outside the cluster's objects, which cannot be seen from here")

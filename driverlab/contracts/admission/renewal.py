@@ -7,8 +7,7 @@ from contextlib import suppress
 import pytest
 
 from driverlab import pki
-from driverlab.contracts.admission.subject import Subject
-from driverlab.contracts.patience import comes_true
+from driverlab.contracts.admission.target import AdmissionTarget
 from driverlab.kube import KubeError, Object, name_of
 
 CERTIFICATE, KEY = "tls.crt", "tls.key"
@@ -19,11 +18,11 @@ RELOAD_SECONDS = 20
 class Renewal:
     """The webhook is deployed anew afterwards, which brings its own certificate back."""
 
-    def __init__(self, subject: Subject) -> None:
-        self.subject, self.lab = subject, subject.lab
+    def __init__(self, target: AdmissionTarget) -> None:
+        self.target, self.lab = target, target.lab
         self.secret = self._secret()
         data = {key: base64.b64decode(value) for key, value in self.secret["data"].items()}
-        hosts = sorted({server.host for server in subject.servers()})
+        hosts = sorted({server.host for server in target.servers()})
         # A webhook that keeps its own authority would put back any certificate of another's.
         self.keeps_authority = {"ca.crt", "ca.key"} <= data.keys()
         self.authority = (
@@ -32,12 +31,12 @@ class Renewal:
             else pki.issue("driverlab renewal", authority=True)
         )
         self.pair = pki.issue(hosts[0], signer=self.authority, hosts=hosts)
-        self.lab.undo.callback(subject.uninstall)
+        self.lab.undo.callback(target.uninstall)
 
     def trust(self, *, old_too: bool) -> None:
         if self.keeps_authority:
             return
-        for hook in self.subject.hooks:
+        for hook in self.target.hooks:
             old = base64.b64decode(hook.spec["clientConfig"].get("caBundle", "")) if old_too else b""
             bundle = _encoded(old + b"\n" + self.authority.certificate)
             change = [{"op": "add", "path": f"/webhooks/{hook.index}/clientConfig/caBundle", "value": bundle}]
@@ -48,24 +47,28 @@ class Renewal:
         self.lab.object("v1/Secret", name_of(self.secret), self.secret["metadata"]["namespace"]).patch({"data": data})
 
     def is_served(self) -> bool:
+        """Wait for each replica to serve the new certificate, and record their handshakes."""
+        errors: list[str | None] = []
+
         def by_all() -> bool:
-            for pod in self.subject.pods():
+            for pod in self.target.pods():
                 # Any change of a pod makes its kubelet refresh its volumes at once.
                 with suppress(KubeError):
                     self.lab.api.patch(pod.manifest, {"metadata": {"annotations": {"driverlab/at": str(time.time())}}})
-            return not any(server.distrust(self.pair.certificate) for server in self.subject.servers())
+            errors[:] = [server.distrust(self.pair.certificate) for server in self.target.servers()]
+            return not any(errors)
 
-        served = comes_true(self.lab, by_all, self.subject.component.deadline("reload", RELOAD_SECONDS), every=1)
-        if (self.lab.api.current(self.secret) or {"data": {}})["data"].get(CERTIFICATE) != _encoded(
-            self.pair.certificate
-        ):
+        served = self.target.wait_until(by_all, self.target.component.deadline("reload", RELOAD_SECONDS), every=1)
+        secret = self.lab.api.current(self.secret) or {"data": {}}
+        if secret["data"].get(CERTIFICATE) != _encoded(self.pair.certificate):
             pytest.skip("something else keeps the webhook's Secret, and has replaced the renewed certificate")
+        self.target.record("renewed-handshakes", errors)
         return served
 
     def _secret(self) -> Object:
         secrets = {
             (pod.namespace, volume["secret"]["secretName"])
-            for pod in self.subject.pods()
+            for pod in self.target.pods()
             for volume in pod.manifest["spec"].get("volumes") or []
             if "secret" in volume
         }
@@ -75,7 +78,7 @@ class Renewal:
                 continue
             if "cert-manager.io/certificate-name" in (secret["metadata"].get("annotations") or {}):
                 pytest.skip("cert-manager keeps the certificate, and would undo a renewal by hand")
-            if not any(each.distrust(base64.b64decode(secret["data"][CERTIFICATE])) for each in self.subject.servers()):
+            if not any(each.distrust(base64.b64decode(secret["data"][CERTIFICATE])) for each in self.target.servers()):
                 return secret
         pytest.skip(f"the served certificate is not the {CERTIFICATE} of a Secret that the webhook's pods mount")
 

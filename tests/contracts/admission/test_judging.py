@@ -1,8 +1,12 @@
+from random import Random
+
 import pytest
 
+from driverlab.contracts import AdmissionContract, Fact
 from driverlab.contracts.admission import answers, effects, samples, unusual
 from driverlab.contracts.admission.answers import Outcome
 from driverlab.contracts.admission.registration import Hook
+from driverlab.scenario.checks.record import Judge
 
 
 def hook(resources, groups=("",), operations=("CREATE",), **more):
@@ -71,3 +75,32 @@ def test_only_a_write_by_somebody_other_than_kubernetes_is_an_effect():
         "default": obj("kube-controller-manager"),
     }
     assert sorted(effects.written(before, after)) == ["changed", "made"]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_generated_plan_uses_a_webhook_only_while_it_is_there(seed):
+    verbs = [line.do for line in AdmissionContract.generate(Random(seed), list(AdmissionContract.operations()))]
+    assert len(verbs) == 10
+    for earlier, later in zip(["install", *verbs], verbs, strict=False):
+        assert (later == "start-webhook") == (earlier == "stop-webhook")
+        assert earlier != "uninstall" or later == "install"
+
+
+def rounds(*written):
+    lease = {"Lease other/a": {"kind": "Lease", "namespace": "other"}}
+    return [{"dry_run": number % 2 == 0, "written": lease if each else {}} for number, each in enumerate(written)]
+
+
+@pytest.mark.parametrize(
+    ("fact", "broken"),
+    [
+        (Fact("writes", rounds(True, False, True), {"namespace": "here"}), ["admission.dry-run"]),
+        (Fact("writes", rounds(True, True), {"namespace": "here"}), []),
+        (Fact("writes", rounds(True, False, False), {"namespace": "here"}), []),
+        (Fact("writes", rounds(True), {"namespace": "other"}), ["admission.dry-run"]),
+        (Fact("restarts-after-gap", 1, {"without_change": 0, "ending": ""}), ["admission.watch-gap"]),
+        (Fact("restarts-after-gap", 1, {"without_change": 1, "ending": ""}), []),
+    ],
+)
+def test_what_also_happens_without_its_cause_is_not_blamed_on_the_webhook(fact, broken):
+    assert [rule.id for rule, _ in Judge(AdmissionContract.checks()).add(fact)] == broken

@@ -1,4 +1,4 @@
-"""The rules of the admission contract."""
+"""The rules of the admission contract. The modules of this package judge a record by them."""
 
 from driverlab.scenario.checks.rules import PRACTICE, Rule, Severity
 

@@ -1,4 +1,4 @@
-"""The webhook under check, and how its findings are told."""
+"""The webhook under test: sending it objects, recording its answers, and the evidence for a finding."""
 
 import base64
 from collections.abc import Callable, Sequence
@@ -11,41 +11,44 @@ from driverlab.components import removing, rendering
 from driverlab.components.installation import installed
 from driverlab.components.kinds import WEBHOOKS
 from driverlab.components.model import Webhook, WebhookSample
-from driverlab.contracts import differences
-from driverlab.contracts.admission import answers, registration, rules, samples, servers
+from driverlab.contracts.admission import answers, registration, samples, servers
 from driverlab.contracts.admission.answers import Answer, Outcome
 from driverlab.contracts.admission.registration import UNREVIEWED, Hook
 from driverlab.contracts.admission.samples import Sample
-from driverlab.contracts.patience import comes_true
 from driverlab.errors import UsageError
-from driverlab.kube import KubeError, Object, name_of, namespace_of, pod_spec, statuses
-from driverlab.plans.target import Checked
-from driverlab.scenario import Lab, Pod, Rule, Workloads
+from driverlab.kube import KubeError, Object, describe, name_of, namespace_of, pod_spec, statuses
+from driverlab.plans.target import Checked, Target
+from driverlab.reports.results import Failure
+from driverlab.scenario import Fault, Lab, Pod, Workloads, sampled
+from driverlab.scenario.checks.record import Fact
 from driverlab.yamlfiles import substitute
 
 LOG_LINES, SEARCHED_LINES = 6, 300
+SYSTEM_KINDS = ("Pod", "ConfigMap", "Secret", "Lease")
+GONE_SECONDS = 10
 
 
-class Subject:
+class AdmissionTarget(Target):
     """Making one applies the webhook's set-up. Nothing is sent to the webhook yet."""
 
-    def __init__(self, lab: Lab, asked: Checked) -> None:
-        self.lab, self.component = lab, lab.component(asked.component.name)
+    def __init__(self, lab: Lab, asked: Checked, sample: str | None = None) -> None:
+        super().__init__(lab, asked, sample)
         self.declared = self.component.component.file.webhook or Webhook()
         self.deadline = self.component.deadline("webhook", 45)
-        self.after: str | None = None
-        """What has been done to the webhook, for a finding to say."""
-        if not comes_true(lab, self.hooks_now, self.deadline):
-            raise UsageError(
-                f"{self.component.name} has registered no webhook.", "Name it under webhook.configurations."
-            )
-        self.hooks = self.hooks_now()
+        self._strictness: Fault | None = None
+        self.find_hooks()
         self._label_namespace()
         self.setup = [lab.apply(obj) for path in self.declared.setup for obj in self._filled(rendering.read(path))]
         found = [*map(self._sample, self.declared.samples), *samples.inferred(self.hooks)]
         self.samples = [Sample(each.name, lab.placed(each.object), each.expect, each.denied) for each in found]
         if not self.samples:
             pytest.skip("no object can be inferred that the webhook is called for; add one under webhook.samples")
+
+    def find_hooks(self) -> None:
+        if not self.wait_until(self.hooks_now, self.deadline):
+            problem = f"{self.component.name} has registered no webhook."
+            raise UsageError(problem, "Name it under webhook.configurations.")
+        self.hooks = self.hooks_now()
 
     def hooks_now(self) -> list[Hook]:
         names, services = set(self.declared.configurations), set()
@@ -101,7 +104,9 @@ class Subject:
 
     def make_strict(self) -> None:
         """From here on a failed call is an error, whatever the failure policy. Returns once the webhook answers."""
-        registration.strict(self.lab, self.hooks)
+        if self._strictness:
+            return
+        self._strictness = registration.strict(self.lab, self.hooks)
 
         def is_passed_by() -> bool:
             before = self.calls()
@@ -109,41 +114,63 @@ class Subject:
                 self.unreviewed(sample.object)
             return self.calls() == before
 
-        if not comes_true(self.lab, is_passed_by, self.deadline):
+        if not self.wait_until(is_passed_by, self.deadline):
             pytest.skip("something keeps the webhook's configuration from being changed")
         given = {sample.name for sample in self.declared.samples}
         for sample in self.samples:
             if sample.name in given and (answer := self.unreviewed(sample.object)).outcome != Outcome.ADMITTED:
                 raise UsageError(f"The sample {sample.name} is refused even without the webhook: {answer.message}")
         before = self.calls()
-        self.answers_again(rules.ANSWERS, "The webhook does not answer an ordinary request.")
+        self.observe_answers()
         if self.calls() == before and not any(self.hooks_for(each.object, "UPDATE") for each in self.samples):
             pytest.skip("the webhook is called for no sample; add one that it selects under webhook.samples")
 
-    def answers_again(self, rule: Rule, cause: str) -> None:
-        failed: list[str] = []
+    def relax(self) -> None:
+        """Put the webhook's own failure policy back."""
+        if self._strictness:
+            self._strictness.undo()
+        self._strictness = None
 
-        def is_answering() -> bool:
-            found = [self.send(sample.object) for sample in self.samples]
-            failed[:] = [answer.message for answer in found if answer.outcome == Outcome.FAILED]
-            return not failed
+    def watch(self, kind: str, read: Callable[[], Any], seconds: float | None = None, /, **context: Any) -> None:
+        """Record a reading as soon as no rule objects to it, or else as it is when the time is up."""
+        probe = sampled(f"the webhook's {kind.replace('-', ' ')}", read, every=0.5)
+        self.observe(kind, probe, within=seconds or self.deadline, **context)
 
-        if not comes_true(self.lab, is_answering, self.deadline):
-            self.report(rule, cause, failed[0], fatal=True)
+    def observe_answers(self, *, operation: str | None = None, following: str | None = None) -> None:
+        def read() -> list[Object]:
+            return [vars(self.send(sample.object)) for sample in self.samples]
 
-    def is_trusted(self) -> None:
-        problems: list[str] = []
+        self.watch("answers", read, samples=list(map(vars, self.samples)), operation=operation, following=following)
 
-        def agrees() -> bool:
+    def observe_certificates(self) -> None:
+        def read() -> list[str | None]:
             found = [server for hook in self.hooks_now() for server in servers.behind(self.lab, hook)]
             bundles = {(each.pod.name, each.hook.spec["clientConfig"].get("caBundle", "")): each for each in found}
-            said = [server.distrust(base64.b64decode(bundle)) for (_, bundle), server in bundles.items() if bundle]
-            problems[:] = filter(None, said)
-            return not problems
+            return [server.distrust(base64.b64decode(bundle)) for (_, bundle), server in bundles.items() if bundle]
 
-        if not comes_true(self.lab, agrees, self.deadline, every=1):
-            cause = "A replica serves a certificate that the CA bundle does not vouch for."
-            self.report(rules.TRUSTED, cause, differences.listed(problems), fatal=True)
+        self.watch("handshakes", read)
+
+    def observe_absence(self, former_pods: Sequence[Object]) -> None:
+        for sample in self.samples:
+            specs = [hook.spec for hook in self.hooks_for(sample.object)]
+            policies = [spec["failurePolicy"] for spec in specs]
+            conditional = any(spec.get("matchConditions") for spec in specs)
+            answer = self.send(sample.object).brief()
+            self.record("sample-while-down", answer, name=sample.name, policies=policies, conditional=conditional)
+        for kind in SYSTEM_KINDS:
+            obj = samples.plain(kind, "driverlab-sample")
+            obj["metadata"]["namespace"] = "kube-system"
+            self.record("system-while-down", self.send(obj).brief(), kind=kind)
+        self.record("own-pods-while-down", [self.send(pod).brief() for pod in former_pods])
+
+    def observe_leftovers(self) -> None:
+        """Record the configurations that an uninstall has left, and delete them, or they would block what follows."""
+        self.wait_until(lambda: not self.hooks_now(), GONE_SECONDS)
+        left = {describe(hook.configuration): hook.configuration for hook in self.hooks_now()}
+        found = [self.send(sample.object).brief() for sample in self.samples] if left else []
+        self.record("configurations", {"names": list(left), "answers": found})
+        for configuration in left.values():
+            self.lab.cluster.delete(configuration)
 
     def calls(self) -> int:
         return registration.calls(self.lab.api, self.hooks)[0]
@@ -156,29 +183,14 @@ class Subject:
         if record := installed(self.lab.cluster).get(self.component.name):
             removing.undeploy(self.lab.cluster, record, helm=self.component.deployment.helm, sparing=removing.SLOW)
 
-    def judge(self, answer: Answer, what: str) -> bool:
-        """Whether a valid object was admitted. A denial is the webhook's right; any other refusal is reported."""
-        if answer.outcome == Outcome.FAILED:
-            self.report(rules.ANSWERS, f"The webhook fails on {what}.", answer.message, log=self.log())
-        if answer.outcome == Outcome.INVALID:
-            self.report(rules.VALID, f"The webhook's patch spoils {what}.", answer.message)
-        return answer.outcome == Outcome.ADMITTED
-
-    def report(
-        self, rule: Rule, cause: str, seen: str, *, so: str | None = None, log: Sequence[str] = (), fatal: bool = False
-    ) -> None:
-        lines = log or (self.log() if fatal else ())
-        self.lab.report(rule, cause, seen=seen, after=self.after, symptom=so, log=lines, carry_on=True)
-        if fatal:
-            self.lab.checker.give_up()
-
-    def log(self) -> list[str]:
-        lines = []
+    def explain(self, fact: Fact, failure: Failure) -> None:
+        failure.log = fact.context.get("log") or []
+        if failure.log or fact.kind not in ("admission", "answers", "handshakes", "answers-after-gap"):
+            return
         for pod in self.pods()[:2]:
             with suppress(KubeError):
                 first = pod.manifest["spec"]["containers"][0]["name"]
-                lines += telling(self.lab.api.logs(pod.manifest, first, tailLines=SEARCHED_LINES))
-        return lines
+                failure.log += log_excerpt(self.lab.api.logs(pod.manifest, first, tailLines=SEARCHED_LINES))
 
     def _label_namespace(self) -> None:
         wanted = [samples.labels_for(hook.spec["namespaceSelector"]) for hook in self.hooks]
@@ -196,7 +208,7 @@ class Subject:
         return Sample(given.name, obj, self._filled(given.expect), given.denied)
 
 
-def telling(log: str) -> list[str]:
+def log_excerpt(log: str) -> list[str]:
     """The end of a log; or the start of a Go panic, whose stack would push out the line that says why."""
     lines = log.splitlines()
     first = next((number for number, line in enumerate(lines) if "panic" in line.lower()), -LOG_LINES)
