@@ -1,5 +1,1 @@
 """driverlab proves how Kubernetes node drivers behave. The scenario API is `driverlab.scenario`."""
-
-from driverlab import moved
-
-moved.install()

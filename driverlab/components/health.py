@@ -15,10 +15,6 @@ from driverlab.providers.protocol import Cluster
 from driverlab.waiting import poll, scaled
 
 WORKLOADS = ("DaemonSet", "Deployment", "StatefulSet", "Job", "Pod")
-NO_IMAGE = (*troubles.NOT_PULLED, *troubles.NEVER_PULLED)
-CANNOT_START = troubles.CANNOT_START
-CRASHES = troubles.CRASHES
-REPEATS = troubles.REPEATS
 # For how long a trouble that can pass by itself must last before we give up.
 PERSISTENCE = 20
 # Pulling and Kubernetes' own back-off are not the component's time, up to this much.

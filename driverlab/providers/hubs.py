@@ -101,7 +101,3 @@ class Hub:
 
     def kubeconfigs(self) -> list[Path]:
         return [self.workspace(ROOT).kubeconfig]
-
-
-Workspace = HubWorkspace
-"""Its released name."""

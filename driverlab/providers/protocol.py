@@ -333,7 +333,3 @@ class Provider(ABC):
 
     def kcp_host(self) -> KcpHost:
         raise Unsupported("run kcp")
-
-
-Node = Machine
-"""Its released name."""

@@ -12,7 +12,6 @@ import pytest
 from driverlab import locations
 from driverlab.errors import DriverlabError, Owner, UsageError
 from driverlab.kube import ApiError, KubeError
-from driverlab.providers.environments import Environment
 from driverlab.reports.results import Failure, Verdict
 from driverlab.scenario.checks.checker import CheckFailed
 from driverlab.scenario.checks.probes import CannotObserve
@@ -59,11 +58,6 @@ def decide(error: BaseException | None, failures: Sequence[Failure], breakdown: 
     if failures:
         return Outcome("inconclusive", failures[0].headline(), Owner.HARNESS)
     return Outcome("skipped", str(getattr(error, "msg", ""))) if skipped else Outcome("passed", "")
-
-
-def judge(error: BaseException, failures: Sequence[Failure], environment: Environment | None) -> tuple[Verdict, str]:
-    outcome = decide(error, failures, environment.breakdown() if environment else None)
-    return outcome.verdict, outcome.reason
 
 
 def is_bad_input(error: BaseException) -> bool:

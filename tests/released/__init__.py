@@ -1,1 +1,1 @@
-"""What release bcdc301 offered and stored, as it was recorded there."""
+"""The files that release bcdc301 stored, which must still open."""

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from driverlab.csi import messages
 from driverlab.kube import Unreachable
-from driverlab.scenario.cluster.tar_files import visible_files
+from driverlab.scenario.cluster.tar_files import visible_and_orphaned
 from runtime.common.serving import Refusal
 from runtime.share_driver.following import Follower
 from runtime.share_driver.ledger import Ledger, Volume
@@ -29,7 +29,7 @@ def visible(root):
     archive = io.BytesIO()
     with tarfile.open(fileobj=archive, mode="w") as tar:
         tar.add(root, ".")
-    return visible_files(archive.getvalue())
+    return visible_and_orphaned(archive.getvalue())[0]
 
 
 def expected(content):

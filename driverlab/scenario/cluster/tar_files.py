@@ -8,13 +8,11 @@ Files = dict[str, str | bytes]
 MAX_LINKS = 20
 
 
-def visible_files(archive: bytes) -> Files:
-    """Each file's content by its path; text where it is UTF-8. Links are followed, and `..data` and its kin hidden."""
-    return visible_and_orphaned(archive)[0]
-
-
 def visible_and_orphaned(archive: bytes) -> tuple[Files, list[str]]:
-    """The visible files, and the paths of the hidden ones that no link leads to."""
+    """Return each visible file's content by its path, and the paths of the hidden files that no link leads to.
+
+    Content is text where it is UTF-8. Links are followed, and `..data` and its kin are hidden.
+    """
     contents: dict[str, bytes] = {}
     links: dict[str, str] = {}
     with tarfile.open(fileobj=io.BytesIO(archive)) as tar:
