@@ -77,7 +77,7 @@ def issue(
 
 
 def service_certificate(service: str, namespace: str, days: float = 365) -> KeyPair:
-    """A self-signed certificate for every DNS name of a Service."""
+    """Return a self-signed certificate for every DNS name of a Service."""
     name = f"{service}.{namespace}.svc"
     return issue(name, hosts=[name, f"{name}.cluster.local", f"{service}.{namespace}", service], days=days)
 

@@ -31,6 +31,10 @@ def test_every_public_class_and_method_has_a_docstring():
     assert reference.undocumented() == []
 
 
+def test_every_exported_name_is_in_the_reference():
+    assert reference.ungrouped() == []
+
+
 def test_every_key_of_a_component_has_a_description():
     assert format_reference.undescribed() == []
 

@@ -92,7 +92,7 @@ class ScenarioRun:
             for watch in self._watches:
                 watch.finish()
             self._returned = True
-            self.lab.finish()
+            self.lab.checker.finish()
             for unseen in (rule for rule in self.lab.checker.judge.rules.values() if rule.blind):
                 raise CannotObserve(unseen.reason)
 

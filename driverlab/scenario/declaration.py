@@ -29,7 +29,7 @@ class ComponentRequest:
 def component(
     name_or_path: str | Path, *, cluster: str | None = None, deploy: bool = True, **settings: str
 ) -> ComponentRequest:
-    """A component with settings, or for a cluster other than the first. A path is relative to the scenario's file.
+    """Ask for a component with settings, or in another cluster. A path is relative to the scenario's file.
 
     With deploy off only its images are made ready, for a scenario that installs its chart itself.
     """

@@ -41,7 +41,7 @@ class Deployed:
             place.follow(namespace)
 
     def deadline(self, name: str, usual: float = DEADLINE) -> float:
-        """How long this implementation says that it may take over something, or else the usual deadline."""
+        """Return how long this implementation says that it may take over something, or else `usual`."""
         return self.component.file.deadlines.get(name, usual)
 
     def wait_until_ready(self) -> None:
@@ -52,7 +52,7 @@ class Deployed:
         )
 
     def release(self) -> Release:
-        """Its Helm chart, to install into the scenario's namespace."""
+        """Return its Helm chart, to install into the scenario's namespace."""
         if not (chart := next((step.helm for step in self.component.steps if step.helm), None)):
             raise UsageError(f"{self.component.path} installs no Helm chart.")
         files = list(map(str, chart.values_files))
@@ -61,7 +61,7 @@ class Deployed:
         )
 
     def workloads(self, name: str | None = None, *, container: str | None = None) -> Workloads:
-        """The pods of one of its DaemonSets, Deployments and StatefulSets, or of them all."""
+        """Return the pods of one of its DaemonSets, Deployments and StatefulSets, or of them all."""
         lasting = [piece for piece in self.pieces if piece.kind != "Job"]
         if not (chosen := [piece for piece in lasting if name in (None, piece.name)]):
             known = [piece.name for piece in lasting]
@@ -90,7 +90,7 @@ class Deployed:
             pass
 
     def other_version(self, path: str) -> Component:
-        """The component at a path, under this one's name."""
+        """@private Return the component at a path, under this one's name."""
         other = self._catalogue.find(path)
         return replace(other, file=other.file.model_copy(update={"name": self.name}))
 
@@ -117,7 +117,7 @@ class Deployed:
 
     @property
     def proxies(self) -> Proxies:
-        """The CSI proxies in its pods."""
+        """@private The CSI proxies in its pods."""
         return self.driver.proxies
 
     plugin = forwarded("driver", CsiDriver.plugin)

@@ -32,7 +32,7 @@ class Lab(Place):
         super().__init__(setting, first, images[first.name])
         self.environment, self._catalogue = environment, catalogue
         self.checker = Checker(setting.history, self._assert_unbroken)
-        self.checker.explain = self.before_failure
+        self.checker.explain = self._add_calls
         self.failures, self.measurements, self.notes = (
             self.checker.failures,
             self.checker.measurements,
@@ -58,16 +58,15 @@ class Lab(Place):
     measure = forwarded("checker", Checker.measure)
     note = forwarded("checker", Checker.note)
     pulse = forwarded("checker", Checker.pulse)
-    finish = forwarded("checker", Checker.finish)
 
     def at(self, cluster: str) -> Place:
-        """The scenario's namespace in another of its clusters."""
+        """Return the scenario's namespace in another of its clusters."""
         if cluster not in self._clusters:
             raise UsageError(f"The scenario has no cluster {cluster}.", suggestion(cluster, list(self._clusters)))
         return self._clusters[cluster]
 
     def workspace(self, name: str) -> Workspace:
-        """A fresh workspace, with a namespace in it, for as long as the scenario lasts."""
+        """Make a fresh workspace, with a namespace in it, for as long as the scenario lasts."""
         if not (hub := self.environment.hub):
             raise UsageError("The scenario has no hub.", 'Declare needs=["hub"], or ["kcp"].')
         workspace = Workspace(self.context, hub, name, self._catalogue)
@@ -76,7 +75,7 @@ class Lab(Place):
         return workspace
 
     def component(self, name: str) -> Deployed:
-        """One of the components that the scenario asked for."""
+        """Return one of the components that the scenario asked for."""
         name = self._catalogue.find(CHECKED).name if name == CHECKED else name
         if name not in self.components:
             raise UsageError(f"The scenario did not ask for {name}.", "Add it to components=[...].")
@@ -93,8 +92,8 @@ class Lab(Place):
         """Let components' containers end, for a `with` block in which the scenario provokes that by its own means."""
         return Fault(self, "containers may restart", lambda: None, lambda: None, recovery=())
 
-    def before_failure(self, failure: Failure) -> None:
-        """Add the last CSI calls to a failure that has none. The checker calls this."""
+    def _add_calls(self, failure: Failure) -> None:
+        """Add the last CSI calls to a failure that has none."""
         self.context.flush()
         calls = sorted((each for each in list(self.history.entries) if each.kind == "csi"), key=lambda each: each.time)
         if failure.fact is None or failure.component:

@@ -25,7 +25,7 @@ IDLE = ["sh", "-c", "trap 'exit 0' TERM; while :; do sleep 3600 & wait; done"]
 
 class Scope:
     def __init__(self, setting: ScenarioContext, cluster: Cluster, images: Images, *, label: str = "") -> None:
-        self.context = self.setting = setting
+        self.context = setting
         self.cluster, self.images, self.history = cluster, images, setting.history
         self.api = cluster.api
         """The cluster's API client. What is done through it is neither recorded nor cleared up."""
@@ -35,13 +35,13 @@ class Scope:
         self.created: list[Object] = []
         self.mirrors: dict[tuple[str, str | None, str | None], Mirror] = {}
         self.ownership = Ownership(cluster)
-        """Which of the cluster's objects the run made. No others go into the history or the evidence."""
+        """@private Which of the cluster's objects the run made. No others go into the history or the evidence."""
         prefix = f"{self.label}:" if setting.several or label else ""
         self._recorder = Recorder(self.history, prefix, self.ownership.includes)
         self.lane = self._recorder.lane
 
     def create(self, obj: Object) -> Object:
-        """Apply an object and record that. Returns it with its namespace filled in."""
+        """@private Apply an object and record that. Return it with its namespace filled in."""
         obj = self.placed(obj)
         self.history.redactor.learn_from(obj)
         new = self.api.current(obj) is None
@@ -59,7 +59,7 @@ class Scope:
         return obj
 
     def placed(self, obj: Object) -> Object:
-        """A copy of an object, in this namespace unless it names another."""
+        """@private Return a copy of an object, in this namespace unless it names another."""
         if not (isinstance(obj, dict) and {"apiVersion", "kind", "metadata"} <= obj.keys()):
             raise UsageError("An object needs apiVersion, kind and metadata.", "For a YAML file, use apply_file.")
         obj = copy.deepcopy(obj)
@@ -70,7 +70,7 @@ class Scope:
     def pod_manifest(
         self, name: str, *, command: Sequence[str] = IDLE, mounts: dict[str, Object] | None = None, **spec: Any
     ) -> Object:
-        """The object that `pod` would create, to change before it is applied."""
+        """Return the object that `pod` would create, to change before it is applied."""
         volumes = {path: {"name": f"volume-{n}", **volume} for n, (path, volume) in enumerate((mounts or {}).items())}
         container: Object = {
             "name": "main",
@@ -83,7 +83,7 @@ class Scope:
         return {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": {**defaults, **spec}}
 
     def mirror(self, kind: str, namespace: str | None, labels: str | None = None) -> Mirror:
-        """The watch of a kind, which is started at its first use and feeds the history."""
+        """@private Return the watch of a kind, which is started at its first use and feeds the history."""
         resource = self.api.resource(kind)
         key = (f"{resource.api_version}/{resource.kind}", namespace, labels)
         if key not in self.mirrors:
@@ -96,7 +96,7 @@ class Scope:
             self.mirror(kind, namespace)
 
     def kubectl(self, *arguments: str, namespace: str | None = None) -> list[str]:
-        """A kubectl command for this cluster, as the history shows it. It is not run."""
+        """@private Return a kubectl command for this cluster, as the history shows it. It is not run."""
         context = [f"--context={self.cluster.name}"] if self.context.several or self.context.has_workspaces else []
         return ["kubectl", *context, *(["-n", namespace] if namespace else []), *arguments]
 

@@ -79,12 +79,12 @@ class Checker:
         return self._step(Block(str(title)), carry_on=carry_on)
 
     def stricter(self, title: str) -> AbstractContextManager[None]:
-        """A step that asks for more than the component's documentation promises. The scenario goes on after it."""
+        """Name a step that asks for more than the component's docs promise. The scenario goes on after it."""
         return self._step(Block(str(title), stricter=True), carry_on=True)
 
     @contextmanager
     def rule(self, text: Rule | str, source: str = "the scenario", *, carry_on: bool = False) -> Iterator[None]:
-        """Checks that stand for a rule: a Rule, or its text and source. A warning ends only this block."""
+        """Put a block's checks under a rule: a Rule, or its text and source. A warning ends only this block."""
         rule = text if isinstance(text, Rule) else Rule.from_text(text, source)
         block = Block(rule=rule)
         try:
@@ -221,11 +221,11 @@ class Checker:
         self.measurements[str(name)] = round(float(seconds), 4)
 
     def note(self, text: str) -> None:
-        """Something that a reader of the result should know, whatever the verdict."""
+        """Record something that a reader of the result should know, whatever the verdict."""
         self.history.note(text)
 
     def pulse(self) -> None:
-        """End a wait early if the cluster has broken, or if an enclosing `always` has failed already."""
+        """@private End a wait early if the cluster has broken, or if an enclosing `always` has failed already."""
         for invariant in list(self.invariants):
             invariant()
         for guard in self._guards:

@@ -13,28 +13,28 @@ from driverlab.reports.showing import show
 
 @dataclass(frozen=True)
 class Matcher:
-    """What a check expects of a value. Call it to test one."""
+    """A matcher says what a check expects of a value. Call it to test one."""
 
     test: Callable[[Any], object]
     wording: str
     operands: tuple[Any, ...] = ()
     exact: bool = False
-    """It wants just its one operand, so a failure can show a diff."""
+    """@private It wants just its one operand, so a failure can show a diff."""
     misfit: Callable[[Any], str | None] = lambda _: None
-    """Why it could never match a value of that sort."""
+    """@private Why it could never match a value of that sort."""
     negated: "Matcher | None" = None
 
     def __call__(self, value: Any) -> bool:
         return bool(self.test(value))
 
     def describe(self, redactor: Redactor) -> str:
-        """In words, with nothing secret in them."""
+        """@private Return it in words, with nothing secret in them."""
         parts = [o.describe(redactor) if isinstance(o, Matcher) else show(redactor.value(o)) for o in self.operands]
         return " ".join(filter(None, [self.wording, *parts]))
 
 
 def equals(expected: Any) -> Matcher:
-    """Just this value."""
+    """Match just this value."""
     if _holds_matcher(expected):
         raise UsageError("equals takes plain values, and was given a matcher.", "Use has, some or every.")
     return Matcher(
@@ -43,17 +43,17 @@ def equals(expected: Any) -> Matcher:
 
 
 def one_of(*allowed: Any) -> Matcher:
-    """Any of these values."""
+    """Match any of these values."""
     return Matcher(lambda value: value in allowed, "one of", (allowed,), misfit=partial(_other_sort, allowed))
 
 
 def at_least(minimum: float) -> Matcher:
-    """This number or a greater one."""
+    """Match this number or a greater one."""
     return Matcher(lambda value: value is not None and value >= minimum, "at least", (minimum,))
 
 
 def contains(part: Any) -> Matcher:
-    """A substring, an item or a key."""
+    """Match whatever has this substring, item or key."""
 
     def misfit(value: Any) -> str | None:
         if isinstance(part, str) and isinstance(value, list) and any(part in v for v in value if isinstance(v, str)):
@@ -64,7 +64,7 @@ def contains(part: Any) -> Matcher:
 
 
 def matches(pattern: str) -> Matcher:
-    """A text in which this regular expression is found."""
+    """Match a text in which this regular expression is found."""
     expression = re.compile(pattern)
     return Matcher(
         lambda value: isinstance(value, str) and expression.search(value),
@@ -75,7 +75,10 @@ def matches(pattern: str) -> Matcher:
 
 
 def has(fields: Mapping[str, Any]) -> Matcher:
-    """A mapping with at least these keys and values, at any depth. Lists match by item; a value may be a matcher."""
+    """Match a mapping with at least these keys and values, at any depth.
+
+    Lists match by item; a value may be a matcher.
+    """
 
     def included(wanted: Any, value: Any) -> bool:
         if isinstance(wanted, Mapping):
@@ -97,22 +100,22 @@ def has(fields: Mapping[str, Any]) -> Matcher:
 
 
 def some(matcher: Matcher) -> Matcher:
-    """A list of which at least one item matches."""
+    """Match a list of which at least one item matches."""
     return Matcher(lambda values: any(map(matcher, values or ())), "with some item", (matcher,))
 
 
 def every(matcher: Matcher) -> Matcher:
-    """An empty list does not match: a check of nothing proves nothing."""
+    """Match a list whose items all match. An empty list does not match: a check of nothing proves nothing."""
     return Matcher(lambda values: values and all(map(matcher, values)), "with items, each", (matcher,))
 
 
 def is_not(matcher: Matcher) -> Matcher:
-    """Whatever the matcher does not match."""
+    """Match whatever the matcher does not match."""
     return Matcher(lambda value: not matcher(value), "not", (matcher,), negated=matcher)
 
 
 def satisfies(description: str, test: Callable[[Any], object]) -> Matcher:
-    """Whatever the function accepts. The description says what that is."""
+    """Match whatever the function accepts. The description says what that is."""
     return Matcher(test, description)
 
 

@@ -86,20 +86,20 @@ class Source(ABC):
 
 @dataclass(frozen=True)
 class Probe(Generic[T]):
-    """Something that a check can follow over time. It is not the value itself."""
+    """A probe is something that a check can follow over time. It is not the value itself."""
 
     description: str
     source: Source
     command: Sequence[str] = ()
     """How a person would look at the same thing."""
     convert: Callable[[Any], T] = lambda value: value
-    """Makes the probe's value of what its source gives."""
+    """@private It makes the probe's value of what its source gives."""
     jsonpath: str = ""
     doubt: Callable[[], str | None] = lambda: None
-    """Asked when a check of it has passed: why that may have proved nothing."""
+    """@private It is asked when a check of it has passed: why that may have proved nothing."""
 
     def map(self, function: Callable[[T], U], description: str | None = None) -> "Probe[U]":
-        """A probe of what the function makes of each value."""
+        """Return a probe of what the function makes of each value."""
 
         def convert(value: Any) -> U:
             return function(self.convert(value))
@@ -107,11 +107,11 @@ class Probe(Generic[T]):
         return Probe(description or self.description, self.source, self.command, convert, doubt=self.doubt)
 
     def named(self, description: str) -> "Probe[T]":
-        """The same probe under another description."""
+        """Return the same probe under another description."""
         return replace(self, description=description)
 
     def now(self) -> T:
-        """Its present value. Raises CannotObserve if that cannot be had."""
+        """Return its present value, or raise CannotObserve if that cannot be had."""
         track = Track(self.convert)
         with self.source.feeding(track):
             seen = track.observations[-1]
@@ -158,5 +158,5 @@ class Sampler(Source):
 
 
 def sampled(description: str, read: Callable[[], U], *, every: float = 0.1, command: Sequence[str] = ()) -> Probe[U]:
-    """A probe of anything: `read` is called again `every` seconds after it returns. It may raise CannotObserve."""
+    """Probe anything: `read` is called again `every` seconds after it returns. It may raise CannotObserve."""
     return Probe(description, Sampler(read, every), command)

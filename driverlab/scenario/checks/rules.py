@@ -6,7 +6,7 @@ from enum import StrEnum
 
 
 class Severity(StrEnum):
-    """What breaking a rule does to a scenario."""
+    """A severity says what breaking a rule does to a scenario: `FAILURE` fails it, and `WARNING` only warns."""
 
     FAILURE = "failure"
     WARNING = "warning"
@@ -19,7 +19,7 @@ SOURCE_SEVERITIES = {PRACTICE: Severity.WARNING}
 
 @dataclass(frozen=True)
 class Rule:
-    """Something that a component must do. `knownFailures` takes its id."""
+    """A rule is something that a component must do. `knownFailures` takes its id."""
 
     id: str
     text: str
@@ -29,12 +29,12 @@ class Rule:
 
     @classmethod
     def from_text(cls, text: str, source: str) -> "Rule":
-        """A rule whose id is made of its first words. One from "good practice" only warns."""
+        """@private Return a rule whose id is made of its first words. One from "good practice" only warns."""
         words = re.findall(r"\w+", text.lower())[:8]
         return cls(f"own.{'-'.join(words)}", text, source, SOURCE_SEVERITIES.get(source, Severity.FAILURE))
 
     def cited(self) -> str:
-        """Its text, with its source."""
+        """@private Return its text, with its source."""
         return f"{self.text} (from {self.source})"
 
 

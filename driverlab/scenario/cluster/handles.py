@@ -19,7 +19,7 @@ class CommandFailed(AssertionError):
 
 
 class Handle:
-    """Stands for whichever object has this kind and name, now or later."""
+    """A handle stands for whichever object has this kind and name, now or later."""
 
     def __init__(self, place: Scope, reference: Object) -> None:
         self.place = place
@@ -33,11 +33,11 @@ class Handle:
         return self.label
 
     def kubectl(self, verb: str, *arguments: str) -> list[str]:
-        """A kubectl command about this object, as the history shows it. It is not run."""
+        """@private Return a kubectl command about this object, as the history shows it. It is not run."""
         return self.place.kubectl(verb, self.label, *arguments, namespace=self.namespace)
 
     def state(self) -> Probe[Object | None]:
-        """The whole object, or None while it does not exist."""
+        """Probe the whole object, or None while it does not exist."""
 
         def named(objects: list[Object]) -> Object | None:
             return next((obj for obj in objects if name_of(obj) == self.name), None)
@@ -45,23 +45,26 @@ class Handle:
         return Probe(self.label, self.place.mirror(self.kind, self.namespace), self.kubectl("get", "-oyaml"), named)
 
     def exists(self) -> Probe[bool]:
-        """Whether the object exists."""
+        """Probe whether the object exists."""
         probe = self.state().map(lambda obj: obj is not None, f"whether {self.label} exists")
         return replace(probe, command=self.kubectl("get", "--ignore-not-found"))
 
     def field(self, path: str) -> Probe[Any]:
-        """None while the field or the object is absent. A path that the kind cannot have is an error."""
+        """Probe a field, which is None while it or the object is absent.
+
+        A path that the kind cannot have is an error.
+        """
         steps = fieldpaths.verify(self.place.api, self.kind, path)
         probe = self.state().map(lambda obj: fieldpaths.pick(obj, steps), f"{path} of {self.label}")
         spelt = fieldpaths.jsonpath(steps)
         return replace(probe, command=self.kubectl("get", f"-ojsonpath={spelt}{{'\\n'}}"), jsonpath=spelt)
 
     def condition(self, name: str) -> Probe[str | None]:
-        """The status of one condition: "True", "False", "Unknown", or None."""
+        """Probe the status of one condition: "True", "False", "Unknown", or None."""
         return self.field(f"status.conditions[type={name}].status")
 
     def events(self, reason: str | None = None) -> Probe[list[str]]:
-        """The message of each event about this object, as often as it happened."""
+        """Probe the message of each event about this object, as often as it happened."""
 
         def messages(events: list[Object]) -> list[str]:
             return [
@@ -78,7 +81,7 @@ class Handle:
         return Probe(description, self.place.mirror("v1/Event", namespace), command, messages)
 
     def patch(self, change: Object | list[Object], *, subresource: str = "") -> None:
-        """A merge patch, in which None removes a key; or, given a list, a JSON patch."""
+        """Apply a merge patch, in which None removes a key; or, given a list, a JSON patch."""
         if self.manifest["kind"] == "Secret":
             self.place.history.redactor.learn_patch(change)
         options = [f"--type={'json' if isinstance(change, list) else 'merge'}", f"--patch={json.dumps(change)}"]
@@ -95,7 +98,7 @@ class Handle:
         return reply.status, reply.data.decode(errors="replace")
 
     def http(self, path: str, port: int | str) -> Probe[str]:
-        """The body of a successful GET. Any other reply is no observation."""
+        """Probe the body of a successful GET. Any other reply is no observation."""
 
         def read() -> str:
             status, text = self.request("GET", path, port)

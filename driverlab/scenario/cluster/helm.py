@@ -70,11 +70,11 @@ class HelmRun:
         undo.callback(self._stop)
 
     def status(self) -> Probe[int | None]:
-        """Its exit status; None while it runs."""
+        """Probe its exit status, which is None while it runs."""
         return sampled(f"the exit status of {self.name}", self._poll, every=0.02)
 
     def wait(self, *, check: bool = True) -> Output:
-        """Unless check is off, the scenario fails if Helm does."""
+        """Wait for it to end. Unless check is off, the scenario fails if Helm does."""
         try:
             self._process.wait(scaled(LONGEST))
         except subprocess.TimeoutExpired:
@@ -128,7 +128,7 @@ class Release:
         return HelmRun(self.place, ["uninstall", self.name, *flags])
 
     def template(self, values: Object | None = None) -> list[Object]:
-        """The objects that it would install."""
+        """Return the objects that it would install."""
         version = f"--kube-version={self.place.cluster.record.spec.k8s}.0"
         return rendering.parse(self._with_chart("template", values, version).wait().text, self.chart, chart=True)
 

@@ -22,7 +22,7 @@ OUT_OF_SERVICE = {"key": "node.kubernetes.io/out-of-service", "value": "nodeshut
 
 
 class Node(Handle):
-    """A node: looking inside it, and its faults. `lab.node(name)` gives one."""
+    """A handle on a node, with its files, commands and faults. `lab.node(name)` gives one."""
 
     def __init__(self, place: Scope, name: str) -> None:
         super().__init__(place, {"apiVersion": "v1", "kind": "Node", "metadata": {"name": name}})
@@ -34,15 +34,15 @@ class Node(Handle):
         return self.place.cluster.record.spec.kubelet_root
 
     def spare_disks(self) -> list[str]:
-        """The /dev/disk/by-id path of each blank disk that the environment gave it."""
+        """Return the /dev/disk/by-id path of each blank disk that the environment gave it."""
         return self._machine(Capability.SPARE_DISK).spare_disks()
 
     def ready(self) -> Probe[bool]:
-        """Whether its condition Ready is true."""
+        """Probe whether its condition Ready is true."""
         return self.condition("Ready").map(lambda status: status == "True", f"whether {self.name} is Ready")
 
     def set_label(self, key: str, value: str) -> None:
-        """Until the scenario ends."""
+        """Set a label until the scenario ends."""
         before = self.field("metadata.labels").now().get(key)
         self.patch({"metadata": {"labels": {key: value}}})
         self.place.context.undo.callback(self._restore, {"metadata": {"labels": {key: before}}})
@@ -56,18 +56,18 @@ class Node(Handle):
         return output
 
     def output(self, *argv: str) -> Probe[str]:
-        """What a command prints on the node. A run that fails is no observation."""
+        """Probe what a command prints on the node. A run that fails is no observation."""
         machine = self._machine()
         description = f"the output of `{' '.join(argv)}` on {self.name}"
         return sampled(description, lambda: observed(argv, machine.run(argv)).text, command=self._shell(*argv))
 
     def files(self, folder: str) -> Probe[Files]:
-        """Every file under a folder of the node, with its content."""
+        """Probe every file under a folder of the node, with its content."""
         description, command = f"the files in {folder} on {self.name}", self._shell("ls", "-lR", folder)
         return files_probe(self._machine().run, folder, description, command)
 
     def mounts(self) -> Probe[list[Mount]]:
-        """Each mount's `path`, `type`, `source`, `readOnly`, `options`, `device` and `root`."""
+        """Probe each mount's `path`, `type`, `source`, `readOnly`, `options`, `device` and `root`."""
         return self.output("cat", "/proc/1/mountinfo").map(parse_mounts, f"the mounts of {self.name}")
 
     def hold_file(self, path: str) -> FileHold:
@@ -93,7 +93,7 @@ class Node(Handle):
         self.stop_kubelet().undo()
 
     def power_off(self) -> Fault:
-        """Its processes, mounts, tmpfs and loop devices go. Its disk keeps all that was written, synced or not."""
+        """Power it off. Its processes, mounts, tmpfs and loop devices go; its disk keeps all that was written."""
         machine = self._machine(Capability.NODE_FAULTS)
         text, recovery = f"{self.name} is powered off", [Recovery(action="power-on", node=self.name)]
         return Fault(self.place, text, machine.power_off, lambda: self._power_on(machine), recovery=recovery)
@@ -103,7 +103,7 @@ class Node(Handle):
         self.power_off().undo()
 
     def cut_power(self) -> Fault:
-        """As `power_off`, but what was not synced is lost: on its disk, and on its devices. Undoing it boots it."""
+        """Power it off, and lose what was not synced to its disk and its devices. Undoing the fault boots it."""
         machine = self._machine(Capability.POWER_CUT)
         text, recovery = f"the power of {self.name} is cut", [Recovery(action="power-on", node=self.name)]
         return Fault(self.place, text, machine.cut_power, lambda: self._power_on(machine), recovery=recovery)
@@ -133,7 +133,7 @@ class Node(Handle):
         return Fault(self.place, f"{self.name} is drained", drain, lambda: self._restore(uncordon), recovery=recovery)
 
     def lose(self) -> Fault:
-        """It dies with its volumes attached, and is tainted out of service, so that they and its pods may move.
+        """Kill it with its volumes attached, and taint it out of service, so that they and its pods may move.
 
         Its power is cut where the provider can do that. It comes back when the scenario ends.
         """
@@ -159,7 +159,7 @@ class Node(Handle):
         return Fault(self.place, f"{self.name} is lost", lose, restore, recovery=recovery)
 
     def cut_off(self) -> Fault:
-        """Neither the node nor its pods can reach the API server, nor it them."""
+        """Cut the node and its pods off from the API server, in both directions."""
         machine, route = self._machine(Capability.NODE_FAULTS), f"{self.place.cluster.api_address()}/32"
 
         unblock = ["ip", "route", "del", "prohibit", route]

@@ -27,13 +27,13 @@ class Place(Scope):
     """A scenario's own namespace in one cluster. `lab` is the first cluster's, and `lab.at(name)` gives another."""
 
     def open(self) -> None:
-        """Make the namespace and begin to record. The runner calls this."""
+        """@private Make the namespace and begin to record. The runner calls this."""
         self.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": self.namespace}})
         self.mirror("v1/Node", None)
         self.follow(self.namespace)
 
     def unique(self, name: str) -> str:
-        """A name for a cluster-wide object that no other scenario or run uses."""
+        """Return a name for a cluster-wide object that no other scenario or run uses."""
         return f"{self.namespace}-{name}"
 
     @property
@@ -52,7 +52,7 @@ class Place(Scope):
         return [self.apply(obj) for obj in objects]
 
     def preview(self, obj: Object) -> Object:
-        """The object as the API server would create it, after admission. Nothing is stored."""
+        """Return the object as the API server would create it, after admission. Nothing is stored."""
         obj = self.placed(obj)
         with attributed(self.api, obj):
             return self.api.create(obj, dry_run=True)
@@ -74,7 +74,7 @@ class Place(Scope):
                 raise UsageError(f"{handle.label} was not made by driverlab, so it is left alone.")
 
     def object(self, kind: str, name: str, namespace: str | None = None) -> Handle:
-        """A handle on an object that need not exist yet."""
+        """Return a handle on an object that need not exist yet."""
         resource = self.api.resource(kind)
         metadata = {"name": name, **({"namespace": namespace} if namespace else {})}
         return self._handle(
@@ -82,13 +82,13 @@ class Place(Scope):
         )
 
     def find_pod(self, name: str, namespace: str | None = None) -> Pod:
-        """A handle on a pod that need not exist yet."""
+        """Return a handle on a pod that need not exist yet."""
         return Pod(self, self.object("v1/Pod", name, namespace).manifest)
 
     def objects(
         self, kind: str, *, labels: Labels | None = None, namespace: str | None = None, everywhere: bool = False
     ) -> Probe[list[Object]]:
-        """All objects of a kind that match a label selector."""
+        """Probe all objects of a kind that match a label selector."""
         resource, labels = self.api.resource(kind), selector(labels)
         scope = (namespace or self.namespace) if resource.namespaced and not everywhere else None
         command = self.kubectl(
@@ -102,7 +102,7 @@ class Place(Scope):
         return Probe(description, self.mirror(kind, scope, labels), command, doubt=doubt)
 
     def serves(self, kind: str) -> Probe[bool]:
-        """Whether the server has a kind, given with its API version."""
+        """Probe whether the server has a kind, given with its API version."""
 
         def read() -> bool:
             with unless_absent():
@@ -112,12 +112,12 @@ class Place(Scope):
         return sampled(f"whether {kind} is served", read)
 
     def pods(self, labels: Labels, namespace: str | None = None) -> list[Pod]:
-        """The pods that match now, less those that are being deleted."""
+        """Return the pods that match now, less those that are being deleted."""
         found = self.api.select("v1/Pod", namespace or self.namespace, labels=labels)
         return [Pod(self, pod) for pod in found if not pod["metadata"].get("deletionTimestamp")]
 
     def node(self, name: str) -> Node:
-        """A handle on a node."""
+        """Return a handle on a node."""
         return Node(self, name)
 
     def add_node(self, labels: dict[str, str] | None = None) -> Node:

@@ -34,15 +34,15 @@ class Pod(Handle):
         return str(name)
 
     def phase(self) -> Probe[str | None]:
-        """Such as Pending or Running; None while it does not exist."""
+        """Probe its phase, such as Pending or Running. The value is None while the pod does not exist."""
         return self.field("status.phase")
 
     def ready(self) -> Probe[bool]:
-        """Whether its condition Ready is true."""
+        """Probe whether its condition Ready is true."""
         return self.condition("Ready").map(lambda status: status == "True", f"whether {self.label} is ready")
 
     def restarts(self) -> Probe[int | None]:
-        """Of all its containers together; None once the pod is gone."""
+        """Probe the restarts of all its containers together. The value is None once the pod is gone."""
 
         def count(pod: Object | None) -> int | None:
             return None if pod is None else sum(status["restartCount"] for status in statuses(pod))
@@ -68,19 +68,22 @@ class Pod(Handle):
         return self.output("cat", log, container=container).named(f"the output of {argv[0]} in {self.label}")
 
     def output(self, *argv: str, container: str | None = None) -> Probe[str]:
-        """What a command prints. A run that fails is no observation."""
+        """Probe what a command prints. A run that fails is no observation."""
         command = self._exec_command(argv, container)
         description = f"the output of `{' '.join(argv)}` in {self.label}"
         return sampled(description, lambda: observed(argv, self._execute(argv, container)).text, command=command)
 
     def files(self, folder: str, *, container: str | None = None) -> Probe[Files]:
-        """Every file under a folder, with its content. The container needs `tar`."""
+        """Probe every file under a folder, with its content. The container needs `tar`."""
         description, command = f"the files in {folder} of {self.label}", ("ls", "-lRL", folder)
         run = partial(self._execute, container=container)
         return files_probe(run, folder, description, self._exec_command(command, container), every=0.05)
 
     def logs(self, container: str | None = None, **options: Any) -> Probe[str]:
-        """A container's log, with what has been rotated away. `options` are the API's, such as previous='true'."""
+        """Probe a container's log, with what has been rotated away.
+
+        `options` are the API's, such as previous='true'.
+        """
         part = partial(self.place.api.logs, self.manifest, container, **options)
         return sampled(
             f"the log of {container + ' in ' if container else ''}{self.label}",
@@ -89,7 +92,7 @@ class Pod(Handle):
         )
 
     def mounts(self, container: str | None = None) -> Probe[list[Mount]]:
-        """As the container sees them. They are read from its node, so it needs no tools."""
+        """Probe the mounts that the container sees. They are read from its node, so it needs no tools."""
         name, node, identifier = self.locate(container)
         table = f"/proc/{signals.first_process(node, identifier)}/mountinfo"
         return (
@@ -114,7 +117,7 @@ class Pod(Handle):
         )
 
     def locate(self, container: str | None) -> tuple[str, Machine, str]:
-        """A container's name, its node, and its id there."""
+        """@private Return a container's name, its node, and its id there."""
         require(self.place, Capability.NODE_ACCESS)
         # From the mirror, so that this works while the API server is down too.
         pod = self.state().convert(self.place.mirror(self.kind, self.namespace).current())

@@ -27,16 +27,16 @@ class Workloads:
     place: Place
     name: str
     pods: Callable[[], list[Pod]]
-    """Gives those that are there now."""
+    """It returns the pods that are there now."""
     wait_until_ready: Callable[[], None]
-    """Returns when the component is ready."""
+    """It returns when the component is ready."""
     container: str | None = None
     """The one that `kill` means; by default a pod's first."""
     node_bound: bool = False
-    """Whether a pod must come back on the node where it was."""
+    """@private Whether a pod must come back on the node where it was."""
 
     def pod(self, node: str | None = None) -> Pod:
-        """The pod on a node, or the first."""
+        """Return the pod on `node`, or the first one."""
         for pod in self.pods():
             if node in (None, pod.manifest["spec"].get("nodeName")):
                 return pod
@@ -91,7 +91,7 @@ class Workloads:
         self.wait_until_ready()
 
     def could_move(self) -> bool:
-        """Whether the pods must come back on their nodes, and are not a DaemonSet's, which would see to that."""
+        """@private Say whether the pods must come back on their nodes, and no DaemonSet sees to that."""
         return self.node_bound and any(self._owner(pod.manifest)["kind"] != "DaemonSet" for pod in self.pods())
 
     def _owner(self, obj: Object) -> Object:

@@ -36,7 +36,7 @@ class Workspace(Place):
         self.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": self.namespace}})
 
     def sync(self, cluster: Place, resources: Sequence[str] = ()) -> Handle:
-        """Run a syncer for this workspace in a cluster, until the scenario ends. Returns its Deployment."""
+        """Run a syncer for this workspace in a cluster until the scenario ends, and return its Deployment."""
         flags = [
             f"--workspace={self.path}",
             f"--cluster={cluster.cluster.name}",
@@ -59,7 +59,7 @@ class Workspace(Place):
         namespace.patch({"metadata": {"labels": {**labels, **chosen}, "annotations": {SCHEDULED: "true"}}})
 
     def copies(self, cluster: Place) -> str:
-        """The selector of the namespace that holds this one's copies in a cluster."""
+        """Return the selector of the namespace that holds this one's copies in a cluster."""
         return f"{SYNCER}={self._syncers[cluster.cluster.name]},workload.kcp.dev/namespace={self.namespace}"
 
     def deploy(self, component: str, **settings: str) -> None:
@@ -79,7 +79,7 @@ class Workspace(Place):
         self.images.include(deployment.images)
 
     def reach(self, url: str) -> Client:
-        """A client for a URL that kcp has handed out, such as a virtual workspace's."""
+        """Return a client for a URL that kcp has handed out, such as a virtual workspace's."""
         if not isinstance(self.own.hub, KcpHub):
             raise UsageError("Only kcp hands out URLs.", 'Declare needs=["kcp"].')
         return self.own.hub.reach(url)

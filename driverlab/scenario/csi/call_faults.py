@@ -47,16 +47,16 @@ class CallFault(Fault):
         )
 
     def calls(self) -> Probe[list[Call]]:
-        """The calls that it has caught."""
+        """Probe the calls that it has caught."""
         description = f"the calls caught by: {self._entry.text}"
         return sampled(description, lambda: [call for call in self._proxies.calls() if call["rule"] == self._name])
 
     def caught(self) -> list[Call]:
-        """The calls that it is known to have caught. This asks no proxy."""
+        """@private Return the calls that it is known to have caught, without asking a proxy."""
         return [call for call in self._proxies.recorded() if call["rule"] == self._name]
 
     def reached(self) -> Probe[bool]:
-        """Whether a call is being held, or has been spoilt."""
+        """Probe whether a call is being held, or has been made to fail."""
         return self.calls().map(
             lambda calls: any("held" in call or "ended" in call for call in calls),
             f"whether it happened that {self._entry.text}",

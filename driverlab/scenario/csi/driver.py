@@ -33,19 +33,19 @@ class CsiDriver:
 
     @property
     def proxies(self) -> Proxies:
-        """The proxies in its pods."""
+        """@private The proxies in its pods."""
         if not self._proxies:
             raise UsageError(f"{self.name} has no CSI proxy.", "It must be deployed, and have a csi section.")
         return self._proxies
 
     def plugin(self, role: Role = "node") -> Plugin:
-        """Where the node plugin or the controller runs, as component.yaml says."""
+        """Return where the node plugin or the controller runs, as component.yaml says."""
         if not (plugin := self.csi.node_plugin if role == "node" else self.csi.controller):
             raise UsageError(f"{self.component.path} has no csi.controller.")
         return plugin
 
     def workloads(self, role: Role = "node") -> Workloads:
-        """The pods of the node plugin or of the controller."""
+        """Return the pods of the node plugin or of the controller."""
         plugin = self.plugin(role)
         return Workloads(
             self.place,
@@ -57,11 +57,11 @@ class CsiDriver:
         )
 
     def plugin_pods(self, role: Role = "node") -> list[Pod]:
-        """The pods of the node plugin or of the controller."""
+        """Return the pods of the node plugin or of the controller."""
         return self.workloads(role).pods()
 
     def plugin_pod(self, node: str | None = None, role: Role = "node") -> Pod:
-        """That on a node, or the first."""
+        """Return the plugin's pod on `node`, or on the first node."""
         return self.workloads(role).pod(node)
 
     def kill_after_mount(self, node: str, nth: int = 1) -> MountTrap:
@@ -70,7 +70,7 @@ class CsiDriver:
         return MountTrap(self.plugin_pod(node), self.plugin().container, nth)
 
     def set_up(self) -> dict[str, str]:
-        """Apply the files under csi.setup. Returns the values of the Secrets in them, by name and key."""
+        """Apply the files under csi.setup, and return the values of the Secrets in them, by name and key."""
         found: dict[str, str] = {}
         for path in self.csi.setup:
             for obj in rendering.read(path):
@@ -88,12 +88,12 @@ class CsiDriver:
         return found
 
     def filled(self, volume: CsiVolume) -> CsiVolume:
-        """The volume with its settings, ${NAMESPACE} and environment variables filled in."""
+        """Return the volume with its settings, ${NAMESPACE} and environment variables filled in."""
         variables = {**os.environ, **self._variables()}
         return CsiVolume.model_validate(substitute(volume.model_dump(), variables, self.component.path))
 
     def calls(self, methods: Methods | None = None) -> Probe[list[Call]]:
-        """The CSI calls since the scenario began: each one's method, node, request, code, message and answers."""
+        """Probe the scenario's CSI calls: each one's method, node, request, code, message and answers."""
         names, proxies = known(methods) if methods else None, self.proxies
         description = f"the {' and '.join(names or ['CSI'])} calls to {self.name}"
         return sampled(description, lambda: [c for c in proxies.calls() if not names or c["method"] in names])

@@ -8,7 +8,7 @@ from driverlab.scenario.scope import Scope
 
 
 class Fault:
-    """In force from its making until `undo`, the end of its `with` block, or the end of the scenario.
+    """A fault is in force until `undo`, the end of its `with` block, or the end of the scenario.
 
     Make your own from `lab`, a text, and the functions that begin and end it. Unless `provokes` is off, a component's
     container may end while it is in force.

@@ -11,7 +11,7 @@ from driverlab.scenario.scope import Scope
 
 
 class FileHold(Fault):
-    """Stops every process on a node that opens one file. `node.hold_file` makes it."""
+    """A hold stops every process on a node that opens one file. `node.hold_file` makes it."""
 
     def __init__(self, place: Scope, node: str, path: str) -> None:
         folder, name = posixpath.split(path)
@@ -22,7 +22,7 @@ class FileHold(Fault):
         super().__init__(place, text, lambda: self._agent.insist("state"), self._let_go, recovery=())
 
     def reached(self) -> Probe[bool]:
-        """Whether a process is being held."""
+        """Probe whether a process is being held."""
         description = f"whether a process on {self._node} is held at {self._name}"
         return sampled(description, lambda: bool(self._agent.call("state")["reached"]))
 
