@@ -1,6 +1,7 @@
 """Contracts: what `check`, `explore` and `replay` hold a component to. See docs/how-to/contracts.md."""
 
 from driverlab.contracts.admission.contract import AdmissionContract
+from driverlab.contracts.chart.contract import ChartContract
 from driverlab.contracts.csi.contract import CsiContract
 from driverlab.plans.contract import Contract, observation, operation
 from driverlab.scenario.checks.record import Fact, Record, Violation, assume, rule
@@ -8,6 +9,7 @@ from driverlab.scenario.checks.rules import Rule, Severity
 
 __all__ = [
     "AdmissionContract",
+    "ChartContract",
     "Contract",
     "CsiContract",
     "Fact",

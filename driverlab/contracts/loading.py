@@ -11,6 +11,7 @@ from driverlab.components.catalogue import Component
 from driverlab.contracts.admission import rules as admission
 from driverlab.contracts.admission.contract import AdmissionContract
 from driverlab.contracts.chart import rules as chart
+from driverlab.contracts.chart.contract import ChartContract
 from driverlab.contracts.csi import rules as csi
 from driverlab.contracts.csi.contract import CsiContract
 from driverlab.errors import UsageError
@@ -18,13 +19,7 @@ from driverlab.plans.contract import Contract
 from driverlab.plans.target import Checked
 from driverlab.scenario.checks.rules import STAYS_UP, Rule
 
-BUNDLED: dict[str, type[Contract]] = {
-    each.name: each
-    for each in (
-        CsiContract,
-        AdmissionContract,
-    )
-}
+BUNDLED: dict[str, type[Contract]] = {each.name: each for each in (CsiContract, AdmissionContract, ChartContract)}
 RULES = {"csi": csi.ALL, "admission": admission.ALL, "chart": chart.ALL}
 NAMES = {"contract": "csi", "admission": "admission", "chart": "chart"}
 """Each contract's name, by its directory of scenarios."""

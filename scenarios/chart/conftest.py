@@ -2,14 +2,17 @@
 
 import pytest
 
-from driverlab.contracts.chart.subject import Subject
-from driverlab.scenario import checked
+from driverlab.contracts.loading import CHECKED, contract_of, own_contracts
 
 
 def pytest_ignore_collect(collection_path, config):
-    return True if collection_path.name.startswith("test_") and not checked(config) else None
+    asked = config.stash.get(CHECKED, None)
+    if collection_path.name == "test_own.py" and not (asked and own_contracts("chart", asked.component)):
+        return True
+    return True if collection_path.name.startswith("test_") and not asked else None
 
 
 @pytest.fixture
-def chart(lab, pytestconfig):
-    return Subject(lab, checked(pytestconfig))
+def contract(lab, pytestconfig):
+    asked = pytestconfig.stash[CHECKED]
+    return contract_of("chart", asked.component)(lab, asked)

@@ -1,11 +1,16 @@
+from dataclasses import replace
+
 import pytest
 
-from driverlab.contracts import inventory
-from driverlab.contracts.chart import leftovers, naming, renders, rules, values
-from driverlab.contracts.chart.release import chart_of, with_chart
-from driverlab.scenario import CHECKED
+from driverlab.contracts.chart import rules
+from driverlab.contracts.chart.release import with_chart
+from driverlab.contracts.chart.renders import Render, Renderer, try_each_value
+from driverlab.contracts.chart.rules.releases import outline
+from driverlab.plans.declaring import run_plan
 
-from .vocabulary import chart_scenario
+from .vocabulary import INSTALL, chart_scenario, require_chart
+
+OTHER_RELEASE = "another-name"
 
 
 @chart_scenario(
@@ -13,84 +18,61 @@ from .vocabulary import chart_scenario
     "Each documented value is changed in turn",
     promise="A value in values.yaml has an effect, and what it renders is valid for the API server.",
     needs=(),
+    rules=[rules.VALUE_VALID, rules.VALUE_ALONE, rules.VALUE_EFFECT],
 )
-def test_values(lab):
-    deployment = lab.component(CHECKED).deployment
-    if not (own := chart_of(deployment.component)):
-        pytest.skip("not offered: the component is not a Helm chart")
-    renders.try_each_value(renders.Renderer(lab, deployment, own))
+def test_values(lab, target):
+    try_each_value(target, Renderer(lab, target.component.deployment, require_chart(target)))
 
 
 @chart_scenario(
     "lifecycle",
     "Install, install again, uninstall, and install once more",
     promise="After an uninstall the cluster and each node's files are as before, but for what may stay.",
+    rules=[rules.OPERATIONS, rules.CLUSTER_CLEAN, rules.HOST_CLEAN, rules.HOST_FILES],
 )
-def test_lifecycle(lab, chart):
-    before = inventory.take(lab.api)
-
-    with lab.step("Install, and do the same again"):
-        first = chart.install()
-        chart.after = "it was installed twice"
-        chart.install("The same install again")
-        chart.is_as(first, rules.SECOND_RUN, "The same install again changes a node's files.", and_no_more=True)
-
-    with lab.step("Uninstall"):
-        chart.after = "it was installed and uninstalled"
-        with chart.operation("The uninstall"):
-            chart.release.uninstall()
-        chart.hosts_are_clean()
-        leftovers.cluster_is_as(chart, before)
-
-    with lab.step("Install once more"):
-        chart.install("An install after an uninstall")
-        chart.is_as(first, rules.OPERATIONS, "An install after an uninstall leaves a node unlike the first did.")
+def test_lifecycle(contract):
+    run_plan(contract, INSTALL, {"do": "install-again"}, {"do": "uninstall"}, INSTALL)
 
 
 @chart_scenario(
     "upgrade",
     "Upgrade, and roll back",
     promise="Each leaves a node as a fresh install of that version does.",
+    rules=[rules.UPGRADES],
 )
-def test_upgrade(lab, chart):
-    chart.require_chart()
-    own = chart.component.component
-    newer = with_chart(own, values=values.merged(chart.release.chart.values, chart.declared.upgrade))
-    if chart.asked.upgrade_from:
-        chart.switch_to(chart.component.other_version(chart.asked.upgrade_from))
-    elif not chart.declared.upgrade:
-        lab.note("Not checked: an upgrade that changes anything. Give installer.upgrade, or --upgrade-from.")
-    first, older = chart.install(), chart.release
-
-    with lab.step("Upgrade"):
-        chart.switch_to(newer)
-        upgraded = chart.install("The upgrade")
-
-    with lab.step("Roll back"):
-        chart.after, chart.release = "it was upgraded and rolled back", older
-        with chart.operation("The rollback"):
-            chart.release.helm("rollback").wait()
-        chart.settled("The rollback")
-        chart.is_as(first, rules.UPGRADES, "A rollback leaves a node unlike it was.", and_no_more=True)
-
-    if chart.release.installers and (chart.asked.upgrade_from or chart.declared.upgrade):
-        with lab.step("The upgrade did what a fresh install of the newer version does"):
-            chart.after = "it was upgraded"
-            chart.switch_to(newer)
-            chart.install("The second upgrade")
-            chart.was_as_fresh(upgraded, rules.UPGRADES, "An upgrade leaves a node unlike a fresh install does.")
+def test_upgrade(contract, target):
+    require_chart(target)
+    run_plan(contract, INSTALL, {"do": "upgrade"}, {"do": "rollback"})
 
 
 @chart_scenario(
     "other-name",
     "Another release name and namespace",
     promise="A chart works under any release name, in any namespace.",
+    rules=[rules.ANY_NAME],
 )
-def test_other_name(lab, chart):
-    chart.require_chart()
+def test_other_name(lab, target):
+    renderer = Renderer(lab, target.component.deployment, require_chart(target))
+    own = target.prepare().component.component
 
     with lab.step("Its objects are valid, and refer to each other"):
-        naming.renders_soundly(chart)
+        render = renderer.render({}, release=OTHER_RELEASE, namespace=lab.namespace)
+        if render.is_refused:
+            pytest.skip(f"not offered: the chart refuses another name or namespace: {render.error}")
+        target.record(
+            "other-name",
+            [outline(obj, lab.namespace) for obj in render.objects.values()],
+            error=render.error,
+            refusals=[text for _, text in renderer.refusals(render, Render())],
+            usual_refusals=[text for _, text in renderer.refusals(renderer.render({}), Render())],
+        )
+
+    if len(own.steps) > 1 or own.file.patches:
+        target.not_checked("an install under it, as the component's steps or patches fit one name", rules.ANY_NAME)
+        return
 
     with lab.step("It becomes ready"):
-        naming.installs(chart)
+        other = with_chart(own, release=OTHER_RELEASE, namespace=lab.namespace)
+        # Its csi section says where the plugin runs under the usual name.
+        target.switch_to(replace(other, file=other.file.model_copy(update={"csi": None})))
+        target.install("An install under another name and namespace", rules.ANY_NAME)

@@ -1,24 +1,22 @@
 import pytest
 
-from driverlab.contracts.chart import crashes, joining, rules, writes
-from driverlab.contracts.chart.writes import Writes
-from driverlab.contracts.patience import comes_true
+from driverlab.contracts.chart import crashes, joining, rules
+from driverlab.contracts.chart.rules.nodes import is_complete
+from driverlab.plans.declaring import run_plan
 
-from .vocabulary import INSTALLING, chart_scenario
+from .vocabulary import INSTALL, INSTALLING, chart_scenario
 
-SHORT_GRACE = 5
+LONG_NAME = ".".join(["a-node-with-a-name-as-long-as-those-that-some-clouds-give"] * 3)
 
 
-@chart_scenario("second-run", "The installer runs a second time", promise="A second run on a node changes nothing.")
-def test_second_run(lab, chart):
-    first = chart.installed_files()
-
-    with lab.step("Replace its pods"):
-        chart.after = "the installer's pods were replaced"
-        chart.release.end_pods(chart.release.installers, SHORT_GRACE)
-        comes_true(lab, lambda: len(crashes.container_ids(chart)) >= len(chart.hosts), chart.deadline)
-        chart.settled("A second run of the installer", rules.SECOND_RUN)
-        chart.is_as(first, rules.SECOND_RUN, "A second run of the installer changes a node's files.", and_no_more=True)
+@chart_scenario(
+    "second-run",
+    "The installer runs a second time",
+    promise="A second run on a node changes nothing.",
+    rules=[rules.SECOND_RUN],
+)
+def test_second_run(contract):
+    run_plan(contract, INSTALL, {"do": "replace-installer"})
 
 
 @chart_scenario(
@@ -26,24 +24,25 @@ def test_second_run(lab, chart):
     "The installer is killed at each of its writes",
     promise="Wherever an installer is killed, its next run leaves the node whole.",
     nodes=2,
+    rules=[rules.ENDS_WHOLE],
 )
-def test_crashes(lab, chart):
-    chart.require_installer()
+def test_crashes(lab, target):
+    target.require_installer()
 
     with lab.step("Record the writes of a clean install"):
-        recordings = [Writes(lab, host, "writes are recorded") for host in chart.hosts]
-        whole = chart.installed_files()
-        for recording in recordings:
-            recording.undo()
-        points = {each.host.name: writes.points(each.seen()) for each in recordings}
+        traces = {host.name: target.trace(host, "writes are recorded") for host in target.hosts}
+        whole = target.install_files()
+        for trace in traces.values():
+            trace.undo()
+        points = {name: crashes.points(trace.changes()) for name, trace in traces.items()}
 
     with lab.step("On fresh hosts, kill it just after each"):
-        if not (kills := crashes.kill_at_each(chart, points)):
+        if not (kills := crashes.kill_at_each(target, points)):
             pytest.skip("none of the installer's writes could be caught")
         lab.note(f"It was killed at {kills} of {max(map(len, points.values()))} kinds of write.")
-        chart.after = "the installer was killed at its writes, and started again each time"
-        chart.settled("A run after the installer was killed", rules.ENDS_WHOLE)
-        chart.is_as(whole, rules.ENDS_WHOLE, "An installer that was killed leaves its work unfinished at its next run.")
+        target.did("the installer was killed at its writes, and started again each time")
+        target.settle("A run after the installer was killed", rules.ENDS_WHOLE)
+        target.compare("kill", whole)
 
 
 @chart_scenario(
@@ -52,26 +51,10 @@ def test_crashes(lab, chart):
     promise="A node that boots is served, and what was not synced is written again.",
     needs=(*INSTALLING, "node-faults"),
     nodes=2,
+    rules=[rules.ENDS_WHOLE],
 )
-def test_power_cut(lab, chart):
-    chart.require_installer()
-    middle, done = chart.hosts[:2]
-    writes.agent_on(lab, middle)
-    whole = chart.installed_files()
-
-    with lab.step("On fresh hosts, hold one installer and let the other finish"):
-        with chart.on_fresh_hosts():
-            hold = crashes.held_in_the_middle(chart, middle)
-        comes_true(lab, lambda: hold.struck() and whole[done.name].keys() <= done.files().keys(), chart.deadline)
-
-    with lab.step("Cut the power of both, and boot them"):
-        chart.after = "one node lost power during the install, and one just after it"
-        old = crashes.container_ids(chart)
-        for cut in [crashes.lose_power(chart, host) for host in (done, middle)]:
-            cut.undo()
-        crashes.wait_for_new_containers(chart, old)
-        chart.settled("A run after a power cut", rules.ENDS_WHOLE)
-        chart.is_as(whole, rules.ENDS_WHOLE, "After a power cut the installer does not make its files whole again.")
+def test_power_cut(contract):
+    run_plan(contract, INSTALL, {"do": "power-cut"})
 
 
 @chart_scenario(
@@ -80,17 +63,28 @@ def test_power_cut(lab, chart):
     promise="A new node gets what the others have.",
     needs=(*INSTALLING, "node-join"),
     nodes=2,
+    rules=[rules.SERVES_NODES],
 )
-def test_node_joins(chart):
-    chart.installed_files()
-    paths = joining.installed_everywhere(chart)
-    joining.is_served(chart, joining.join(chart), paths)
+def test_node_joins(contract):
+    run_plan(contract, INSTALL, {"do": "join-node"})
 
 
-@chart_scenario("long-node-name", "A node has a long name", promise="A node's name may have more than 63 characters.")
-def test_long_node_name(chart):
-    chart.require_installer()
-    if not joining.told_their_node(chart):
+@chart_scenario(
+    "long-node-name",
+    "A node has a long name",
+    promise="A node's name may have more than 63 characters.",
+    rules=[rules.SERVES_NODES],
+)
+def test_long_node_name(target):
+    target.require_installer()
+    if not any(joining.name_variables(obj["spec"]["template"]["spec"]) for obj in target.release.installers):
         pytest.skip("not offered: the installer is not told its node's name")
-    chart.installed_files()
-    joining.takes_a_long_name(chart)
+    target.install_files()
+    count = len(target.hosts[0].changes())
+    target.stop_installers()
+
+    run = joining.run_under_name(target, LONG_NAME, count)
+    control = None if is_complete(run) else joining.run_under_name(target, "short-name", count)
+    target.record("renamed", run, length=len(LONG_NAME), short_name=control)
+    if control and not is_complete(control):
+        pytest.skip("the installer does not work for a Node object that has no kubelet, whatever its name")

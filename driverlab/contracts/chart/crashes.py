@@ -1,74 +1,100 @@
-"""Killing an installer at its writes, and cutting its node's power."""
+"""Killing or holding an installer at its writes, and cutting its node's power."""
 
+import math
 import time
-from contextlib import ExitStack, suppress
+from collections.abc import Sequence
+from contextlib import ExitStack
 
-from driverlab.contracts.chart import hosts, writes
-from driverlab.contracts.chart.hosts import Host
-from driverlab.contracts.chart.subject import Subject
-from driverlab.contracts.chart.writes import Writes
-from driverlab.contracts.patience import comes_true
-from driverlab.kube import KubeError, Object, condition, statuses
+from driverlab.contracts.chart import hosts, rules
+from driverlab.contracts.chart.target import ChartTarget
+from driverlab.kube import Object, condition, statuses
+from driverlab.plans.plan import Syscall
+from driverlab.plans.syscalls import steps_of
 from driverlab.providers.protocol import Capability
-from driverlab.scenario import Fault
+from driverlab.scenario.cluster.workloads import prod_kubelet
+from driverlab.scenario.faults.tracing import Change, Trace, Trap
 from driverlab.waiting import scaled
 
 MOST_KILLS_ON_A_NODE = 20
+MAKING = ("open", "rename", "link")
+WRITING = (*MAKING, "write", "resize", "mkdir", "remove", "chmod", "chown")
 
 
-def kill_at_each(subject: Subject, recorded: dict[str, list[str]]) -> int:
-    """The hosts share the points. Each restarted installer runs on to the next, and how many were met is returned."""
-    lab, count = subject.lab, len(subject.hosts)
+def points(writes: Sequence[Change]) -> list[Syscall]:
+    """Return each kind of write once. Of directories that are made one after another, the last stands for all."""
+    following = [*(write["verb"] for write in writes[1:]), ""]
+    wanted = [write for write, then in zip(writes, following, strict=False) if not write["verb"] == then == "mkdir"]
+    return [step for step in steps_of(wanted) if step.nth == 1]
+
+
+def kill_at_each(target: ChartTarget, recorded: dict[str, list[Syscall]]) -> int:
+    """Return how many points were met. The hosts share them, and each restarted installer runs on to the next."""
+    count, traces = len(target.hosts), []
     with ExitStack() as traced:
-        with subject.on_fresh_hosts():
-            traps = []
-            for number, host in enumerate(subject.hosts):
+        with target.on_fresh_hosts():
+            for number, host in enumerate(target.hosts):
                 share = recorded[host.name][number::count]
-                share = share[:: -(-len(share) // MOST_KILLS_ON_A_NODE) or 1]
-                traps.append(traced.enter_context(Writes(lab, host, "the installer is killed", kill_at=share)))
+                stride = math.ceil(len(share) / MOST_KILLS_ON_A_NODE) or 1
+                traps = [Trap(action="kill", verb=step.verb, subject=step.of) for step in share[::stride]]
+                traces.append(traced.enter_context(target.trace(host, "the installer is killed", *traps)))
         kills, written, since = 0, 0, time.monotonic()
-        while time.monotonic() - since < scaled(subject.deadline * 2):
-            pods = _prodded(subject)
-            seen = [write for trap in traps for write in trap.seen()]
-            if (now := sum(write["struck"] for write in seen)) > kills:
+        while time.monotonic() - since < scaled(target.deadline * 2):
+            pods = _prodded_pods(target)
+            seen = [write for trace in traces for write in trace.changes()]
+            if (now := sum(write["fired"] for write in seen)) > kills:
                 kills, since = now, time.monotonic()
             restarts = sum(status["restartCount"] for pod in pods for status in statuses(pod))
-            uids = [pod["metadata"]["uid"] for pod in pods]
             back = len(pods) >= count and restarts >= kills and all(condition(pod, "Ready") for pod in pods)
-            idle = back and len(seen) == written and not any(host.is_busy(uids) for host in subject.hosts)
-            if idle and time.monotonic() - since > scaled(subject.quiet):
+            idle = back and len(seen) == written and not any(host.is_busy(pods) for host in target.hosts)
+            if idle and time.monotonic() - since > scaled(target.quiet):
                 break
             written = len(seen)
-            lab.pulse()
-            time.sleep(0.4)
-    return sum(len(trap.struck()) for trap in traps)
+            target.pause(0.4)
+    return sum(write["fired"] for trace in traces for write in trace.changes())
 
 
-def held_in_the_middle(subject: Subject, host: Host) -> Writes:
-    """Just after the first file that an uninstall would have to remove, or else after the first of any."""
-    sparing = hosts.with_contents(subject.declared.may_stay) if subject.release.has_delete_hooks else []
-    return Writes(subject.lab, host, "the installer is held", hold_at=writes.MAKING, sparing_paths=sparing)
+def hold_installer(target: ChartTarget, host: hosts.Host) -> Trace:
+    """Hold it just after the first file that an uninstall would have to remove, or else after the first of any."""
+    staying = hosts.with_contents(target.declared.may_stay) if target.release.has_delete_hooks else []
+    traps = [Trap(action="stall-after", verb=verb, except_paths=staying) for verb in MAKING]
+    return target.trace(host, "the installer is held", *traps)
 
 
-def lose_power(subject: Subject, host: Host) -> Fault:
-    node = subject.lab.node(host.name)
-    return node.power_off() if subject.lab.cluster.lack(Capability.POWER_CUT) else node.cut_power()
+def hold_uninstaller(target: ChartTarget, host: hosts.Host) -> Trace:
+    installers = [pod["metadata"]["uid"] for pod in target.installer_pods()]
+    traps = [Trap(action="stall-after", verb=verb, except_pods=installers) for verb in WRITING]
+    return target.trace(host, "the uninstaller is held", *traps)
 
 
-def container_ids(subject: Subject) -> set[str]:
-    pods = subject.release.pods(subject.release.installers)
+def cut_power(target: ChartTarget, whole: hosts.Listings) -> bool:
+    """Cut one node's power during a fresh install, and another's just after it. Return whether it went so."""
+    middle, done = target.hosts[0], target.hosts[1:2]
+    with target.on_fresh_hosts():
+        hold = hold_installer(target, middle)
+    target.wait_until(
+        lambda: hold.sprung and all(whole[host.name].keys() <= host.files().keys() for host in done), target.deadline
+    )
+    if not (was_held := hold.sprung):
+        target.not_checked("a power cut during the install, as no write of it could be held", rules.ENDS_WHOLE)
+    if missing := target.lab.cluster.lack(Capability.POWER_CUT):
+        target.not_checked(f"the loss of unsynced data, as the nodes powered off cleanly: {missing}", rules.ENDS_WHOLE)
+    target.did("one node lost power during the install" + (", and one just after it" if done else ""))
+    old, nodes = container_ids(target), [target.lab.node(host.name) for host in (*done, middle)]
+    for fault in [node.power_off() if missing else node.cut_power() for node in nodes]:
+        fault.undo()
+    hold.undo()
+    # For a while after a boot, a pod's status is still that of before.
+    target.wait_until(lambda: _prodded_pods(target) and not container_ids(target) & old, target.deadline, every=0.5)
+    return was_held and not missing
+
+
+def container_ids(target: ChartTarget) -> set[str]:
+    pods = target.installer_pods()
     return {status["containerID"] for pod in pods for status in statuses(pod) if "containerID" in status}
 
 
-def wait_for_new_containers(subject: Subject, old: set[str]) -> None:
-    """For a while after a boot, a pod's status is still that of before."""
-    comes_true(subject.lab, lambda: _prodded(subject) and not container_ids(subject) & old, subject.deadline, every=0.5)
-
-
-def _prodded(subject: Subject) -> list[Object]:
-    """A kubelet that has met a container in back-off leaves its pod alone for 10 s or more, unless the pod changes."""
-    pods = subject.release.pods(subject.release.installers)
+def _prodded_pods(target: ChartTarget) -> list[Object]:
+    pods = target.installer_pods()
     for pod in pods:
-        with suppress(KubeError):
-            subject.lab.api.patch(pod, {"metadata": {"annotations": {"driverlab/prodded": str(time.time())}}})
+        prod_kubelet(target.lab.api, pod)
     return pods

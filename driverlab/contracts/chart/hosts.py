@@ -1,4 +1,4 @@
-"""A node's files, in the folders where a component can write."""
+"""A node's files, in the directories where a component can write."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from driverlab.components.hostpaths import NOT_INSTALLED_IN, outermost
 from driverlab.errors import EnvironmentFailure
+from driverlab.kube import Object
 from driverlab.providers.protocol import Machine
 
 FOREIGN = "zz-driverlab-foreign.txt"
-"""Somebody else's file, put into each of those folders that the node has already."""
+"""Somebody else's file, put into each of those directories that the node has already."""
 # Reading a larger file at every look would take too long, so it is known by its size.
 LARGEST_READ = 1 << 20
 NEW, MISSING, EMPTY = "is new", "is missing", "is empty"
@@ -41,10 +42,14 @@ class File(NamedTuple):
 
 
 Files = dict[str, File]
+Listings = dict[str, Files]
+"""Each host's files, by its name."""
+Differences = dict[tuple[str, str], str]
+"""What has happened to each path of each host."""
 
 
 def parse(listing: str) -> tuple[Files, set[str]]:
-    """The files and links, and the folders. Sockets and devices are nobody's installation."""
+    """Return the files and links, and the directories. Sockets and devices are nobody's installation."""
     entries, contents = {}, {}
     for line in listing.splitlines():
         match line.split("\t"):
@@ -60,21 +65,31 @@ def parse(listing: str) -> tuple[Files, set[str]]:
     return files, {path for path, (mode, _) in entries.items() if S_ISDIR(mode)}
 
 
-def changes(old: Files, new: Files) -> dict[str, str]:
-    """For each path that differs, what has happened to it."""
+def differences(old: Listings, new: Listings) -> Differences:
+    """Say what has happened to each path that differs. A file may be the list that a record makes of it."""
+    found = {}
+    for name in old:
+        for path in sorted({*old[name], *new[name]}):
+            was, now = (File(*files[path]) if path in files else None for files in (old[name], new[name]))
+            if was != now:
+                found[name, path] = _change(was, now)
+    return found
 
-    def word(was: File | None, now: File | None) -> str:
-        if not (was and now):
-            return MISSING if was else NEW
-        if was.size != now.size:
-            return f"has {now.size} bytes in place of {was.size}" if now.size else EMPTY
-        return "has other content" if was.content != now.content else f"has the mode {now.mode & 0o7777:o}"
 
-    return {path: word(old.get(path), new.get(path)) for path in sorted({*old, *new}) if old.get(path) != new.get(path)}
+def _change(was: File | None, now: File | None) -> str:
+    if not (was and now):
+        return MISSING if was else NEW
+    if was.size != now.size:
+        return f"has {now.size} bytes in place of {was.size}" if now.size else EMPTY
+    return "has other content" if was.content != now.content else f"has the mode {now.mode & 0o7777:o}"
+
+
+def missing(found: Differences) -> set[tuple[str, str]]:
+    return {place for place, change in found.items() if change in (MISSING, EMPTY)}
 
 
 def with_contents(patterns: Iterable[str]) -> list[str]:
-    """A pattern for a folder stands for all that is in it too."""
+    """A pattern for a directory stands for all that is in it too."""
     return [each for pattern in patterns for each in (pattern.rstrip("/"), f"{pattern.rstrip('/')}/*")]
 
 
@@ -92,6 +107,11 @@ class Host:
     def files(self) -> Files:
         return self._list()[0]
 
+    def changes(self) -> dict[str, str]:
+        """Say what has happened to each path since before the install."""
+        found = differences({self.name: self.before.files}, {self.name: self.files()})
+        return {path: change for (_, path), change in found.items()}
+
     def furnish(self, own_files: Mapping[str, str]) -> None:
         """Give it files of its own. What it has then is what an uninstall must bring it back to."""
         self.write({f"{root}/{FOREIGN}": "not the installer's\n" for root in self.roots if root in self._list()[1]})
@@ -104,38 +124,39 @@ class Host:
             self.machine.check("sh", "-c", script, path, stdin=content.encode())
 
     def reset(self) -> None:
-        """As it was before the install."""
+        """Put the files back as they were before the install."""
         self._restore(self.before)
 
     def clear(self) -> None:
-        """As it was before the scenario."""
+        """Put the files back as they were before the scenario."""
         self._restore(self._untouched)
 
-    def is_busy(self, pods: Sequence[str]) -> bool:
-        """Whether a process of a pod with one of these uids is computing, or waits for the disk."""
-        return bool(pods) and not self.machine.run(["sh", "-c", BUSY, "|".join(pods)]).status
+    def is_busy(self, pods: Sequence[Object]) -> bool:
+        """Say whether a process of one of these pods is computing, or waits for the disk."""
+        uids = "|".join(pod["metadata"]["uid"] for pod in pods)
+        return bool(pods) and not self.machine.run(["sh", "-c", BUSY, uids]).status
 
     def _list(self) -> tuple[Files, set[str]]:
         return parse(self.machine.check("sh", "-c", self._script, "sh", *self.roots))
 
     def _remember(self) -> "Copy":
-        files, folders = self._list()
+        files, directories = self._list()
         if not (names := [path[1:] for path, file in files.items() if file.content]):
-            return Copy(files, folders, b"")
+            return Copy(files, directories, b"")
         archive = self.machine.run(["tar", "-c", "-f", "-", "-C", "/", *names])
         if not archive.stdout:
             raise EnvironmentFailure(f"The files of {self.name} cannot be copied: {archive.complaint}")
-        return Copy(files, folders, archive.stdout)
+        return Copy(files, directories, archive.stdout)
 
     def _restore(self, copy: "Copy") -> None:
-        files, folders = self._list()
-        if added := outermost([*(folders - copy.folders), *(files.keys() - copy.files.keys())]):
+        files, directories = self._list()
+        if added := outermost([*(directories - copy.directories), *(files.keys() - copy.files.keys())]):
             self.machine.check("xargs", "-0", "rm", "-rf", stdin="\0".join(added).encode())
-        if spoilt := [path[1:] for path, file in copy.files.items() if files.get(path) != file and file.content]:
-            self.machine.check("tar", "-x", "-f", "-", "-C", "/", *spoilt, stdin=copy.archive)
+        if altered := [path[1:] for path, file in copy.files.items() if files.get(path) != file and file.content]:
+            self.machine.check("tar", "-x", "-f", "-", "-C", "/", *altered, stdin=copy.archive)
 
 
 class Copy(NamedTuple):
     files: Files
-    folders: set[str]
+    directories: set[str]
     archive: bytes

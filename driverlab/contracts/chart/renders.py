@@ -5,7 +5,7 @@ import tarfile
 import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from driverlab.contracts.chart import rules, values
 from driverlab.contracts.chart.values import Basis, Trial
 from driverlab.errors import UsageError
 from driverlab.kube import ApiError, Object, describe
+from driverlab.plans.target import Target
 from driverlab.scenario import Lab
 from driverlab.yamlfiles import documents, read_text
 
@@ -89,7 +90,7 @@ class Renderer:
     def effect(self, context: Object, change: Object) -> Effect:
         base, varying = self._base(context)
         render = self.render(values.merged(context, change))
-        # If the context alone breaks it, its own switch is told.
+        # If the context alone breaks it, its own switch is reported.
         if render.is_refused or base.error:
             return Effect(True)
         if render.error:
@@ -167,10 +168,9 @@ def _is_code(line: str) -> bool:
     return "{{" in line or not line.lstrip().startswith("#")
 
 
-def try_each_value(renderer: Renderer) -> None:
-    lab, declared = renderer.lab, renderer.deployment.component.file.installer or NodeInstaller()
-    for _, text in renderer.refusals(renderer.render({}), Render()):
-        lab.report(rules.VALUE_VALID, "The chart renders an invalid object as it is.", seen=text, carry_on=True)
+def try_each_value(target: Target, renderer: Renderer) -> None:
+    declared = renderer.deployment.component.file.installer or NodeInstaller()
+    target.record("refusals", [text for _, text in renderer.refusals(renderer.render({}), Render())])
     trials = list(values.trials(renderer.documented, renderer.effective, declared.values))
 
     def best_effect(trial: Trial) -> Effect:
@@ -184,28 +184,13 @@ def try_each_value(renderer: Renderer) -> None:
     conditional = []
     with ThreadPoolExecutor(AT_ONCE) as pool:
         for trial, effect in zip(trials, pool.map(best_effect, trials), strict=True):
-            _judge(lab, trial, effect)
-            if not effect.differs and renderer.is_mentioned(trial):
+            mentioned = renderer.is_mentioned(trial)
+            target.done[:] = [f"{trial.name} was set to {json.dumps(trial.settings[0])}"]
+            target.record("value", asdict(effect), name=trial.name, basis=trial.basis.name, mentioned=mentioned)
+            if mentioned and not effect.differs:
                 conditional.append(trial.name)
-            elif not effect.differs:
-                lab.report(rules.VALUE_EFFECT, f"The value {trial.name} has no effect.", seen="no template reads it")
     guessed = sum(trial.basis == Basis.GUESS for trial in trials)
-    lab.note(
-        f"{len(trials)} values were changed. For {guessed} the setting was a guess, so only its effect was checked."
-    )
+    target.lab.note(f"{len(trials)} values were changed. For {guessed} it was a guess, so only its effect was checked.")
     if conditional:
-        lab.note(
-            f"Not checked: {', '.join(conditional)}, which a template reads, but not with the other values as they are."
-        )
-
-
-def _judge(lab: Lab, trial: Trial, effect: Effect) -> None:
-    after = f"{trial.name} was set to {json.dumps(trial.settings[0])}"
-    if trial.basis == Basis.GUESS or not (problem := effect.unreadable or effect.invalid):
-        return
-    if trial.basis == Basis.SWITCH and not effect.unreadable:
-        cause = f"The switch {trial.name} alone gives an object that the API server refuses."
-        lab.report(rules.VALUE_ALONE, cause, seen=problem, after=after)
-    else:
-        cause = f"The value {trial.name} renders an invalid object."
-        lab.report(rules.VALUE_VALID, cause, seen=problem, after=after, carry_on=True)
+        reason = f"{', '.join(conditional)}, which a template reads, but not with the other values as they are"
+        target.not_checked(reason, rules.VALUE_EFFECT)

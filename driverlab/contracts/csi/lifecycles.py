@@ -1,7 +1,5 @@
 """Tracing an undisturbed lifecycle, to learn what a new volume holds and which system calls its calls make."""
 
-import re
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,15 +9,11 @@ from driverlab.contracts.csi.volume import Volume
 from driverlab.contracts.csi.volume_set import VolumeSet
 from driverlab.errors import EnvironmentFailure
 from driverlab.plans.plan import Syscall
-from driverlab.redaction import PLACEHOLDER
+from driverlab.plans.syscalls import steps_of
 from driverlab.reports import clusterstate
-from driverlab.scenario import Call
-from driverlab.scenario.faults.tracing import Change, Trace
+from driverlab.scenario.faults.tracing import Trace
 
 MOST_DIRECTORIES = 2
-# What a glob would misread, what a terminal would obey, and what redaction has hidden.
-UNWRITABLE = re.compile(rf"{PLACEHOLDER}|[\[\]?\x00-\x1f\x7f-\x9f]")
-VARYING = re.compile(r"[0-9a-f]{8,}(?:-[0-9a-f]{4,})*|\d+(?:[._]\d+)*")
 
 
 @dataclass(frozen=True)
@@ -62,7 +56,9 @@ def trace(volumes: VolumeSet) -> Clean:
     for call in volume.calls([*STARTING, *ENDING]):
         if call.get("code") == "OK" and call["method"] not in clean.steps:
             is_traced = (call["role"], call["node"]) == ("node", target.node.name)
-            clean.steps[call["method"]] = steps_of(traced.changes(), call, mask) if is_traced else []
+            answer = call["answers"][0]
+            inside = [each for each in traced.changes() if answer["began"] <= each["time"] <= answer["ended"]]
+            clean.steps[call["method"]] = steps_of(inside, mask) if is_traced else []
     provisioned = target.sample.claim and not target.sample.persistent_volume
     for method in ("NodePublishVolume", *(["CreateVolume"] if provisioned else [])):
         if method not in clean.steps:
@@ -71,15 +67,3 @@ def trace(volumes: VolumeSet) -> Clean:
                 "Check csi.nodePlugin and csi.controller, and that the sample volume is this driver's.",
             )
     return clean
-
-
-def steps_of(changes: Iterable[Change], call: Call, mask: Callable[[str], str]) -> list[Syscall]:
-    """Return the changes that fell inside a call, without secrets and what differs from one volume to the next."""
-    answer, steps = call["answers"][0], list[Syscall]()
-    for change in (each for each in changes if answer["began"] <= each["time"] <= answer["ended"]):
-        path = UNWRITABLE.sub("*", mask(change["subject"]))
-        tail = "/".join(path.split("/")[-1 if change["verb"] == "run" else -2 :]).lstrip("/")
-        glob = re.sub(r"\*+", "*", VARYING.sub("*", tail)) or "*"
-        earlier = sum((step.verb, step.of) == (change["verb"], glob) for step in steps)
-        steps.append(Syscall(verb=change["verb"], of=glob, nth=earlier + 1))
-    return steps

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from driverlab.components import removing
 from driverlab.errors import EnvironmentFailure, UsageError
-from driverlab.kube import KubeError, Object, name_of, namespace_of
+from driverlab.kube import Client, KubeError, Object, name_of, namespace_of
 from driverlab.scenario.checks.following import DEADLINE
 from driverlab.scenario.checks.probes import CannotObserve
 from driverlab.scenario.cluster.place import Place
@@ -120,16 +120,20 @@ class Workloads:
         self.place.object(f"apps/v1/{owner['kind']}", name_of(owner), namespace_of(owner)).patch(change)
 
 
-def wait_for_restart(pod: Pod, is_back: Callable[[], bool], seconds: float) -> None:
+def prod_kubelet(api: Client, pod: Object) -> None:
     """A kubelet that has met a container in back-off leaves its pod alone for 10 s or more, unless the pod changes."""
+    with suppress(KubeError):
+        api.patch(pod, {"metadata": {"annotations": {"driverlab/prodded": str(time.time())}}})
+
+
+def wait_for_restart(pod: Pod, is_back: Callable[[], bool], seconds: float) -> None:
     prodded = time.monotonic()
 
     def attempt() -> bool:
         nonlocal prodded
         if time.monotonic() - prodded > PROD_SECONDS:
             prodded = time.monotonic()
-            with suppress(KubeError):
-                pod.place.api.patch(pod.manifest, {"metadata": {"annotations": {"driverlab/prodded": str(prodded)}}})
+            prod_kubelet(pod.place.api, pod.manifest)
         return is_back()
 
     poll(attempt, seconds, lambda: EnvironmentFailure(f"The kubelet did not restart {pod.label}."), every=0.05)

@@ -1,7 +1,7 @@
-"""Following a container's system calls, and striking at one of them."""
+"""Following containers' system calls, and injecting a fault at one of them."""
 
 from contextlib import suppress
-from typing import Any, Literal, NotRequired, Protocol, TypedDict
+from typing import Any, Literal, NamedTuple, NotRequired, Protocol, TypedDict
 
 from driverlab.errors import EnvironmentFailure
 from driverlab.kube import KubeError, name_of
@@ -21,6 +21,14 @@ class TracedPod(Protocol):
     def locate(self, container: str | None) -> tuple[str, Machine, str]: ...
 
 
+class NewContainers(NamedTuple):
+    """The containers that start on a node from now on, as far as they write in these directories of it."""
+
+    place: Scope
+    node: str
+    roots: list[str]
+
+
 class Change(TypedDict):
     """A system call that changed something, such as the verb "rename" with a path as its subject."""
 
@@ -28,6 +36,10 @@ class Change(TypedDict):
     verb: Any
     subject: str
     fired: bool
+    pod: str
+    container: str
+    source: str | None
+    held_pod: str | None
 
 
 class Trap(TypedDict):
@@ -38,10 +50,12 @@ class Trap(TypedDict):
     subject: NotRequired[str]
     nth: NotRequired[int]
     errno: NotRequired[int]
+    except_paths: NotRequired[list[str]]
+    except_pods: NotRequired[list[str]]
 
 
 def tracer_on(place: Scope, node: str) -> agents.Agent:
-    """One for each node and scenario."""
+    """Return the node's tracer, which is started once for each scenario."""
     name = f"driverlab-tracer-{node}"
     if started := next((obj for obj in place.created if name_of(obj) == name), None):
         return agents.Agent(place.cluster, started)
@@ -51,23 +65,25 @@ def tracer_on(place: Scope, node: str) -> agents.Agent:
 class Trace(Fault):
     """Undoing it lets a stalled thread go on. A node has one trace at a time."""
 
-    def __init__(self, pod: TracedPod, container: str, text: str, trap: Trap | None = None) -> None:
-        _, node, identifier = pod.locate(container)
-        self._agent, self._changes = tracer_on(pod.place, node.name), list[Change]()
+    def __init__(self, traced: TracedPod | NewContainers, container: str | None, text: str, *traps: Trap) -> None:
+        if isinstance(traced, NewContainers):
+            node, scope = traced.node, dict[str, Any](roots=traced.roots)
+        else:
+            _, machine, identifier = traced.locate(container)
+            node, scope = machine.name, {"pid": signals.first_process(machine, identifier)}
+        self._agent, self._changes = tracer_on(traced.place, node), list[Change]()
 
         def arm() -> None:
-            if not self._agent.insist("arm", pid=signals.first_process(node, identifier), trap=trap):
-                raise EnvironmentFailure(
-                    f"The container {container} cannot be traced.", "Check kernel.yama.ptrace_scope."
-                )
+            if not self._agent.insist("arm", traps=traps, **scope):
+                raise EnvironmentFailure(f"Containers on {node} cannot be traced.", "Check kernel.yama.ptrace_scope.")
 
-        provokes = trap is not None and trap["action"] in ("kill", "fail")
-        super().__init__(pod.place, text, arm, self._disarm, provokes=provokes, recovery=())
+        provokes = any(trap["action"] in ("kill", "fail") for trap in traps)
+        super().__init__(traced.place, text, arm, self._disarm, provokes=provokes, recovery=())
 
     def changes(self) -> list[Change]:
-        """What the container has changed since the trace began."""
+        """Return what has been changed since the trace began."""
         if self._entry.end is None:
-            self._changes = self._agent.call("events")
+            self._changes = self._agent.insist("events")
         return self._changes
 
     @property

@@ -1,1 +1,1 @@
-"""Follows the system calls by which a container changes something, and strikes at one of them."""
+"""Follows the system calls by which containers change something, and injects a fault at one of them."""

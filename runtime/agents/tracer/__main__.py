@@ -15,9 +15,9 @@ class Traces:
         self._reader: threading.Thread | None = None
         self._events: list[dict[str, Any]] = []
 
-    def arm(self, pid: int, trap: dict[str, Any] | None = None) -> bool:
+    def arm(self, **order: Any) -> bool:
         self.disarm()
-        argv = [sys.executable, "-m", "runtime.agents.tracer.tracing", str(pid), json.dumps(trap)]
+        argv = [sys.executable, "-m", "runtime.agents.tracer.tracing", json.dumps(order)]
         self._process, self._events = subprocess.Popen(argv, stdout=subprocess.PIPE), []
         lines = self._process.stdout
         assert lines
@@ -31,7 +31,7 @@ class Traces:
 
     def disarm(self) -> list[dict[str, Any]]:
         if self._process and self._reader:
-            self._process.kill()
+            self._process.terminate()
             self._process.wait()
             self._reader.join()
         return self.events()
@@ -41,3 +41,4 @@ if __name__ == "__main__":
     ending, traces = process.begin(), Traces()
     web.control(int(sys.argv[1]), traces.arm, traces.events, traces.disarm)
     ending.wait()
+    traces.disarm()

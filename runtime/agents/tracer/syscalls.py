@@ -2,7 +2,9 @@
 
 import os
 import platform
+import posixpath
 import socket
+import stat
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
@@ -33,17 +35,26 @@ SYSCALLS = (
     Syscall("rename", "path", 3, 316, 276),
     Syscall("link", "path", 1, 88),
     Syscall("link", "path", 2, 266, 36),
+    Syscall("link", "path", 1, 86),
+    Syscall("link", "path", 3, 265, 37),
     Syscall("open", "path", 0, 2, flags=1),
+    Syscall("open", "path", 1, 437, 437, flags=2),
     Syscall("open", "path", 1, 257, 56, flags=2),
     Syscall("write", "descriptor", 0, 1, 64),
     Syscall("write", "descriptor", 0, 18, 68),
     Syscall("write", "descriptor", 0, 20, 66),
+    Syscall("write", "descriptor", 0, 40, 71),
+    Syscall("write", "descriptor", 2, 326, 285),
+    Syscall("resize", "path", 0, 76, 45),
     Syscall("resize", "descriptor", 0, 77, 46),
     Syscall("resize", "descriptor", 0, 285, 47),
     Syscall("sync", "descriptor", 0, 74, 82),
     Syscall("sync", "descriptor", 0, 75, 83),
     Syscall("chmod", "path", 0, 90),
     Syscall("chmod", "path", 1, 268, 53),
+    Syscall("chmod", "path", 1, 452, 452),
+    Syscall("chmod", "descriptor", 0, 91, 52),
+    Syscall("chown", "descriptor", 0, 93, 55),
     Syscall("chown", "path", 0, 92),
     Syscall("chown", "path", 1, 260, 54),
     Syscall("ioctl", "descriptor", 0, 16, 29, flags=1),
@@ -51,8 +62,10 @@ SYSCALLS = (
     Syscall("connect", "address", 1, 42, 203),
 )
 BY_NUMBER = {getattr(each, platform.machine()): each for each in SYSCALLS}
-# A remount or a change of propagation makes no new mount.
-NO_NEW_MOUNT = 32 | 0x1E0000
+REMOUNT, BIND, PROPAGATION = 0x20, 0x1000, 0x1E0000
+OPENAT2 = 437
+# From this number on, each call that takes a path takes a directory's descriptor before it.
+FIRST_RELATIVE, WORKING_DIRECTORY = 257, 0xFFFFFF9C
 WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT
 # Of a loop device: set its file, clear it, set its status, set its size, configure it.
 CHANGING_IOCTLS = (0x4C00, 0x4C01, 0x4C04, 0x4C07, 0x4C0A)
@@ -60,31 +73,96 @@ NOT_STORAGE = ("/dev/null", "/dev/tty", "/dev/pts/", "/dev/std", "/proc/", "/sys
 PAGE = 4096
 
 
-def change_made_by(thread: int, number: int, arguments: Sequence[int]) -> tuple[str, str] | None:
-    """A verb and its subject, such as a path; None for a call that changes nothing."""
+class Attempt(NamedTuple):
+    """A system call that a thread has begun, and that changes something if it succeeds."""
+
+    thread: int
+    syscall: Syscall
+    arguments: Sequence[int]
+    verb: str
+    subject: str
+    flags: int
+
+    def path(self) -> str:
+        """Return the subject as an absolute path in the thread's own root."""
+        return self._absolute(self.subject, self.syscall.argument)
+
+    def source(self) -> str:
+        """Return the absolute path that a rename takes away."""
+        argument = 1 if self._is_relative() else 0
+        return self._absolute(_text(_memory(self.thread, self.arguments[argument])), argument)
+
+    def _is_relative(self) -> bool:
+        return self.syscall.subject == "path" and self.syscall.x86_64 >= FIRST_RELATIVE
+
+    def _absolute(self, path: str, argument: int) -> str:
+        if path.startswith("/"):
+            return path
+        descriptor = self.arguments[argument - 1] & 0xFFFFFFFF if self._is_relative() else WORKING_DIRECTORY
+        link = "cwd" if descriptor == WORKING_DIRECTORY else f"fd/{descriptor}"
+        return posixpath.join(os.readlink(f"/proc/{self.thread}/{link}"), path)
+
+
+def attempt_of(thread: int, number: int, arguments: Sequence[int]) -> Attempt | None:
+    """Return None for a call that changes nothing."""
     if not (syscall := BY_NUMBER.get(number)):
         return None
-    verb, flags = syscall.verb, None if syscall.flags is None else arguments[syscall.flags]
-    if flags is not None:
-        if (verb == "open" and not flags & WRITING) or (verb == "ioctl" and flags not in CHANGING_IOCTLS):
-            return None
-        verb = "remount" if verb == "mount" and flags & NO_NEW_MOUNT else verb
     try:
+        flags = _flags(thread, syscall, arguments)
+        if not (verb := verb_of(syscall, flags)):
+            return None
         subject = _subject(thread, syscall, arguments)
+        if verb == "write" and _is_character_device(thread, arguments[syscall.argument], subject):
+            return None
     except (OSError, OverflowError):
         return None
     is_file = syscall.subject != "descriptor" or subject.startswith("/")
-    return (verb, subject) if is_file and not subject.startswith(NOT_STORAGE) else None
+    if not is_file or subject.startswith(NOT_STORAGE):
+        return None
+    return Attempt(thread, syscall, arguments, verb, subject, flags)
+
+
+def verb_of(syscall: Syscall, flags: int) -> str | None:
+    if syscall.verb == "open" and not flags & WRITING:
+        return None
+    if syscall.verb == "ioctl" and flags not in CHANGING_IOCTLS:
+        return None
+    # The kernel looks for a remount first, then for a bind, and only then for a change of propagation.
+    if syscall.verb == "mount" and (flags & REMOUNT or (flags & PROPAGATION and not flags & BIND)):
+        return "remount"
+    return syscall.verb
+
+
+def _flags(thread: int, syscall: Syscall, arguments: Sequence[int]) -> int:
+    if syscall.flags is None:
+        return 0
+    if syscall.x86_64 == OPENAT2:
+        # Its flags are the first field of a structure.
+        return int.from_bytes(_memory(thread, arguments[syscall.flags])[:8], "little")
+    return arguments[syscall.flags]
 
 
 def _subject(thread: int, syscall: Syscall, arguments: Sequence[int]) -> str:
     value = arguments[syscall.argument]
     if syscall.subject == "descriptor":
         return os.readlink(f"/proc/{thread}/fd/{value & 0xFFFFFFFF}")
-    with open(f"/proc/{thread}/mem", "rb", buffering=0) as memory:
-        data = os.pread(memory.fileno(), PAGE, value)
+    data = _memory(thread, value)
     if syscall.subject == "path":
-        return data.partition(b"\0")[0].decode(errors="replace")
+        return _text(data)
     if int.from_bytes(data[:2], "little") == socket.AF_UNIX:
-        return data[2 : arguments[2]].partition(b"\0")[0].decode(errors="replace")
+        return _text(data[2 : arguments[2]])
     return f"port {int.from_bytes(data[2:4], 'big')}"
+
+
+def _is_character_device(thread: int, descriptor: int, path: str) -> bool:
+    # No other file is asked, since its file system may be served by a thread that waits for the tracer.
+    return "/dev/" in path and stat.S_ISCHR(os.stat(f"/proc/{thread}/fd/{descriptor & 0xFFFFFFFF}").st_mode)
+
+
+def _memory(thread: int, address: int) -> bytes:
+    with open(f"/proc/{thread}/mem", "rb", buffering=0) as memory:
+        return os.pread(memory.fileno(), PAGE, address)
+
+
+def _text(data: bytes) -> str:
+    return data.partition(b"\0")[0].decode(errors="replace")

@@ -1,4 +1,4 @@
-"""Following a container with ptrace, which needs nothing of the program that it follows.
+"""Following containers with ptrace, which needs nothing of the programs that it follows.
 
 Run as a module, it prints a line once it has attached, and then a line of JSON for each change.
 """
@@ -7,19 +7,23 @@ import ctypes
 import json
 import os
 import platform
+import re
 import signal
 import struct
 import sys
 import time
 from contextlib import suppress
-from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Literal
 
-from runtime.agents.tracer.syscalls import change_made_by
+from runtime.agents.tracer.predicting import will_fail
+from runtime.agents.tracer.scopes import Change, NewContainers, OneContainer, Owner, Scope
+from runtime.agents.tracer.syscalls import Attempt, attempt_of
+from runtime.agents.tracer.traps import Trap, Traps
 
-_POKE_USER, _SYSCALL, _SET_REGISTERS, _SEIZE, _INTERRUPT, _SYSCALL_INFO = 6, 24, 0x4205, 0x4206, 0x4207, 0x420E
+_POKE_USER, _CONTINUE, _SYSCALL = 6, 7, 24
+_SET_REGISTERS, _SEIZE, _INTERRUPT, _SYSCALL_INFO = 0x4205, 0x4206, 0x4207, 0x420E
+_SYSCALL_STOP, _EXECUTED = signal.SIGTRAP | 0x80, 4
+_AWAITED = (signal.SIGCHLD, signal.SIGTERM)
 _ENTRY, _EXIT = 1, 2
 # Mark system-call stops, and follow every new thread and child: many drivers run the mount program.
 _OPTIONS, _ALL_CHILDREN = 0x1 | 0x2 | 0x4 | 0x8 | 0x10, 0x40000000
@@ -29,121 +33,152 @@ _libc = ctypes.CDLL(None)
 _libc.ptrace.argtypes = [ctypes.c_long, ctypes.c_long, ctypes.c_void_p, ctypes.c_void_p]
 
 
-@dataclass
-class Trap:
-    """At the nth change that fits: kill the container after it, fail it, or stop its thread before or after it."""
-
-    action: Literal["kill", "fail", "stall-before", "stall-after"]
-    verb: str
-    subject: str = "*"
-    nth: int = 1
-    errno: int = 0
-
-    def is_next(self, verb: str, subject: str) -> bool:
-        return self.nth == 1 and self.fits(verb, subject)
-
-    def fits(self, verb: str, subject: str) -> bool:
-        return verb == self.verb and (fnmatchcase(subject, self.subject) or fnmatchcase(subject, f"*/{self.subject}"))
-
-
 class Tracer:
-    def __init__(self, first: int, trap: Trap | None) -> None:
-        self.first, self.trap = first, trap
-        self._under_way: dict[int, tuple[str, str]] = {}
-        self._failing: dict[int, int] = {}
+    def __init__(self, scope: Scope, traps: list[Trap]) -> None:
+        self.scope, self.traps = scope, Traps(traps)
+        self._owners: dict[int, Owner | None] = {}
+        self._under_way: dict[int, Change] = {}
+        self._failing: dict[int, Trap] = {}
+        self._held: int | None = None
         self._info = ctypes.create_string_buffer(88)
 
     def attach(self) -> None:
-        traced: set[int] = set()
-        while fresh := {int(t.name) for pid in self.processes() for t in Path(f"/proc/{pid}/task").glob("*")} - traced:
+        signal.pthread_sigmask(signal.SIG_BLOCK, _AWAITED)
+        tried: set[int] = set()
+        while fresh := _threads_of(self.scope.processes()) - tried:
             for thread in fresh:
-                if _libc.ptrace(_SEIZE, thread, None, _OPTIONS) and thread == self.first:
-                    raise OSError("ptrace is refused")
-                _libc.ptrace(_INTERRUPT, thread, None, None)
-            traced |= fresh
+                if not _libc.ptrace(_SEIZE, thread, None, _OPTIONS):
+                    self._owners[thread] = self.scope.owner_of(thread)
+                if self._owners.get(thread):
+                    _libc.ptrace(_INTERRUPT, thread, None, None)
+            tried |= fresh
+        if self.scope.processes()[0] not in self._owners:
+            raise OSError("ptrace is refused")
 
     def follow(self) -> None:
-        """Until the container ends."""
-        with suppress(ChildProcessError):
-            while True:
-                thread, status = os.waitpid(-1, _ALL_CHILDREN)
-                if not os.WIFSTOPPED(status):
-                    continue
-                stop = os.WSTOPSIG(status)
-                if stop != signal.SIGTRAP | 0x80 or self._may_go_on(thread):
-                    # A real signal is passed on; the stops that tracing itself causes are not.
-                    _libc.ptrace(_SYSCALL, thread, None, 0 if status >> 16 or stop & 0x80 else stop)
+        """Go on until nothing is left to trace, or until SIGTERM.
 
-    def _may_go_on(self, thread: int) -> bool:
+        That is taken only between stops, since a signal on its way to a traced process must not get lost.
+        """
+        with suppress(ChildProcessError):
+            while signal.SIGTERM not in signal.sigpending():
+                thread, status = os.waitpid(-1, _ALL_CHILDREN | os.WNOHANG)
+                if thread:
+                    self._handle(thread, status)
+                elif signal.sigwait(_AWAITED) == signal.SIGTERM:
+                    return
+
+    def _handle(self, thread: int, status: int) -> None:
+        if not os.WIFSTOPPED(status):
+            self._owners.pop(thread, None)
+            if thread == self._held:
+                self._held = None
+            return
+        stop, event = os.WSTOPSIG(status), status >> 16
+        if thread not in self._owners:
+            self._owners[thread] = self._inherited_owner(thread)
+        if event == _EXECUTED and not self._owners[thread]:
+            self._owners[thread] = self.scope.owner_of(thread)
+        owner = self._owners[thread]
+        if owner and stop == _SYSCALL_STOP and not self._may_go_on(thread, owner):
+            return
+        # A real signal is passed on; the stops that tracing itself causes are not.
+        passed_on = 0 if event or stop == _SYSCALL_STOP else stop
+        _libc.ptrace(_SYSCALL if owner else _CONTINUE, thread, None, passed_on)
+
+    def _inherited_owner(self, thread: int) -> Owner | None:
+        if isinstance(self.scope, OneContainer):
+            return self.scope.owner_of(thread)
+        with suppress(OSError):
+            elders = re.findall(r"(?:Tgid|PPid):\s*(\d+)", Path(f"/proc/{thread}/status").read_text())
+            return next((owner for elder in elders if (owner := self._owners.get(int(elder)))), None)
+        return None
+
+    def _may_go_on(self, thread: int, owner: Owner) -> bool:
         if _libc.ptrace(_SYSCALL_INFO, thread, len(self._info), self._info) <= 0:
             return True
         stage, number_or_result, *arguments = struct.unpack_from("B23xq6Q", self._info)
-        if stage == _ENTRY and (change := change_made_by(thread, number_or_result, arguments)):
-            self._under_way[thread] = change
-            return self._entering(thread, *change)
-        if stage == _EXIT and thread in self._under_way:
-            return self._leaving(thread, *self._under_way.pop(thread), number_or_result)
+        if stage == _ENTRY and (attempt := attempt_of(thread, number_or_result, arguments)):
+            return self._entering(owner, attempt)
+        if stage == _EXIT and (change := self._under_way.pop(thread, None)):
+            return self._leaving(thread, owner, change, number_or_result)
         return True
 
-    def _entering(self, thread: int, verb: str, subject: str) -> bool:
-        trap = self.trap
-        if not (trap and trap.action in ("fail", "stall-before") and trap.is_next(verb, subject)):
+    def _entering(self, owner: Owner, attempt: Attempt) -> bool:
+        thread = attempt.thread
+        if not (change := self.scope.change_by(attempt)):
             return True
-        self.trap = None
-        _tell(verb, subject, fired=True)
-        if trap.action == "fail":
-            self._failing[thread] = trap.errno
-            _set_register(thread, _NUMBER, -1)
-        return trap.action == "fail"
+        self._under_way[thread] = change
+        trap = self.traps.due(owner, change, ("fail", "stall-before"))
+        if not trap or will_fail(attempt):
+            return True
+        if trap.action == "stall-before":
+            self._fire(trap, thread, owner, change)
+            return False
+        if _set_register(thread, _NUMBER, -1):
+            self.traps.spend(trap)
+            self._failing[thread] = trap
+        return True
 
-    def _leaving(self, thread: int, verb: str, subject: str, result: int) -> bool:
-        if thread in self._failing:
-            _set_register(thread, _RESULT, -self._failing.pop(thread))
+    def _leaving(self, thread: int, owner: Owner, change: Change, result: int) -> bool:
+        if failing := self._failing.pop(thread, None):
+            # The fault counts only once the call has been skipped, and the program is given the error.
+            if result < 0 and _set_register(thread, _RESULT, -failing.errno):
+                self._report(owner, change, fired=True)
             return True
         if result < 0:
             return True
-        trap = self.trap
-        fired = bool(trap and trap.is_next(verb, subject))
-        _tell(verb, subject, fired=fired)
-        if trap and not fired:
-            trap.nth -= trap.fits(verb, subject)
-        elif trap:
-            self.trap = None
-            if trap.action == "kill":
-                self._kill()
-        return not fired
+        trap = self.traps.due(owner, change, ("kill", "stall-after"))
+        self.traps.count(owner, change)
+        if trap:
+            self._fire(trap, thread, owner, change)
+        else:
+            self._report(owner, change, fired=False)
+        return trap is None
 
-    def _kill(self) -> None:
-        for pid in self.processes():
+    def _fire(self, trap: Trap, thread: int, owner: Owner, change: Change) -> None:
+        self.traps.spend(trap)
+        self._report(owner, change, fired=True)
+        if trap.action != "kill":
+            self._held = thread
+            return
+        doomed = [each for each, its in self._owners.items() if its == owner]
+        if isinstance(self.scope, OneContainer):
+            # A process that the runtime has started in the container since is not traced.
+            doomed += self.scope.processes()
+        for each in doomed:
             with suppress(ProcessLookupError):
-                os.kill(pid, signal.SIGKILL)
+                os.kill(each, signal.SIGKILL)
 
-    def processes(self) -> list[int]:
-        """The container's are those that share its first one's mount namespace."""
-        namespace, found = os.readlink(f"/proc/{self.first}/ns/mnt"), [self.first]
-        for process in Path("/proc").glob("[0-9]*"):
-            with suppress(OSError):
-                if os.readlink(process / "ns/mnt") == namespace and int(process.name) != self.first:
-                    found.append(int(process.name))
-        return found
+    def _report(self, owner: Owner, change: Change, *, fired: bool) -> None:
+        held = self._owners.get(self._held) if self._held else None
+        event = {"time": time.time(), **owner._asdict(), **change._asdict()}
+        print(json.dumps({**event, "fired": fired, "held_pod": held.pod if held else None}), flush=True)
 
 
-def _set_register(thread: int, which: int, value: int) -> None:
+def _threads_of(processes: list[int]) -> set[int]:
+    found: set[int] = set()
+    for process in processes:
+        with suppress(OSError):
+            found.update(map(int, os.listdir(f"/proc/{process}/task")))
+    return found
+
+
+def _set_register(thread: int, which: int, value: int) -> bool:
     if platform.machine() == "x86_64":
-        _libc.ptrace(_POKE_USER, thread, which, ctypes.c_void_p(value))
-        return
+        return not _libc.ptrace(_POKE_USER, thread, which, ctypes.c_void_p(value))
     register = ctypes.c_int(value) if which == _NUMBER else ctypes.c_long(value)
     vector = (ctypes.c_size_t * 2)(ctypes.addressof(register), ctypes.sizeof(register))
-    _libc.ptrace(_SET_REGISTERS, thread, which, vector)
-
-
-def _tell(verb: str, subject: str, *, fired: bool) -> None:
-    print(json.dumps({"time": time.time(), "verb": verb, "subject": subject, "fired": fired}), flush=True)
+    return not _libc.ptrace(_SET_REGISTERS, thread, which, vector)
 
 
 if __name__ == "__main__":
-    asked = json.loads(sys.argv[2])
-    tracer = Tracer(int(sys.argv[1]), asked and Trap(**asked))
+    order = json.loads(sys.argv[1])
+    if "roots" in order:
+        # The node's links then lead where they do on the node.
+        os.chroot("/proc/1/root")
+    covered = NewContainers(order["roots"]) if "roots" in order else OneContainer(order["pid"])
+    tracer = Tracer(covered, [Trap(**each) for each in order["traps"]])
     tracer.attach()
     print("attached", flush=True)
     tracer.follow()

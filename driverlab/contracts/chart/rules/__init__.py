@@ -11,7 +11,7 @@ def _rule(name: str, text: str, source: str, severity: Severity = Severity.FAILU
     return ALL[-1]
 
 
-# A release's life.
+# A release's lifecycle.
 OPERATIONS = _rule("operations", "Install, upgrade, rollback and uninstall succeed, also when repeated.", HELM)
 ANY_NAME = _rule("any-name", "It works under another release name, in another namespace.", HELM)
 CLUSTER_CLEAN = _rule("cluster-clean", "An uninstall leaves no object, node label or taint behind.", HELM)

@@ -1,0 +1,161 @@
+"""The chart under check, with its nodes, and what is recorded of them."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import pytest
+
+from driverlab.components import hostpaths
+from driverlab.components.catalogue import Component
+from driverlab.components.installation import installed
+from driverlab.components.installer import Installer
+from driverlab.components.model import NodeInstaller
+from driverlab.contracts.chart import hosts, rules
+from driverlab.contracts.chart.hosts import Host, Listings
+from driverlab.contracts.chart.release import Release
+from driverlab.errors import ComponentFailure, ImageFailure
+from driverlab.kube import Object, pod_spec
+from driverlab.plans.target import Target
+from driverlab.scenario import Rule
+from driverlab.scenario.cluster.handles import CommandFailed
+from driverlab.scenario.faults.tracing import NewContainers, Trace, Trap
+from driverlab.waiting import scaled
+
+STOPPED = "driverlab/stopped"
+
+
+class ChartTarget(Target):
+    """Making one touches nothing, so that a chart can be rendered with no access to the nodes."""
+
+    def prepare(self) -> "ChartTarget":
+        """Remove the component, and record the nodes' files, which are put back when the scenario ends."""
+        if (lab := self.lab).checker.judge.record.of("before"):
+            return self
+        self.declared = self.component.component.file.installer or NodeInstaller()
+        self.deadline, self.quiet = self.component.deadline("files", 30), self.component.deadline("quiet", 1.5)
+        self.release: Release = Release(lab, self.component.deployment)
+        if (record := installed(lab.cluster).get(self.component.name)) and record.workloads:
+            self.release.uninstall()
+        written = [path for obj in self.release.writers for path in hostpaths.written_by(obj)]
+        if (spec := lab.cluster.record.spec).moves_kubelet_root:
+            written = [path for path in written if not hostpaths.is_under(path, [spec.kubelet_root])]
+        self.roots = hostpaths.outermost([*written, *self.declared.paths, *self.declared.host_files])
+        self.node_labels = self._label_nodes()
+        self.hosts = [self.host(name) for name in lab.nodes] if self.roots else []
+        for host in self.hosts:
+            lab.undo.callback(host.clear)
+            host.furnish(self.declared.host_files)
+        lab.undo.callback(lambda: self.release.discard())
+        self.has_installer = bool(self.release.installers and self.hosts)
+        self.record("before", {host.name: host.before.files for host in self.hosts}, may_stay=self.declared.may_stay)
+        return self
+
+    def host(self, name: str) -> Host:
+        return Host(self.lab.cluster.node(name), self.roots, self.lab.cluster.record.spec.kubelet_root)
+
+    def switch_to(self, component: Component) -> None:
+        """From here on, another variant of the component is what is installed."""
+        own = self.component.deployment
+        self.release = Release(self.lab, Installer(component, own.cluster, helm=own.helm, proxy=True))
+
+    def require_installer(self) -> None:
+        if not self.prepare().has_installer:
+            pytest.skip("not offered: no DaemonSet of the component installs files on its nodes")
+
+    def installer_pods(self) -> list[Object]:
+        return self.release.pods(self.release.installers)
+
+    def listings(self) -> Listings:
+        return {host.name: host.files() for host in self.hosts}
+
+    def trace(self, host: Host, text: str, *traps: Trap) -> Trace:
+        return Trace(NewContainers(self.lab, host.name, host.roots), None, f"{text} on {host.name}", *traps)
+
+    @contextmanager
+    def attempting(self, action: str, rule: Rule = rules.OPERATIONS) -> Iterator[None]:
+        """Record the error, if any, with which Helm or a wait for the workloads ends the block."""
+        error = None
+        try:
+            yield
+        except ImageFailure:
+            raise
+        except (ComponentFailure, CommandFailed) as failure:
+            error = str(failure)
+        self.record("error", error, action=action, rule=rule.id)
+
+    def install(self, action: str = "The install", rule: Rule = rules.OPERATIONS) -> Listings:
+        with self.attempting(action, rule):
+            self.release.install()
+        return self.settle(action, rule)
+
+    def install_files(self) -> Listings:
+        """Install, for a plan that has nothing to check unless files appear."""
+        listings = self.install()
+        if not self.wait_until(lambda: any(host.changes() for host in self.hosts), self.deadline / 3):
+            pytest.skip(f"the installer wrote nothing in {', '.join(self.roots)}")
+        return listings if listings == self.listings() else self.settle()
+
+    def settle(self, action: str = "The installer", rule: Rule = rules.OPERATIONS) -> Listings:
+        """Wait until the workloads are ready and idle, and the files have stopped changing."""
+        with self.attempting(action, rule):
+            self.release.wait_until_ready()
+        pods, last = self.release.pods(self.release.writers), self.listings()
+        changed = worked = time.monotonic()
+
+        def is_still() -> bool:
+            nonlocal last, changed, worked
+            busy, now = any(host.is_busy(pods) for host in self.hosts), self.listings()
+            if now != last:
+                last, changed = now, time.monotonic()
+            # A daemon that is never idle is not waited for all the way.
+            if busy and time.monotonic() - changed < scaled(self.deadline / 5):
+                worked = time.monotonic()
+            return time.monotonic() - max(changed, worked) > scaled(self.quiet)
+
+        if self.hosts:
+            self.wait_until(is_still, self.deadline, every=0.5)
+        return last
+
+    def stop_installers(self) -> None:
+        self.release.hurry(self.release.installers)
+        self.release.patch_installers({"nodeSelector": {STOPPED: "true"}})
+        while self.installer_pods():
+            self.release.end_pods(self.release.installers)
+
+    @contextmanager
+    def on_fresh_hosts(self) -> Iterator[None]:
+        """The installers end, and the hosts are as before the install. After the block new installers start."""
+        self.stop_installers()
+        for host in self.hosts:
+            host.reset()
+        yield
+        self.release.patch_installers({"nodeSelector": {STOPPED: None}})
+
+    def install_afresh(self) -> Listings:
+        with self.on_fresh_hosts():
+            pass
+        return self.settle()
+
+    def compare(self, action: str, expected: Listings, *, took_effect: bool = True) -> None:
+        """Record the files after an action, once none of the expected ones is missing or the time is up."""
+        self.wait_until(lambda: not hosts.missing(hosts.differences(expected, self.listings())), self.deadline, 0.5)
+        self.record_files(action, expected, self.listings(), took_effect=took_effect)
+
+    def record_files(self, action: str, expected: Listings, seen: Listings, *, took_effect: bool = True) -> None:
+        """If they look wrong, a fresh install is recorded beside them, to show what differs from run to run."""
+        context = {"action": action, "expected": expected, "took_effect": took_effect}
+        looks_wrong = self.lab.checker.judge.would_object(self.fact("files", seen, fresh=None, **context))
+        fresh = self.install_afresh() if looks_wrong and self.release.installers else None
+        self.record("files", seen, fresh=fresh, **context)
+
+    def _label_nodes(self) -> dict[str, str]:
+        """An installer that is meant for chosen nodes would otherwise run on none."""
+        wanted: Object = {}
+        for obj in self.release.installers:
+            wanted |= (pod_spec(obj) or {}).get("nodeSelector") or {}
+        given: dict[str, str] = {}
+        for node in map(self.lab.node, self.lab.nodes if wanted else []):
+            for key in wanted.keys() - node.field("metadata.labels").now().keys():
+                node.set_label(key, given.setdefault(key, wanted[key]))
+        return given
