@@ -1,16 +1,19 @@
-from dataclasses import replace
+import json
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, replace
 
 import pytest
 
-from driverlab.contracts.chart import rules
+from driverlab.contracts.chart import rules, values
 from driverlab.contracts.chart.release import with_chart
-from driverlab.contracts.chart.renders import Render, Renderer, try_each_value
+from driverlab.contracts.chart.renders import Render, Renderer
 from driverlab.contracts.chart.rules.releases import outline
 from driverlab.plans.declaring import run_plan
 
 from .vocabulary import INSTALL, chart_scenario, require_chart
 
 OTHER_RELEASE = "another-name"
+RENDERS_AT_ONCE = 2
 
 
 @chart_scenario(
@@ -21,7 +24,23 @@ OTHER_RELEASE = "another-name"
     rules=[rules.VALUE_VALID, rules.VALUE_ALONE, rules.VALUE_EFFECT],
 )
 def test_values(lab, target):
-    try_each_value(target, Renderer(lab, target.component.deployment, require_chart(target)))
+    renderer = Renderer(lab, target.component.deployment, require_chart(target))
+    target.record("refusals", [text for _, text in renderer.refusals(renderer.render({}), Render())])
+
+    trials, conditional = list(values.trials(renderer.documented, renderer.effective, target.declared.values)), []
+    with ThreadPoolExecutor(RENDERS_AT_ONCE) as pool:
+        for trial, effect in zip(trials, pool.map(renderer.best_effect, trials), strict=True):
+            mentioned = renderer.is_mentioned(trial)
+            target.done[:] = [f"{trial.name} was set to {json.dumps(trial.settings[0])}"]
+            target.record("value", asdict(effect), name=trial.name, basis=trial.basis.name, mentioned=mentioned)
+            if mentioned and not effect.differs:
+                conditional.append(trial.name)
+
+    guessed = sum(trial.basis == values.Basis.GUESS for trial in trials)
+    lab.note(f"{len(trials)} values were changed. For {guessed} it was a guess, so only its effect was checked.")
+    if conditional:
+        reason = f"{', '.join(conditional)}, which a template reads, but not with the other values as they are"
+        target.not_checked(reason, rules.VALUE_EFFECT)
 
 
 @chart_scenario(

@@ -1,9 +1,10 @@
 import pytest
 
-from driverlab.contracts.chart import crashes, joining, rules
+from driverlab.contracts.chart import crashes, rules
 from driverlab.contracts.chart.rules.nodes import is_complete
 from driverlab.plans.declaring import run_plan
 
+from . import renaming
 from .vocabulary import INSTALL, INSTALLING, chart_scenario
 
 LONG_NAME = ".".join(["a-node-with-a-name-as-long-as-those-that-some-clouds-give"] * 3)
@@ -77,14 +78,14 @@ def test_node_joins(contract):
 )
 def test_long_node_name(target):
     target.require_installer()
-    if not any(joining.name_variables(obj["spec"]["template"]["spec"]) for obj in target.release.installers):
+    if not any(renaming.name_variables(obj["spec"]["template"]["spec"]) for obj in target.release.installers):
         pytest.skip("not offered: the installer is not told its node's name")
     target.install_files()
     count = len(target.hosts[0].changes())
     target.stop_installers()
 
-    run = joining.run_under_name(target, LONG_NAME, count)
-    control = None if is_complete(run) else joining.run_under_name(target, "short-name", count)
+    run = renaming.run_under_name(target, LONG_NAME, count)
+    control = None if is_complete(run) else renaming.run_under_name(target, "short-name", count)
     target.record("renamed", run, length=len(LONG_NAME), short_name=control)
     if control and not is_complete(control):
         pytest.skip("the installer does not work for a Node object that has no kubelet, whatever its name")

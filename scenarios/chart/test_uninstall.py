@@ -1,9 +1,9 @@
 import pytest
 
 from driverlab.contracts.chart import crashes, joining, rules
-from driverlab.contracts.chart.uninstalling import Uninstall
 from driverlab.scenario import equals
 
+from .uninstalling import Uninstall
 from .vocabulary import INSTALLING, chart_scenario, install_something_to_remove, require_uninstaller, to_remove
 
 

@@ -27,6 +27,8 @@ class ChartContract(Contract):
     initial_state = {"installed": False, "upgraded": False, "can_roll_back": False, "joined": False}
     opening = (Operation(do="install"),)
     bundled_checks = checks_in(releases, nodes)
+    _first_files: Listings | None
+    _upgraded_files: Listings
 
     @operation(when=lambda state: not state["installed"], then={"installed": True})
     def install(self) -> None:
@@ -113,8 +115,7 @@ class ChartContract(Contract):
         elif "upgrade" in names and not target.declared.upgrade:
             target.not_checked("an upgrade that changes anything. Give installer.upgrade, or --upgrade-from")
         self._first_release, self._objects = target.release, inventory.take(self.lab.api)
-        self._first_files: Listings | None = None
-        self._upgraded_files: Listings = {}
+        self._first_files, self._upgraded_files = None, {}
 
     def end(self) -> None:
         """Compare an upgrade with a fresh install only now, since that wipes the hosts that a rollback must meet."""
@@ -126,8 +127,7 @@ class ChartContract(Contract):
                 target.record_files("upgrade", target.install_afresh(), self._upgraded_files)
 
     def _install_newer(self, action: str) -> Listings:
-        own = self.component.component
+        own, changes = self.component.component, self.target.declared.upgrade
         chart = chart_of(own)
-        assert chart
-        self.target.switch_to(with_chart(own, values=values.merged(chart.values, self.target.declared.upgrade)))
+        self.target.switch_to(with_chart(own, values=values.merged(chart and chart.values, changes)))
         return self.target.install(action)

@@ -102,7 +102,7 @@ class Host:
         self.machine, self.name, self.roots = machine, machine.name, list(roots)
         pruned = " -o ".join(f"-path {path}" for path in (*NOT_INSTALLED_IN, kubelet_root))
         self._script = LISTING.replace("PRUNED", pruned).replace("LARGEST", str(LARGEST_READ))
-        self._untouched = self.before = self._remember()
+        self.before = self._remember()
 
     def files(self) -> Files:
         return self._list()[0]
@@ -125,11 +125,7 @@ class Host:
 
     def reset(self) -> None:
         """Put the files back as they were before the install."""
-        self._restore(self.before)
-
-    def clear(self) -> None:
-        """Put the files back as they were before the scenario."""
-        self._restore(self._untouched)
+        self.restore(self.before)
 
     def is_busy(self, pods: Sequence[Object]) -> bool:
         """Say whether a process of one of these pods is computing, or waits for the disk."""
@@ -148,7 +144,7 @@ class Host:
             raise EnvironmentFailure(f"The files of {self.name} cannot be copied: {archive.complaint}")
         return Copy(files, directories, archive.stdout)
 
-    def _restore(self, copy: "Copy") -> None:
+    def restore(self, copy: "Copy") -> None:
         files, directories = self._list()
         if added := outermost([*(directories - copy.directories), *(files.keys() - copy.files.keys())]):
             self.machine.check("xargs", "-0", "rm", "-rf", stdin="\0".join(added).encode())

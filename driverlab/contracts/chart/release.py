@@ -9,7 +9,7 @@ from driverlab.components.catalogue import Component
 from driverlab.components.installation import Piece, installed
 from driverlab.components.installer import Installer
 from driverlab.components.model import Helm
-from driverlab.kube import Object, name_of, namespace_of, pod_spec, unless_absent
+from driverlab.kube import Object, name_of, namespace_of, pod_spec, statuses, unless_absent
 from driverlab.scenario import HelmRun, Lab
 from driverlab.waiting import scaled
 
@@ -50,7 +50,7 @@ class Release:
             lab.follow(namespace)
 
     def install(self) -> None:
-        """Without waiting for its workloads."""
+        """Install it, without waiting for its workloads."""
         self.lab.history.action(f"install {self.deployment.component.name}")
         self._workloads = self.deployment.run(wait=False).workloads
 
@@ -76,13 +76,20 @@ class Release:
         removing.wait_until_gone(self.lab.api, self.pods([obj for obj in self.objects if not charts.is_hook(obj)]))
 
     def pods(self, workloads: Sequence[Object]) -> list[Object]:
-        """Those that are being deleted too."""
+        """Return the workloads' pods, with those that are being deleted."""
         found: dict[str, Object] = {}
         for obj in workloads:
             if pod_spec(obj) and (labels := proxying.pod_labels(obj)):
                 pods = self.lab.api.select("v1/Pod", namespace_of(obj), labels=labels)
                 found |= {pod["metadata"]["uid"]: pod for pod in pods}
         return list(found.values())
+
+    def hooks_have_started(self) -> bool:
+        """Say whether each hook's pod has started, on the nodes where it can."""
+        ready = {name_of(node) for node in self.lab.api.select("v1/Node") if not node["spec"].get("taints")}
+        pods = self.pods([obj for obj in self.objects if charts.is_hook(obj)])
+        pods = [pod for pod in pods if pod["spec"].get("nodeName") in ready]
+        return all(any("waiting" not in status["state"] for status in statuses(pod)) for pod in pods)
 
     def end_pods(self, workloads: Sequence[Object], grace: int = HURRIED_GRACE) -> None:
         removing.wait_until_gone(self.lab.api, self.hurry(workloads, grace))
@@ -100,7 +107,7 @@ class Release:
             handle.patch({"spec": {"template": {"spec": pod_spec_change}}})
 
     def discard(self) -> None:
-        """Without its hooks, which may be what is broken."""
+        """Remove it without running its hooks, which may be what is broken."""
         self.hurry(self.installers)
         self._delete(self.installers)
         if self.chart:

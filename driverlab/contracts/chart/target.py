@@ -28,11 +28,14 @@ STOPPED = "driverlab/stopped"
 class ChartTarget(Target):
     """Making one touches nothing, so that a chart can be rendered with no access to the nodes."""
 
+    @property
+    def declared(self) -> NodeInstaller:
+        return self.component.component.file.installer or NodeInstaller()
+
     def prepare(self) -> "ChartTarget":
         """Remove the component, and record the nodes' files, which are put back when the scenario ends."""
         if (lab := self.lab).checker.judge.record.of("before"):
             return self
-        self.declared = self.component.component.file.installer or NodeInstaller()
         self.deadline, self.quiet = self.component.deadline("files", 30), self.component.deadline("quiet", 1.5)
         self.release: Release = Release(lab, self.component.deployment)
         if (record := installed(lab.cluster).get(self.component.name)) and record.workloads:
@@ -44,7 +47,7 @@ class ChartTarget(Target):
         self.node_labels = self._label_nodes()
         self.hosts = [self.host(name) for name in lab.nodes] if self.roots else []
         for host in self.hosts:
-            lab.undo.callback(host.clear)
+            lab.undo.callback(host.restore, host.before)
             host.furnish(self.declared.host_files)
         lab.undo.callback(lambda: self.release.discard())
         self.has_installer = bool(self.release.installers and self.hosts)

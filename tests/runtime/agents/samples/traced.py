@@ -1,29 +1,28 @@
-"""Traces a child of its own, which saves a file as a careful program does."""
+"""Traces a child of its own, which runs the given code."""
 
 import json
 import os
 import sys
 
-from runtime.agents.tracer.tracing import Tracer, Trap
+from runtime.agents.tracer.scopes import NewContainers, OneContainer, Owner
+from runtime.agents.tracer.tracing import Tracer
+from runtime.agents.tracer.traps import Trap
 
+program, traps, roots = json.loads(sys.argv[1])
 waiting, going = os.pipe()
 if not (child := os.fork()):
     os.read(waiting, 1)
-    os.mkdir("d")
-    descriptor = os.open("d/new", os.O_WRONLY | os.O_CREAT)
-    os.write(descriptor, b"x")
-    os.fsync(descriptor)
-    os.close(os.open("d/new", os.O_RDONLY))
     try:
-        os.rename("d/new", "d/state")
+        exec(program)
     except OSError as error:
-        os.mkdir(f"d/errno-{error.errno}")
+        os.mkdir(f"errno-{error.errno}")
     os._exit(0)
 
-asked = json.loads(sys.argv[1])
-tracer = Tracer(child, asked and Trap(**asked))
-# A container's processes are told by their mount namespace, which here is everybody's.
-tracer.processes = lambda: [child]
+scope = NewContainers(roots) if roots else OneContainer(child)
+# A container's processes are known by their mount namespace, which here is everybody's.
+scope.processes = lambda: [child]
+scope.owner_of = lambda _: Owner("pod", "main")
+tracer = Tracer(scope, [Trap(**each) for each in traps])
 tracer.attach()
 os.write(going, b"!")
 tracer.follow()

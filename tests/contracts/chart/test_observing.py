@@ -4,14 +4,14 @@ import subprocess
 import pytest
 
 from driverlab.components import hostpaths
-from driverlab.contracts.chart import hosts, naming, values, writes
+from driverlab.contracts.chart import crashes, hosts, values
 from driverlab.contracts.chart.values import Basis
 from driverlab.kube import Output
 from driverlab.toolchain import system
 
 
 class ThisMachine:
-    """Stands for a node, in a folder of the test's own. It has the machine's tools, or those of a `local` node."""
+    """Stands for a node, in a directory of the test's own. It has the machine's tools, or those of a `local` node."""
 
     name = "here"
 
@@ -36,25 +36,26 @@ def machine(request, tmp_path_factory):
     return ThisMachine(str(folder))
 
 
-def test_a_hosts_changes_are_told_and_undone(machine, tmp_path):
+def test_a_hosts_changes_are_listed_and_undone(machine, tmp_path):
     for name in ("edited", "removed", "kept"):
         (tmp_path / name).write_text("own")
     host = hosts.Host(machine, [str(tmp_path)], "/var/lib/kubelet")
+    untouched = host.before
     host.furnish({})
     (tmp_path / "edited").write_text("new")
     (tmp_path / "removed").unlink()
-    (tmp_path / "a folder").mkdir()
-    (tmp_path / "a folder/link").symlink_to("nowhere")
+    (tmp_path / "a directory").mkdir()
+    (tmp_path / "a directory/link").symlink_to("nowhere")
 
-    assert hosts.changes(host.before.files, host.files()) == {
-        f"{tmp_path}/a folder/link": "is new",
+    assert host.changes() == {
+        f"{tmp_path}/a directory/link": "is new",
         f"{tmp_path}/edited": "has other content",
         f"{tmp_path}/removed": "is missing",
     }
     host.reset()
     assert host.files() == host.before.files
     assert (tmp_path / hosts.FOREIGN).exists()
-    host.clear()
+    host.restore(untouched)
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == dict.fromkeys(
         ("edited", "removed", "kept"), "own"
     )
@@ -79,8 +80,8 @@ def test_where_a_pod_can_install(path, mount, expected):
 
 def test_each_kind_of_write_is_a_point_once():
     done = ["mkdir /a", "mkdir /a/b", "open /a/b/c", "write /a/b/c", "write /a/b/c", "mkdir /d"]
-    found = writes.points([{"verb": point.split()[0], "point": point} for point in done])
-    assert found == ["mkdir /a/b", "open /a/b/c", "write /a/b/c", "mkdir /d"]
+    found = crashes.points([dict(zip(("verb", "subject"), each.split(), strict=True)) for each in done])
+    assert [f"{step.verb} {step.of}" for step in found] == ["mkdir a/b", "open b/c", "write b/c", "mkdir d"]
 
 
 def test_a_value_is_tried_by_what_is_known_of_it():
@@ -116,15 +117,3 @@ def test_a_value_is_tried_by_what_is_known_of_it():
 )
 def test_whether_a_template_reads_a_value(template, mentioned):
     assert values.is_mentioned(("node", "selector"), template) == mentioned
-
-
-def test_a_reference_dangles_only_if_the_chart_makes_its_target_elsewhere():
-    def binding(name, namespace):
-        subjects = [{"kind": "ServiceAccount", "name": name, "namespace": namespace}]
-        return {"kind": "ClusterRoleBinding", "metadata": {"name": "b"}, "subjects": subjects}
-
-    account = {"kind": "ServiceAccount", "metadata": {"name": "own"}}
-    assert naming.dangling([account, binding("own", "here"), binding("prometheus", "monitoring")], "here") == []
-    assert naming.dangling([account, binding("own", "kube-system")], "here") == [
-        "ClusterRoleBinding b names the ServiceAccount own in kube-system, which is made in here"
-    ]

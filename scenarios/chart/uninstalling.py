@@ -2,10 +2,8 @@
 
 from collections.abc import Callable
 
-from driverlab.components import charts
 from driverlab.contracts.chart.hosts import Host
 from driverlab.contracts.chart.target import ChartTarget
-from driverlab.kube import name_of, statuses
 
 # For how long Helm, or an uninstaller, gets the chance to go on too early.
 CHANCE_SECONDS = 4
@@ -21,15 +19,7 @@ class Uninstall:
 
     def let_helm_end(self) -> None:
         """Give Helm the time to end, from when each hook that can start has started."""
-        release = self.target.release
-        hooks = [obj for obj in release.objects if charts.is_hook(obj)]
-        ready = {name_of(node) for node in self.target.lab.api.select("v1/Node") if not node["spec"].get("taints")}
-
-        def have_started() -> bool:
-            pods = [pod for pod in release.pods(hooks) if pod["spec"].get("nodeName") in ready]
-            return all(any("waiting" not in status["state"] for status in statuses(pod)) for pod in pods)
-
-        self.run_until(have_started, self.target.deadline)
+        self.run_until(self.target.release.hooks_have_started, self.target.deadline)
         self.run_until()
 
     def observe(self, delayed: Host, why: str, *, fault_is_over: bool = False) -> None:
