@@ -12,6 +12,10 @@ UNWRITABLE = re.compile(rf"{PLACEHOLDER}|[\[\]?\x00-\x1f\x7f-\x9f]")
 VARYING = re.compile(r"[0-9a-f]{8,}(?:-[0-9a-f]{4,})*|\d+(?:[._]\d+)*")
 
 
+def changes_between(changes: Iterable[Change], began: float, ended: float) -> list[Change]:
+    return [change for change in changes if began <= change["time"] <= ended]
+
+
 def steps_of(changes: Iterable[Change], mask: Callable[[str], str] = str) -> list[Syscall]:
     """Return a point for each change, without what `mask` hides and what differs from one run to the next."""
     steps: list[Syscall] = []

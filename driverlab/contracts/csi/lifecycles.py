@@ -9,7 +9,7 @@ from driverlab.contracts.csi.volume import Volume
 from driverlab.contracts.csi.volume_set import VolumeSet
 from driverlab.errors import EnvironmentFailure
 from driverlab.plans.plan import Syscall
-from driverlab.plans.syscalls import steps_of
+from driverlab.plans.syscalls import changes_between, steps_of
 from driverlab.reports import clusterstate
 from driverlab.scenario.faults.tracing import Trace
 
@@ -55,10 +55,11 @@ def trace(volumes: VolumeSet) -> Clean:
 
     for call in volume.calls([*STARTING, *ENDING]):
         if call.get("code") == "OK" and call["method"] not in clean.steps:
-            is_traced = (call["role"], call["node"]) == ("node", target.node.name)
-            answer = call["answers"][0]
-            inside = [each for each in traced.changes() if answer["began"] <= each["time"] <= answer["ended"]]
-            clean.steps[call["method"]] = steps_of(inside, mask) if is_traced else []
+            clean.steps[call["method"]] = []
+            if (call["role"], call["node"]) == ("node", target.node.name):
+                answer = call["answers"][0]
+                inside = changes_between(traced.changes(), answer["began"], answer["ended"])
+                clean.steps[call["method"]] = steps_of(inside, mask)
     provisioned = target.sample.claim and not target.sample.persistent_volume
     for method in ("NodePublishVolume", *(["CreateVolume"] if provisioned else [])):
         if method not in clean.steps:

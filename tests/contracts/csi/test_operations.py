@@ -7,8 +7,8 @@ from development.mutants import SPECIMEN
 from driverlab.components import defects
 from driverlab.contracts.csi import arguments, lifecycles
 from driverlab.contracts.csi.capabilities import Capabilities
-from driverlab.contracts.csi.lifecycles import steps_of
 from driverlab.errors import EnvironmentFailure
+from driverlab.plans.syscalls import changes_between, steps_of
 from driverlab.plans.target import Checked
 from driverlab.redaction import Redactor
 
@@ -26,11 +26,7 @@ def test_a_step_has_the_same_name_for_any_volume():
     def named(uid, process):
         subjects = [f"/pods/{uid}/mount", f"/lab-x/state.{process}.json", f"/lab-x/state.{process}.json", "/late"]
         changes = [{"time": time, "verb": "rename", "subject": each} for time, each in enumerate(subjects)]
-        return list(
-            map(
-                str, steps_of(changes, {"answers": [{"began": 0, "ended": 2}]}, lambda path: path.replace("lab-x", "*"))
-            )
-        )
+        return [str(step) for step in steps_of(changes_between(changes, 0, 2), lambda path: path.replace("lab-x", "*"))]
 
     expected = ["the rename of */mount", "the rename of */state.*.json", "the rename of */state.*.json (number 2)"]
     assert named("0a1b2c3d-1111-2222-3333-444455556666", 17) == expected
@@ -48,9 +44,7 @@ def test_a_lifecycle_whose_calls_never_met_the_proxy_is_an_error(monkeypatch):
 def test_a_step_holds_no_secret_and_still_fits_its_path():
     redactor, path = Redactor(), "/var/lib/v/\x1b[31mhorse/battery-staple"
     redactor.learn("horse/battery-staple")
-    (step,) = steps_of(
-        [{"time": 0, "verb": "mkdir", "subject": path}], {"answers": [{"began": 0, "ended": 1}]}, redactor.text
-    )
+    (step,) = steps_of([{"verb": "mkdir", "subject": path}], redactor.text)
     assert step.of == "v/*m*"
     assert fnmatchcase(path, f"*/{step.of}")
 
