@@ -142,10 +142,10 @@ class Tracer:
         if trap.action != "kill":
             self._held = thread
             return
-        doomed = [each for each, its in self._owners.items() if its == owner]
         if isinstance(self.scope, OneContainer):
-            # A process that the runtime has started in the container since is not traced.
-            doomed += self.scope.processes()
+            doomed = self.scope.processes()
+        else:
+            doomed = [each for each, its in self._owners.items() if its == owner]
         for each in doomed:
             with suppress(ProcessLookupError):
                 os.kill(each, signal.SIGKILL)
