@@ -21,7 +21,7 @@ class RunFlags:
         "local, kind, existing or kcp. Default: local, or kind where that cannot run.", again=True
     )
     workloads: str | None = flag("For kcp: what makes its workload clusters, local or kind.", again=True)
-    k8s: str | None = flag("Kubernetes: 1.36, 1.36.2 or a folder of binaries (default: the newest).", again=True)
+    k8s: str | None = flag("Kubernetes: 1.36, 1.36.2 or a directory of binaries (default: the newest).", again=True)
     node_image: str | None = flag("For kind: a node image in place of the official one.", again=True)
     kubeconfig: str | None = flag("For existing: the cluster's kubeconfig file.", again=True)
     context: str | None = flag("For existing: the kubeconfig's context (default: its current one).", again=True)
@@ -32,8 +32,8 @@ class RunFlags:
     host_loopback: bool = flag("With --outbound: show this machine's loopback to pods, at 10.0.2.2.", False, again=True)
     nodes: int | None = flag("The number of nodes (default 2).", again=True)
     helm: str | None = flag("Helm's major version: 4 (the default) or 3.", again=True)
-    select: str | None = flag("Comma-separated ids, folders or globs, such as share or */driver-restart.")
-    path: str | None = flag("A folder of your own scenarios, in place of the bundled ones.", again=True)
+    select: str | None = flag("Comma-separated ids, directories or globs, such as share or */driver-restart.")
+    path: str | None = flag("A directory of your own scenarios, in place of the bundled ones.", again=True)
     defect: str | None = flag("Plant a defect: a bundled one's name, or the path of a defect file.", again=True)
     use: tuple[str, ...] = flag(
         "A component.yaml that stands in for the bundled component of the same name. Repeatable.", (), again=True
@@ -84,11 +84,11 @@ HELP = {
     "folder": "Where to write (default: here).",
     "namespace": "The Service's namespace.",
     "service": "The Service's name.",
-    "output": "The folder to write to. It is created if need be.",
+    "output": "The directory to write to. It is created if need be.",
     "days": "For how long the certificate is valid (default 365).",
     "force": "Replace files that exist.",
     "json": "Print JSON.",
-    "component": "A bundled component's name, a component.yaml or its folder, or a chart, kustomization or manifests.",
+    "component": "A bundled component's name, a component.yaml or its directory, a chart, a kustomization or manifests.",
     "run_timeout": "Seconds after which a `run` step is ended (default: the component's own, or 600).",
     "source": "A chart, a kustomization or manifests: a path or an address. Default: look in the usual places.",
     "deploy": "Comma-separated components to deploy first.",

@@ -17,7 +17,7 @@ def cache() -> Path:
 
 
 def bundled() -> Path:
-    """The folder that holds runtime/, deploy/, scenarios/ and fixtures/: inside a wheel, or the checkout."""
+    """The directory that holds runtime/, deploy/, scenarios/ and fixtures/: inside a wheel, or the checkout."""
     installed = PACKAGE / "bundled"
     return installed if installed.is_dir() else PACKAGE.parent
 

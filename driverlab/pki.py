@@ -22,13 +22,13 @@ class KeyPair:
     key: bytes
 
     def save(self, folder: Path, name: str) -> None:
-        """Write NAME.crt and NAME.key into a folder."""
+        """Write NAME.crt and NAME.key into a directory."""
         write_atomically(folder / f"{name}.key", self.key)
         write_atomically(folder / f"{name}.crt", self.certificate, 0o644)
 
     @classmethod
     def load(cls, folder: Path, name: str) -> "KeyPair":
-        """Read NAME.crt and NAME.key from a folder."""
+        """Read NAME.crt and NAME.key from a directory."""
         return cls((folder / f"{name}.crt").read_bytes(), (folder / f"{name}.key").read_bytes())
 
 

@@ -23,7 +23,7 @@ SLIPS = {
     r"^ *\t": "Indent with spaces, not tabs.",
     "\xa0": "There is a no-break space, as in text copied from a web page. Type a plain one.",
     "^```": "Remove the Markdown fence.",
-    r"\{\{": "If this is a chart's template, give the chart's folder.",
+    r"\{\{": "If this is a chart's template, give the chart's directory.",
 }
 SURROGATE_PAIR = re.compile(r"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w", re.IGNORECASE)
 M = TypeVar("M", bound=pydantic.BaseModel)
@@ -132,9 +132,9 @@ def documents(text: str, source: object, dialect: type[Loader] = Loader) -> list
 
 
 def read_model(path: Path, model: type[M], *, original: Path | None = None) -> M:
-    """One of our own formats. All of the file's mistakes are told at once.
+    """One of our own formats. All of the file's mistakes are reported at once.
 
-    If it lies in a copy of the folder `original`, paths that lead out of the copy start from there.
+    If it lies in a copy of the directory `original`, paths that lead out of the copy start from there.
     """
     text = read_text(path)
     found = documents(text, path, OwnFormatLoader)

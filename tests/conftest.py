@@ -87,7 +87,7 @@ def cli(tmp_path):
 
 @pytest.fixture
 def web(tmp_path):
-    """A folder, and the loopback URL that serves it."""
+    """A directory, and the loopback URL that serves it."""
     folder = tmp_path / "web"
     folder.mkdir()
     server = ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder))

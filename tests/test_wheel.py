@@ -18,7 +18,7 @@ def test_a_wheel_does_the_job_outside_the_checkout(tmp_path):
 
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv"], check=True)
     subprocess.run([*pip, "--python", tmp_path / "venv/bin/python", "install", "--no-deps", wheel], check=True)
-    # The dependencies are borrowed; a folder that a .pth file names does not bring the checkout's own .pth along.
+    # The dependencies are borrowed; a directory that a .pth file names does not bring the checkout's own .pth along.
     (next(tmp_path.glob("venv/lib/*/site-packages")) / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     environment = {key: value for key, value in os.environ.items() if not key.startswith(("PYTEST_", "PYTHON"))}
     argv = [tmp_path / "venv/bin/driverlab", "e2e", "--select=share/removal"]

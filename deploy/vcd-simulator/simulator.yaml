@@ -38,7 +38,7 @@ spec:
             - {name: shared, mountPath: /shared}
             - {name: certificate, mountPath: /tls}
       volumes:
-        # The folder that the provider shares between all nodes.
+        # The directory that the provider shares between all nodes.
         - {name: shared, hostPath: {path: /mnt/driverlab, type: DirectoryOrCreate}}
         - {name: certificate, secret: {secretName: certificate}}
 ---

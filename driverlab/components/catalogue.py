@@ -34,7 +34,7 @@ class Component:
     helm_settings: Sequence[str] = ()
     renames: Mapping[str, str] = field(default_factory=dict)
     original: Path | None = None
-    """The user's own folder, if this is a copy with a defect in it."""
+    """The user's own directory, if this is a copy with a defect in it."""
     notes: Sequence[str] = ()
     """What was assumed, if it was inferred from a source."""
 
@@ -89,7 +89,7 @@ class Component:
 
 
 def _data(paths: Sequence[Path]) -> Iterator[Any]:
-    """What can be read of some files, or of those in folders. A mistake in one is told where it is used."""
+    """What can be read of some files, or of those in directories. A mistake in one is reported where it is used."""
     for file in (file for path in paths for file in (sorted(path.iterdir()) if path.is_dir() else [path])):
         with suppress(UsageError):
             yield from (data for data, _ in documents(read_text(file), file))
@@ -183,11 +183,13 @@ class Catalogue:
         if (near / wanted).resolve().parent == locations.bundled() / "deploy":
             wanted = (near / wanted).resolve().name
         if wanted in bundled_names():
-            spoilt = self.defect and defects.load(self.defect).component == wanted
-            return (defects.planted(str(self.defect)) if spoilt else locations.bundled()) / "deploy" / wanted / FILE
+            is_defective = self.defect and defects.load(self.defect).component == wanted
+            return (
+                (defects.planted(str(self.defect)) if is_defective else locations.bundled()) / "deploy" / wanted / FILE
+            )
         path = near / Path(wanted).expanduser()
         if path.is_dir() and not (path / FILE).exists():
-            raise UsageError(f"{path} has no {FILE}.", "Give the component's folder, or the file itself.")
+            raise UsageError(f"{path} has no {FILE}.", "Give the component's directory, or the file itself.")
         if not path.exists():
             raise UsageError(
                 f"{wanted} is neither a bundled component nor a path.", suggestion(wanted, bundled_names())

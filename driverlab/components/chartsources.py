@@ -1,4 +1,4 @@
-"""Getting a chart, with its dependencies, from wherever it is published. The user's own folder is only read."""
+"""Getting a chart, with its dependencies, from wherever it is published. The user's own directory is only read."""
 
 import functools
 import json
@@ -29,7 +29,7 @@ LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 def located(step: Helm, settings: Sequence[str] = ()) -> Path:
-    """A folder or an archive on this machine that Helm can install as it is. `settings` are those of --set."""
+    """A directory or an archive on this machine that Helm can install as it is. `settings` are those of --set."""
     if not isinstance(step.chart, Path):
         return _pulled(step.chart, step.repo, step.version)
     files = [data for path in step.values_files for data, _ in documents(read_text(path), path)]

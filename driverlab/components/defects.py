@@ -1,4 +1,4 @@
-"""Planted defects: edits to a copy of runtime/ and deploy/, or of a user's own component folder."""
+"""Planted defects: edits to a copy of runtime/ and deploy/, or of a user's own component directory."""
 
 import os
 import shutil
@@ -59,14 +59,14 @@ def planted(name: str) -> Path:
 
 
 def planted_in(name: str, folder: Path, built: Collection[Path]) -> Path:
-    """A copy of a component's folder with the defect in it. What its commands build is left out, to be built anew."""
+    """Return a copy of a component's directory with the defect in it, less what its commands build."""
     return _edited_copy(name, folder, [file for file in _files(folder) if file not in built])
 
 
 def _files(folder: Path) -> list[Path]:
     found: list[Path] = []
     for parent, folders, files in os.walk(folder, followlinks=True):
-        # A link to a folder that holds it would never end.
+        # A link to a directory that holds it would never end.
         inner = [name for name in folders if not Path(parent).resolve().is_relative_to(Path(parent, name).resolve())]
         folders[:] = [name for name in inner if name not in NOT_COPIED]
         found += filter(Path.is_file, (Path(parent, name) for name in files))

@@ -12,7 +12,7 @@ NOT_INSTALLED_IN = (
     *["/dev", "/proc", "/sys", "/run", "/tmp", "/mnt", "/var/run", "/var/log", "/var/tmp"],
     *["/var/lib/kubelet", "/var/lib/containerd", "/var/lib/docker", "/var/lib/cni"],
 )
-# But for this folder of the kubelet's, which it only reads.
+# But for this directory of the kubelet's, which it only reads.
 SECCOMP_PROFILES = "/var/lib/kubelet/seccomp"
 # For a pod that has the whole node, by a volume or by entering its namespaces.
 WHOLE_NODE = ("/etc", "/opt", "/usr/local", "/var/lib")

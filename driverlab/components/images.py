@@ -33,7 +33,7 @@ def inputs(source: ImageSource) -> list[Path]:
 
 
 def lacks(name: str, source: ImageSource) -> list[str]:
-    """What keeps an image from being built, if no command of its own can mend that."""
+    """What keeps an image from being built, if no command of its own can fix that."""
     found = [_missing(name, path) for path in inputs(source) if not path.exists() and not source.build]
     if source.binary and source.binary.exists() and not os.access(source.binary, os.X_OK):
         found.append(f"{source.binary} is not executable. Run chmod +x on it.")
@@ -66,7 +66,7 @@ def _is_compiled(source: ImageSource) -> bool:
 
 
 def _missing(name: str, path: Path) -> str:
-    return f"The image {name} needs {path}, which does not exist. Build it, give the image a `build`, or mend the path."
+    return f"The image {name} needs {path}, which does not exist. Build it, give the image a `build`, or fix the path."
 
 
 def build(name: str, source: ImageSource, architecture: str) -> Image:

@@ -19,9 +19,9 @@ def exactly_one(model: Model, *names: str) -> None:
 
 
 class Manifest(Model):
-    """A file or folder, written as its path; or a URL with its checksum."""
+    """A file or directory, written as its path; or a URL with its checksum."""
 
-    path: Existing | None = Field(None, description="A file or a folder.")
+    path: Existing | None = Field(None, description="A file or a directory.")
     url: Annotated[str, Field(pattern="^https?://")] | None = Field(None, description="A file to download.")
     sha256: Annotated[Text, Field(pattern="^[0-9a-f]{64}$")] | None = Field(
         None, description="The download's checksum."
@@ -42,7 +42,7 @@ def _manifest(value: Any) -> Any:
 class Helm(Model):
     repo: Annotated[str, Field(pattern="^https?://")] | None = Field(None, description="A chart repository's URL.")
     chart: ExistingOrAddress = Field(
-        description="The chart's folder or archive, an archive's URL, oci://..., or its name in `repo`."
+        description="The chart's directory or archive, an archive's URL, oci://..., or its name in `repo`."
     )
     version: Text | None = Field(None, description="Of a chart that is pulled. The default is the newest.")
     release: Text = Field(description="The release's name.")
@@ -56,11 +56,11 @@ class Helm(Model):
 
 
 class Certificate(Model):
-    """A self-signed certificate for a Service. The step sees it in a copy of this file's folder."""
+    """A self-signed certificate for a Service. The step sees it in a copy of this file's directory."""
 
     service: Text = Field(description="The Service's name.")
     namespace: Text = Field(description="The Service's namespace.")
-    output: Located = Field(description="The folder in which the step expects tls.crt and tls.key.")
+    output: Located = Field(description="The directory in which the step expects tls.crt and tls.key.")
 
 
 class Step(Model):
@@ -71,12 +71,14 @@ class Step(Model):
         None, description="For `kustomize`: a new tls.crt and tls.key to build it with."
     )
     manifests: list[Annotated[Manifest, pydantic.BeforeValidator(_manifest, str | Manifest)]] | None = Field(
-        None, description="Files, folders or downloads to apply."
+        None, description="Files, directories or downloads to apply."
     )
-    kustomize: ExistingOrAddress | None = Field(None, description="A folder, or a Git address as kustomize takes it.")
+    kustomize: ExistingOrAddress | None = Field(
+        None, description="A directory, or a Git address as kustomize takes it."
+    )
     helm: Helm | None = Field(None, description="A chart to install.")
     run: Annotated[list[Text], Field(min_length=1)] | None = Field(
-        None, description="A command, run in this file's folder with KUBECONFIG set and kubectl and helm on PATH."
+        None, description="A command, run in this file's directory with KUBECONFIG set and kubectl and helm on PATH."
     )
     undo: list[Text] | None = Field(None, description="The command that undoes `run`.")
     namespace: Text | None = Field(None, description="For objects that name none. It is created if need be.")
@@ -85,7 +87,7 @@ class Step(Model):
     def _one_way(self) -> Self:
         exactly_one(self, "manifests", "kustomize", "helm", "run")
         if self.certificate and not isinstance(self.kustomize, Path):
-            raise ValueError("certificate goes with kustomize, in a folder")
+            raise ValueError("certificate goes with kustomize, in a directory")
         return self
 
 
@@ -113,7 +115,7 @@ class ImageSource(Model):
     programs: list[Program] = Field(
         [], description="Put on PATH: e2fsprogs, coredns, traefik, or a conda-forge NAME=VERSION."
     )
-    files: dict[str, Located] = Field({}, description="Path in the image: file or folder here.")
+    files: dict[str, Located] = Field({}, description="Path in the image: file or directory here.")
     entrypoint: list[Text] | None = Field(None, description="As a Dockerfile's ENTRYPOINT.")
     user: Text | None = Field(None, description="As a Dockerfile's USER; a pod with runAsNonRoot needs a number.")
 

@@ -1,6 +1,6 @@
 """Patching the CSI proxy into a driver's pods.
 
-Only the driver's own container changes: its socket's folder becomes a folder behind the real one. The proxy listens in
+Only the driver's own container changes: its socket's directory becomes one behind the real one. The proxy listens in
 the real one, so the kubelet and every sidecar reach it without knowing.
 """
 
@@ -142,7 +142,7 @@ class Proxying:
         else:
             security = ROOT
         if "hostPath" in real and (effective.get("runAsUser") or effective.get("runAsNonRoot")):
-            # The kubelet makes the folder for root alone.
+            # The kubelet makes the directory for root alone.
             opener = {
                 "name": f"{CONTAINER}-folder",
                 "image": AGENT_IMAGE,

@@ -89,7 +89,7 @@ def _against(value: Any, keys: list[str], shape: type, at: str) -> Iterator[str]
 
 
 def read(path: Path) -> list[Object]:
-    """The objects in a file, or in the YAML and JSON files of a folder."""
+    """The objects in a file, or in the YAML and JSON files of a directory."""
     return [_from_origin(obj, path if path.is_dir() else path.parent) for obj in _as_written(path)]
 
 
@@ -132,7 +132,7 @@ def located(manifest: Manifest) -> Path:
 
 
 def of_step(step: Step, own: Path, private: Path, kubectl: Path) -> list[Object]:
-    """The objects of a step that has manifests or a kustomization, in a component whose folder is `own`."""
+    """The objects of a step that has manifests or a kustomization, in a component whose directory is `own`."""
     if isinstance(step.kustomize, Path):
         kustomizations.require_small(step.kustomize)
     if isinstance(step.kustomize, Path) and step.certificate:
@@ -143,7 +143,7 @@ def of_step(step: Step, own: Path, private: Path, kubectl: Path) -> list[Object]
 
 
 def _from_each(sources: Iterable[T], objects_in: Callable[[T], list[Object]]) -> list[Object]:
-    """The mistakes of all of them are told at once."""
+    """The mistakes of all of them are reported at once."""
     objects, mistakes = [], []
     for source in sources:
         try:
@@ -156,9 +156,9 @@ def _from_each(sources: Iterable[T], objects_in: Callable[[T], list[Object]]) ->
 
 
 def _with_certificate(folder: Path, certificate: Certificate, own: Path, private: Path) -> Path:
-    """The folder in a copy that has the certificate. That is kept in `private`, so a second deploy changes nothing."""
+    """Return the directory in a copy with the certificate, which `private` keeps so that a redeploy changes nothing."""
     if not (folder.is_relative_to(own) and certificate.output.is_relative_to(own)):
-        raise UsageError(f"{own}: with a certificate, kustomize and output must lie in the component's own folder.")
+        raise UsageError(f"{own}: with a certificate, kustomize and output must lie in the component's own directory.")
     name = f"{certificate.service}.{certificate.namespace}"
     if not (private / f"{name}.crt").exists():
         pki.service_certificate(certificate.service, certificate.namespace).save(private, name)

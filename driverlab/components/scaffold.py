@@ -43,5 +43,5 @@ def write(folder: Path, found: Draft | None = None) -> list[Path]:
         lines = "".join(f"          {name}: ${{{{ secrets.{name} }}}}\n" for name in found.variables)
         contents[WORKFLOW] = contents[WORKFLOW].replace(CHECK_END, f"{CHECK_END}        env:\n{lines}")
     if present := [folder / name for name in contents if os.path.lexists(folder / name)]:
-        raise UsageError(f"{present[0]} exists already, so nothing was written.", "Move it, or give another folder.")
+        raise UsageError(f"{present[0]} exists already, so nothing was written.", "Move it, or give another directory.")
     return [write_atomically(folder / name, content, 0o644) for name, content in contents.items()]

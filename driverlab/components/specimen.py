@@ -15,7 +15,7 @@ SHARED = ("common", "sidecars")
 
 def copy_to(folder: Path) -> None:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise UsageError(f"{folder} exists already, so nothing was written.", "Give a new folder.")
+        raise UsageError(f"{folder} exists already, so nothing was written.", "Give a new directory.")
     original, runtime = locations.bundled() / "fixtures/specimen", locations.bundled() / "runtime"
     left_out = shutil.ignore_patterns("defects", "plans", "__pycache__")
     flawed = defects.planted_in(str(original / f"defects/{BUG}.yaml"), original, ())

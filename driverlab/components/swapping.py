@@ -73,10 +73,10 @@ def is_path(new: str) -> bool:
 
 
 def source_at(path: Path, image: str, use: Use) -> ImageSource | None:
-    """An image from a program or an archive; from a folder, if a program there is named as the image or its command."""
+    """Make an image from a program, an archive, or a directory with a program named as the image or its command."""
     path = path.expanduser().resolve()
     if not path.exists():
-        raise UsageError(f"--image names {path}, which does not exist.", "Build it first, or mend the path.")
+        raise UsageError(f"--image names {path}, which does not exist.", "Build it first, or fix the path.")
     if path.is_dir():
         wanted = map(posixpath.basename, [Reference.parse(image).repository, *sorted(use.commands)])
         program = next(filter(is_program, (path / name for name in wanted)), None)

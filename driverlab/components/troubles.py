@@ -1,4 +1,4 @@
-"""What keeps a workload from running: whether waiting can help, and the line that mends it."""
+"""What keeps a workload from running: whether waiting can help, and the line that fixes it."""
 
 import re
 from collections.abc import Iterator
@@ -133,7 +133,7 @@ def _of_container(
             Outlook.HOPELESS if never or failed_again else Outlook.RETRIED,
             Cause.IMAGE,
             name,
-            f"Mend the name, or build it: `images: {{{status['image']}: {{binary: PATH}}}}` in component.yaml,"
+            f"Fix the name, or build it: `images: {{{status['image']}: {{binary: PATH}}}}` in component.yaml,"
             f" or --image {status['image']}=./PATH.",
         )
     elif restarts >= CRASHES and ended and not done and "running" not in status["state"]:

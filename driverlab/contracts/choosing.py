@@ -13,7 +13,7 @@ from driverlab.scenario.checks.rules import Rule
 
 NAMES = {"contract": "the CSI contract", "admission": "the admission contract", "chart": "the chart contract"}
 FOLDERS = tuple(NAMES)
-"""Each contract's folder of scenarios, which begins their ids."""
+"""Each contract's directory of scenarios, which begins their ids."""
 # If one of these cannot run, the component was never seen at its work, whatever else passes.
 ESSENTIAL = ("contract/mount", "admission/mutation")
 _rendered: dict[str, list[Object]] = {}

@@ -33,7 +33,7 @@ def usable(sections: dict[str, list[Finding]]) -> bool:
 def _folder(variable: str, path: Path) -> Finding:
     nearest = next(folder for folder in (path, *path.parents) if folder.exists())
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
-        return Finding(variable, f"{path} cannot be written", f"Set {variable} to a writable folder.", fatal=True)
+        return Finding(variable, f"{path} cannot be written", f"Set {variable} to a writable directory.", fatal=True)
     free = shutil.disk_usage(nearest).free / 2**30
     remedy = f"Free {CACHE_GIB} GiB, or set {variable} to another disk." if free < CACHE_GIB else ""
     return Finding(variable, f"{path}, {free:.1f} GiB free", remedy)

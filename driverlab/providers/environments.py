@@ -83,7 +83,7 @@ class Environment:
     def directions(self) -> str:
         command, name = locations.command(), "" if self.name == "default" else f" --name {self.name}"
         lines = [f'  Enter it:  eval "$({command} env{name})"']
-        # The folders of the clusters and of the workspaces that have been used.
+        # The directories of the clusters and of the workspaces that have been used.
         contexts = [path.parent.name.replace("+", ":") for path in self.record.folder.glob("clusters/*/kubeconfig")]
         if len(contexts) > 1:
             lines += [f"  Then:      kubectl --context {context} get namespaces" for context in sorted(contexts)]
@@ -210,7 +210,7 @@ def _with_provider(spec: EnvironmentSpec) -> EnvironmentSpec:
 
 @contextmanager
 def _bookkeeping() -> Iterator[None]:
-    """Held while an environment's folder appears or is swept, so that no sweep takes a newborn for an orphan."""
+    """Held while an environment's directory appears or is swept, so that no sweep takes a newborn for an orphan."""
     folder = locations.home() / "environments"
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -223,12 +223,12 @@ def _bookkeeping() -> Iterator[None]:
 def _unwritable(error: OSError) -> EnvironmentFailure:
     return EnvironmentFailure(
         f"Cannot make the environment in {locations.home()}: {error}.",
-        "Free some space, or set DRIVERLAB_HOME to a writable folder.",
+        "Free some space, or set DRIVERLAB_HOME to a writable directory.",
     )
 
 
 def _remove_folder(folder: Path) -> None:
-    # Renamed first: a half-removed folder must not look like an environment.
+    # Renamed first: a half-removed directory must not look like an environment.
     doomed = folder.with_name(f".removing-{os.getpid()}-{folder.name}")
     with suppress(FileNotFoundError):
         folder.rename(doomed)

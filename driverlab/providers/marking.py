@@ -1,4 +1,4 @@
-"""Telling an environment's directory from any other in the home, which may be a directory that the user works in."""
+"""Distinguishing an environment's directory from any other in the home, which may be a directory that the user works in."""
 
 import json
 import os

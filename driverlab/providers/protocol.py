@@ -20,7 +20,7 @@ from driverlab.toolchain.conda import host_architecture
 from driverlab.waiting import scaled
 
 SHARED_FOLDER = "/mnt/driverlab"
-"""The same folder on every node of an environment, where the provider has nodes of its own."""
+"""The same directory on every node of an environment, where the provider has nodes of its own."""
 BALLAST = "/var/driverlab-ballast"
 """The file that fills a node's disk."""
 
@@ -62,7 +62,7 @@ DISK_CAPABILITIES = (
 
 @dataclass(frozen=True)
 class Finding:
-    """One thing that `doctor` looks at. It has a remedy if it is a lack."""
+    """One thing that `doctor` looks at. It has a remedy if something is missing."""
 
     subject: str
     seen: str
@@ -283,7 +283,7 @@ class KcpHost(ABC):
 
     @abstractmethod
     def start(self, files: Path, arguments: list[str]) -> None:
-        """Start it in a folder with these files. Its state lasts as long as the environment."""
+        """Start it in a directory with these files. Its state lasts as long as the environment."""
 
     @abstractmethod
     def stop(self) -> None: ...

@@ -17,7 +17,7 @@ class Record(pydantic.BaseModel):
     format: Literal[1] = 1
     name: str
     id: str
-    """Unique where names are not: it marks whatever the environment owns outside its folder."""
+    """Unique where names are not: it marks whatever the environment owns outside its directory."""
     throwaway: bool
     ready: bool = False
     spec: EnvironmentSpec

@@ -179,13 +179,13 @@ class EnvironmentSpec(Model):
         if parts[0] or len(parts) < 2 or {"", ".", ".."} & set(parts[1:]):
             raise ValueError(f"{root!r} is not a plain absolute path, such as /var/lib/k0s/kubelet")
         if parts[1] in ("dev", "proc", "run", "sys", "tmp", "usr", "bin", "sbin", "lib", "lib64"):
-            raise ValueError(f"{root} is not on a node's disk; choose a folder under /var or /opt")
+            raise ValueError(f"{root} is not on a node's disk; choose a directory under /var or /opt")
         return "/".join(parts)
 
     @pydantic.model_validator(mode="before")
     @classmethod
     def _exact_release(cls, data: Any, info: pydantic.ValidationInfo) -> Any:
-        """`k8s` may be written as an exact version or a folder, and is kept as a minor version and a release."""
+        """`k8s` may be written as an exact version or a directory, and is kept as a minor version and a release."""
         if not (isinstance(data, dict) and isinstance(asked := data.get("k8s"), str)):
             return data
         rest = {key: value for key, value in data.items() if key not in ("k8s", "k8s_release", "k8sRelease")}
@@ -203,7 +203,7 @@ class EnvironmentSpec(Model):
     @classmethod
     def _minor(cls, version: str) -> str:
         if not re.fullmatch(MINOR, version):
-            raise ValueError(f"{version!r} is neither a version of Kubernetes, such as 1.36 or 1.36.2, nor a folder")
+            raise ValueError(f"{version!r} is neither a version of Kubernetes, such as 1.36 or 1.36.2, nor a directory")
         return version.removeprefix("v")
 
     @pydantic.field_validator("helm")

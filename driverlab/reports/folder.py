@@ -1,4 +1,4 @@
-"""The report folder, which may be one that holds a user's own files too."""
+"""The report directory, which may be one that holds a user's own files too."""
 
 import fcntl
 import hashlib
@@ -17,7 +17,7 @@ from driverlab.files import write_atomically
 from driverlab.reports import github, html, junit
 from driverlab.reports.results import Results
 
-# Not "scenarios": with --report-dir . that would be the user's own folder.
+# Not "scenarios": with --report-dir . that would be the user's own directory.
 EVIDENCE = "evidence"
 MARK = ".driverlab"
 """Lists our files under EVIDENCE, a line of JSON for each batch. A file is listed before it is written."""
@@ -63,7 +63,7 @@ def save_evidence(folder: Path, scenario: str, files: Mapping[str, str]) -> None
 
 
 def subfolder(identifier: str, run: int) -> str:
-    """A folder for this id alone, also where file names ignore case."""
+    """A directory for this id alone, also where file names ignore case."""
     head, parameters = re.split(r"(?=[:\[])|$", identifier, maxsplit=1)
     *folders, name = head.split("/")
     parts = [re.sub(r"[^\w:-]+", "_", part, flags=re.ASCII)[:LONGEST_NAME] for part in [*folders, name + parameters]]

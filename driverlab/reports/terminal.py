@@ -98,7 +98,7 @@ class Terminal:
             self.console.print()
 
     def _explain(self, result: Result) -> None:
-        """One cause is told once, however many scenarios meet it."""
+        """One cause is reported once, however many scenarios meet it."""
         causes = tuple(failure.identity() for failure in result.failures if failure.cause)
         key = frozenset(causes) if causes and len(causes) == len(result.failures) else result.details()
         if not self._is_new(key, result):

@@ -41,7 +41,7 @@ class EnvironmentCache:
         self.unmakeable: EnvironmentFailure | UsageError | None = None
         self.departing: list[tuple[Cluster, Object]] = []
         """The last scenario's pods, claims and volumes."""
-        self.spoilt: str | None = None
+        self.unclean: str | None = None
         """Why no other scenario may run in this environment."""
         self.journal = RecoveryJournal()
         self.installers: list[Installer] = []
@@ -58,7 +58,7 @@ class EnvironmentCache:
         """One in which nothing is left of an earlier scenario."""
         environment = self._environment_for(declared)
         self.settle()
-        if self.spoilt:
+        if self.unclean:
             self._replace(environment)
             environment = self._environment_for(declared)
         hub = environment.hub
@@ -90,18 +90,18 @@ class EnvironmentCache:
         departing, self.departing = self.departing, []
         lasting = self.name or planning.is_borrowed(self._base)
         try:
-            for cluster in dict.fromkeys(cluster for cluster, _ in departing if not self.spoilt):
+            for cluster in dict.fromkeys(cluster for cluster, _ in departing if not self.unclean):
                 objects = [obj for other, obj in departing if other is cluster]
                 removing.wait_until_gone(cluster.api, objects, STANDING_SETTLE_SECONDS if lasting else SETTLE_SECONDS)
         except ComponentFailure as left:
-            self.spoilt = left.cause
+            self.unclean = left.cause
 
     def distrust(self, failures: Sequence[Failure]) -> None:
         """What a fault did to a component may outlast its objects, and would be blamed on the next scenario."""
         self._habits |= {each.identity() for each in failures if not each.after}
         hurt = [each for each in failures if each.cause and each.identity() not in self._habits]
         if hurt and self.environment and not planning.is_borrowed(self.environment.spec):
-            self.spoilt = self.spoilt or f"The component may not have recovered from breaking {hurt[0].rule_id}."
+            self.unclean = self.unclean or f"The component may not have recovered from breaking {hurt[0].rule_id}."
 
     def keep(self) -> bool:
         """Leave the first environment in which a scenario failed as it is, and go on in a new one."""
@@ -116,7 +116,7 @@ class EnvironmentCache:
 
     def close(self) -> None:
         environment, self.environment = self.environment, None
-        self._deployments, self._ours, self.departing, self.spoilt = {}, {}, [], None
+        self._deployments, self._ours, self.departing, self.unclean = {}, {}, [], None
         self.journal = RecoveryJournal()
         if self._turn:
             self._turn.release()
@@ -141,9 +141,9 @@ class EnvironmentCache:
 
     def _replace(self, environment: Environment) -> None:
         if planning.is_borrowed(environment.spec):
-            self.unmakeable = EnvironmentFailure(f"An earlier scenario has left the cluster unclean. {self.spoilt}")
+            self.unmakeable = EnvironmentFailure(f"An earlier scenario has left the cluster unclean. {self.unclean}")
             raise self.unmakeable
-        say(f"An earlier scenario has left the environment unclean, so the rest run in a new one. {self.spoilt}")
+        say(f"An earlier scenario has left the environment unclean, so the rest run in a new one. {self.unclean}")
         standing = self.name
         self.close()
         if standing:

@@ -26,7 +26,7 @@ class KnownFailures:
         return next((reason for each, reason in self.reasons.items() if selection.matches(identifier, each)), None)
 
     def sort(self, identifier: str, failures: Iterable[Failure]) -> tuple[list[Failure], list[Failure]]:
-        """Those that count, and those that are accepted. What could not be told cannot be accepted."""
+        """Return the failures that count, and the accepted ones. An inconclusive one cannot be accepted."""
         counted, accepted = [], []
         for failure in failures:
             known = KnownFailures(self.by_component.get(failure.component, {})) if failure.component else self

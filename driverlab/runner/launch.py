@@ -1,4 +1,4 @@
-"""Running pytest on a folder of scenarios, for the tasks."""
+"""Running pytest on a directory of scenarios, for the tasks."""
 
 import io
 import os
@@ -37,7 +37,7 @@ def folder_of(options: Options) -> Path:
 
 
 def _targets(options: Options) -> list[Path]:
-    """For `check`, the folder of each contract that applies."""
+    """For `check`, the directory of each contract that applies."""
     if options.path or not options.check:
         return [folder_of(options)]
     spec, component = options.spec(), options.catalogue().find(CHECKED)
@@ -163,7 +163,7 @@ def _workers(options: Options, asked: str | None, scenarios: int) -> int:
 def _pytest(options: Options, arguments: Sequence[str], *plugins: object) -> None:
     target, targets = folder_of(options), list(map(str, _targets(options)))
     root = target if target.is_dir() else target.parent
-    # No pytest.ini of the folder that we happen to be in has a say.
+    # No pytest.ini of the directory that we happen to be in has a say.
     isolation = ["-c", os.devnull, f"--rootdir={root}", f"--confcutdir={root}", "-p", "no:cacheprovider"]
     # The user's own scenarios may use any plugin that is installed; ours need none.
     ours = [] if options.path else ["--disable-plugin-autoload", "-p", plugin.__name__, "-p", "xdist.plugin"]

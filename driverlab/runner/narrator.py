@@ -1,4 +1,4 @@
-"""Telling a scenario as it happens, with commands that a person can paste."""
+"""Reporting a scenario as it happens, with commands that a person can paste."""
 
 import shlex
 import sys

@@ -40,7 +40,7 @@ class Options(RunFlags):
         if self.defect is not None:
             defects.load(self.defect)
         if self.path is not None and not Path(self.path).exists():
-            raise UsageError(f"--path {self.path} does not exist.", "Give a folder of test_*.py files.")
+            raise UsageError(f"--path {self.path} does not exist.", "Give a directory of test_*.py files.")
 
     def require_volumes(self) -> None:
         """For what only a CSI driver can be put through."""

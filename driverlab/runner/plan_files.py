@@ -1,4 +1,4 @@
-"""Saved plans as scenarios, for `replay` and for a folder of regression tests."""
+"""Saved plans as scenarios, for `replay` and for a directory of regression tests."""
 
 import re
 from collections.abc import Iterable

@@ -237,7 +237,7 @@ class ScenarioRun:
 
     def _undo(self, lab: Lab) -> None:
         if (error := self._attempt(lab.undo.close)) and lab.context.journal.has_faults():
-            self.environments.spoilt = f"A fault could not be undone: {error}"
+            self.environments.unclean = f"A fault could not be undone: {error}"
 
     def _clear(self, lab: Lab) -> None:
         for place in lab.places:

@@ -16,7 +16,7 @@ class ScenarioContext:
     history: History
     namespace: str
     folder: Path
-    """The scenario file's folder, to which its paths are relative."""
+    """The scenario file's directory, to which its paths are relative."""
     several: bool
     """Whether it has several clusters, so that lanes and commands must name theirs."""
     helm: str | None = None

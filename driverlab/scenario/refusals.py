@@ -57,7 +57,7 @@ def _webhooks(api: Client, sort: str, obj: Object) -> list[str]:
 
 
 def _is_valid_elsewhere(api: Client, obj: Object) -> bool:
-    """Then it was a mutation that spoilt it. A change to an existing object is not tried."""
+    """Then it was a mutation that corrupted it. A change to an existing object is not tried."""
     if api.current(obj):
         return False
     with suppress(ApiError):

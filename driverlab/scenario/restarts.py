@@ -1,4 +1,4 @@
-"""Telling a container that ended because of a fault from one that ended unprovoked."""
+"""Distinguishing a container that ended because of a fault from one that ended unprovoked."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress

@@ -9,7 +9,7 @@ from driverlab.tasks.defining import task
 
 @task()
 def doctor() -> None:
-    """Say what this machine can run, and how to mend each lack."""
+    """Say what this machine can run, and how to fix what is missing."""
     from driverlab.providers import diagnosis
 
     sections = diagnosis.examine()

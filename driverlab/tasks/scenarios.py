@@ -95,7 +95,7 @@ def replay(plan: str, step: bool = False, **flags: Any) -> None:
 
     if not Path(plan).is_file():
         raise UsageError(
-            f"{plan} is not a file.", "Give a plan that `explore` has saved. A folder runs with e2e --path."
+            f"{plan} is not a file.", "Give a plan that `explore` has saved. A directory runs with e2e --path."
         )
 
     def prepare(run: RunSession) -> None:

@@ -57,13 +57,13 @@ def platform_of(system: str, architecture: str) -> str:
 
 
 def bundle(name: str, target: str | None = None) -> Path:
-    """The folder, with bin/ and lib/, in which a bundle is installed for a platform: by default this machine's."""
+    """The directory, with bin/ and lib/, in which a bundle is installed for a platform: by default this machine's."""
     subdir = target or platform_of(sys.platform, host_architecture())
     return store.entry(name, _recipe(name, subdir), partial(_fetch, name, subdir))
 
 
 def package(spec: str, target: str) -> Path:
-    """The folder of any package, given as NAME=VERSION, with all that it depends on."""
+    """The directory of any package, given as NAME=VERSION, with all that it depends on."""
     return store.entry(f"package-{spec.partition('=')[0]}", [spec, target], partial(_fetch, spec, target))
 
 

@@ -1,4 +1,4 @@
-"""Kubernetes' own programs: a packaged version, any official release, or a folder of somebody's own build."""
+"""Kubernetes' own programs: a packaged version, any official release, or a directory of somebody's own build."""
 
 import os
 import re
@@ -23,7 +23,7 @@ SERVERS = ("kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubel
 class Kubernetes:
     minor: str
     release: str | None = None
-    """An exact version, or a folder's absolute path. With none it is the packaged one, or the minor's latest."""
+    """An exact version, or a directory's absolute path. With none it is the packaged one, or the minor's latest."""
 
     def __str__(self) -> str:
         return f"{self.minor} from {self.release}" if self.folder else self.release or self.minor

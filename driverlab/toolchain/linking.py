@@ -9,7 +9,7 @@ from pathlib import Path
 
 from driverlab.errors import EnvironmentFailure
 
-# Each distribution's loader looks in other folders. In our roots they are all /usr/lib.
+# Each distribution's loader looks in other directories. In our roots they are all /usr/lib.
 ROOT_LINKS = {
     "bin": "usr/bin",
     "sbin": "usr/bin",

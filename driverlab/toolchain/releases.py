@@ -75,12 +75,12 @@ def published_checksum(url: str, name: str) -> str:
 
 
 def own_program(name: str) -> Path | None:
-    """The user's, from the folder that DRIVERLAB_BINARIES names."""
+    """The user's, from the directory that DRIVERLAB_BINARIES names."""
     if not (named := os.environ.get("DRIVERLAB_BINARIES")):
         return None
     folder = Path(named).expanduser().resolve()
     if not folder.is_dir():
-        raise UsageError(f"DRIVERLAB_BINARIES is {named}, which is not a folder.", "Mend it, or unset it.")
+        raise UsageError(f"DRIVERLAB_BINARIES is {named}, which is not a directory.", "Fix it, or unset it.")
     if (folder / name).exists() and not os.access(folder / name, os.X_OK):
         raise UsageError(f"{folder / name} is not executable.", "Run chmod +x on it.")
     return folder / name if (folder / name).exists() else None

@@ -1,4 +1,4 @@
-"""Cache entries: folders that are built once, appear whole, and are rebuilt when damaged."""
+"""Cache entries: directories that are built once, appear whole, and are rebuilt when damaged."""
 
 import hashlib
 import json
@@ -36,7 +36,7 @@ def is_entry(path: Path) -> bool:
 
 
 def entry(name: str, recipe: object, build: Callable[[Path], None]) -> Path:
-    """The folder for this recipe, which `build` fills if the cache has no sound one."""
+    """The directory for this recipe, which `build` fills if the cache has no sound one."""
     folder = location(name, recipe)
     usage.note(folder)
     if (folder in _verified and folder.exists()) or _sound(folder):
@@ -61,7 +61,7 @@ def entry(name: str, recipe: object, build: Callable[[Path], None]) -> Path:
     except OSError as error:
         raise EnvironmentFailure(
             f"Cannot put {name} into the cache at {folder.parent}: {error.strerror or error}.",
-            "Free some space, or set DRIVERLAB_CACHE to a writable folder.",
+            "Free some space, or set DRIVERLAB_CACHE to a writable directory.",
         ) from error
     return folder
 

@@ -45,7 +45,7 @@ TOOLS = (CONTAINERD, BUSYBOX, MOUNT, IP, NFT)
 
 
 def provide(tool: Tool) -> Path:
-    """A folder with the tool's programs in bin/ and all their libraries in lib/."""
+    """A directory with the tool's programs in bin/ and all their libraries in lib/."""
     if own := _own(tool):
         return _entry(tool, _recipe(tool, list(map(releases.identity, own))), [_from_folder])
     url = tool.release.format(host_architecture())

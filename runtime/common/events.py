@@ -1,4 +1,4 @@
-"""Telling a user about an object, by a Kubernetes event."""
+"""Reporting to a user about an object, by a Kubernetes event."""
 
 from contextlib import suppress
 

@@ -1,4 +1,4 @@
-"""The life of a program in a pod: its log, and its end."""
+"""The lifecycle of a program in a pod: its log, and its end."""
 
 import logging
 import signal

@@ -26,7 +26,7 @@ def change(host: SimulatedHost, options: argparse.Namespace) -> str:
 def main() -> int:
     parser = argparse.ArgumentParser(prog="plugin-installer", description="Works on a simulated Windows host.")
     parser.add_argument("command", choices=["install", "upgrade", "uninstall", "status", "pause", "await-uninstall"])
-    parser.add_argument("--host", type=Path, default=Path("/host"), help="the simulated host's folder")
+    parser.add_argument("--host", type=Path, default=Path("/host"), help="the simulated host's directory")
     parser.add_argument("--version", default=os.environ.get("PLUGIN_VERSION", "1"))
     parser.add_argument("--installation", default=os.environ.get("PLUGIN_INSTALLATION", ""))
     parser.add_argument("--daemonset", help="for await-uninstall: NAMESPACE/NAME")

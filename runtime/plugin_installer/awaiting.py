@@ -81,7 +81,7 @@ def wait(api: Client, namespace: str, name: str, *, seconds: float, unreachable_
     for node, (_, cause) in left.items():
         print(f"{node}: {cause}")
     print(
-        "To finish: mend the cause, install the chart with --set cleanup=true, and uninstall it."
+        "To finish: fix the cause, install the chart with --set cleanup=true, and uninstall it."
         if left
         else "every node is clean"
     )

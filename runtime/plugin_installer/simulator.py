@@ -1,4 +1,4 @@
-"""A simulator of a Windows host, in a folder: drive C is C/, and each registry key is a folder under registry/."""
+"""A simulated Windows host, in a directory: drive C is C/, and each registry key is a directory under registry/."""
 
 import shutil
 import uuid
@@ -24,7 +24,7 @@ class SimulatedHost:
         return self.root.joinpath(*(["C"] if first == "C:" else ["registry", first]), *rest)
 
     def boot(self) -> None:
-        """Give an empty folder what every Windows host has."""
+        """Give an empty directory what every Windows host has."""
         for folder in (self.state, *map(self.path, STOCK)):
             folder.mkdir(parents=True, exist_ok=True)
         for tool in map(self.path, (REGSVCS, REG)):
@@ -37,7 +37,7 @@ class SimulatedHost:
         self.path(tool).read_bytes()
 
     def create(self, name: str, files: Mapping[str, bytes]) -> None:
-        """Make a folder or a key appear whole."""
+        """Make a directory or a key appear whole."""
         staged = self._scratch()
         staged.mkdir()
         for file, content in files.items():

@@ -12,7 +12,7 @@ from pathlib import Path
 from runtime.common.vcloud import device_link
 
 _ADD, _REMOVE, _CONFIGURE, _AUTOCLEAR = 0x4C80, 0x4C81, 0x4C0A, 4
-# The provider removes the devices of these numbers that are noted in the shared folder.
+# The provider removes the devices of these numbers that are noted in the shared directory.
 NUMBERS = range(100_000, 1_000_000)
 
 

@@ -9,7 +9,7 @@ from .vocabulary import COMPONENT, claim, disk_scenario, gone, is_bound, storage
 @disk_scenario(
     "credential-expiry",
     "The driver logs in again by itself, with no restart",
-    promise="The known issue is mended: expired credentials need no pod to be deleted.",
+    promise="The known issue is fixed: expired credentials need no pod to be deleted.",
     needs=(),
 )
 def test_credential_expiry(lab, cloud):

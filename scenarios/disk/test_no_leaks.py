@@ -16,7 +16,7 @@ from .vocabulary import (
 
 @disk_scenario(
     "no-leaks",
-    "After a troubled life no mount, device, disk or attachment is left",
+    "After a troubled lifecycle no mount, device, disk or attachment is left",
     promise="A deleted volume leaves nothing behind.",
 )
 def test_no_leaks(lab, cloud):

@@ -30,7 +30,7 @@ def test_manual(lab, chart, host):
         lab.expect(host.parts(), equals(PARTS))
         lab.expect(run("status"), equals("installed\n"), "status")
 
-    with lab.stricter("status names what is missing, and install mends it"):
+    with lab.stricter("status names what is missing, and install fixes it"):
         host.node.run("rm", "-r", f"{host.root}/{CCG_KEY}")
         lab.expect(run("status"), contains("partial\nmissing: HKLM\\SYSTEM"), "status")
         run("install")

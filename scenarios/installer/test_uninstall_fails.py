@@ -18,7 +18,7 @@ def test_uninstall_fails(lab, chart, host):
         lab.expect(chart.job_log(), matches(f"{host.name}: .*COMClasses.* is denied"))
         lab.expect(host.parts(), contains(CCG_KEY))
 
-    with lab.step("Mend the cause, and finish the documented way"):
+    with lab.step("Fix the cause, and finish the documented way"):
         host.node.run("rm", denial)
         chart.finish()
         are_clean(lab, host)

@@ -44,7 +44,7 @@ class Host:
         return self
 
     def state(self) -> Probe[list[str]]:
-        """Every folder, and every file with its checksum; less the installer's own lock and markers."""
+        """Every directory, and every file with its checksum; less the installer's own lock and markers."""
         script = 'cd "$0" && find . -path ./C/ProgramData -prune -o -type d -print -o -exec md5sum {} +'
         return self.node.output("sh", "-c", script, self.root).map(
             lambda t: sorted(t.splitlines()), f"the host {self.name}"

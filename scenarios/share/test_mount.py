@@ -6,7 +6,7 @@ from .vocabulary import fresh, grant, reading, service_account, share, share_sce
 @share_scenario(
     "mount",
     "A pod reads a shared Secret and a shared ConfigMap",
-    promise="Each key is a file under secrets/ or configmaps/, in a folder named namespace:name.",
+    promise="Each key is a file under secrets/ or configmaps/, in a directory named namespace:name.",
 )
 def test_mount(lab, shared_secret):
     with lab.step("A pod sees the Secret's keys as files"):

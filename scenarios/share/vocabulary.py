@@ -166,7 +166,7 @@ def deadline(lab: Lab, change: str) -> float:
 
 
 def listing(pod: Pod) -> Probe[str]:
-    """Every name in /data, folders and hidden ones too."""
+    """Every name in /data, directories and hidden ones too."""
     return pod.output("ls", "-A", "/data")
 
 
@@ -193,5 +193,5 @@ def state_on_disk(lab: Lab, name: str) -> Probe[list[str]]:
     paths = [volume["hostPath"]["path"].rstrip("/") for volume in volumes if "hostPath" in volume]
     kubelets = [node.kubelet_root + part for part in ("", "/pods", "/plugins", "/plugins_registry")]
     own = [path for path in paths if path.startswith(("/var/lib/", node.kubelet_root)) and path not in kubelets]
-    script = 'for folder; do find "$folder" -xdev -type f -exec md5sum {} +; done | sort'
+    script = 'for directory; do find "$folder" -xdev -type f -exec md5sum {} +; done | sort'
     return node.output("sh", "-c", script, "sh", *own).map(str.splitlines, f"the driver's files on {name}")

@@ -173,7 +173,7 @@ def load(kubernetes):
     name = f"driverlab.invalid/node:{top.digest[7:23]}"
     settings = ['ENTRYPOINT ["/usr/local/bin/entrypoint"]', "ENV container=docker", f"ENV {PATH}"]
     with working("Importing the node image"):
-        # Unpacked over Debian first, since the engine refuses an archive that names a folder twice.
+        # Unpacked over Debian first, since the engine refuses an archive that names a directory twice.
         merged = Path("/run/node")
         subprocess.run(["cp", "-a", debian_root(), merged], check=True)
         subprocess.run(["tar", "-x", "-f", top.path, "-C", merged], check=True)

@@ -169,7 +169,7 @@ def test_no_loop_device_outlives_an_environment_that_was_killed(bystander):
     killed = environments.create(EnvironmentSpec(provider="local", nodes=1), "killed")
     try:
         node, name = killed.cluster().node("node-1"), f"killed-{os.getpid()}"
-        # More than a host has ready, and on each kind of folder.
+        # More than a host has ready, and on each kind of directory.
         for folder in ("/var/lib", "/run", "/usr", "/mnt/driverlab"):
             sh(node, 'for n in 1 2 3; do truncate -s 1M "$1-$n"; losetup -f "$1-$n"; done', f"{folder}/{name}")
         assert backing_files().count(name) == 12

@@ -48,7 +48,7 @@ def vcd(tmp_path):
 
 
 def test_vmwares_own_client_lives_a_disks_life(vcd, tmp_path, monkeypatch):
-    # pyvcloud writes logs into the current folder, from its import on.
+    # pyvcloud writes logs into the current directory, from its import on.
     monkeypatch.chdir(tmp_path)
     from pyvcloud.vcd.client import BasicLoginCredentials, Client
     from pyvcloud.vcd.org import Org

@@ -1,4 +1,4 @@
-"""Probes of folders, the record of events, and the harness's own agents."""
+"""Probes of directories, the record of events, and the harness's own agents."""
 
 import io
 import tarfile

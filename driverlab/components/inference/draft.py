@@ -1,4 +1,4 @@
-"""All that can be told of a component from its sources, with what was assumed and what is still open."""
+"""All that can be inferred of a component from its sources, with what was assumed and what is still open."""
 
 import posixpath
 import tempfile

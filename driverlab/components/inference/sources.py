@@ -30,7 +30,7 @@ def split(sources: str) -> list[str]:
 
 
 def is_source(text: str) -> bool:
-    """Whether this is something to infer a component from, and not a component's own file or folder."""
+    """Whether this is something to infer a component from, and not a component's own file or directory."""
     first = split(text)[0]
     path = Path(first).expanduser()
     if is_address(first) or path.is_dir():
@@ -54,7 +54,7 @@ def step_for(source: str) -> StepKeys:
     if not step:
         raise UsageError(
             f"{source} has no component.yaml, and holds no chart, kustomization or manifests.",
-            "Give the folder of one of those.",
+            "Give the directory of one of those.",
         )
     return step
 
@@ -64,7 +64,7 @@ def holds_any(folder: Path) -> bool:
 
 
 def candidates(folder: Path) -> list[Path]:
-    """The deployments beneath a folder; if any is a CSI driver's, only those and the kustomizations."""
+    """The deployments beneath a directory; if any is a CSI driver's, only those and the kustomizations."""
     found = [path for path in _walk(folder, DEEPEST) if _local(path)]
     drivers = [path for path in found if _registers(path)]
     return [path for path in found if path in drivers or _is_kustomization(path)] if drivers else found
@@ -100,7 +100,7 @@ def _local(path: Path) -> StepKeys | None:
 
 
 def _manifests(folder: Path) -> StepKeys | None:
-    """A file that is meant as a manifest stays in even if it is broken, so that its mistake is told."""
+    """A file that is meant as a manifest stays in even if it is broken, so that its mistake is reported."""
     files = yaml_files(folder)
     meant = [file for file in files if re.search(rb"""(?m)(^|[{,]\s*)["']?apiVersion""", file.read_bytes())]
     meant = [file for file in files if file in meant or _objects_in(file)]

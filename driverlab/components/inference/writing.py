@@ -29,7 +29,7 @@ def questions(draft: Draft) -> list[str]:
 
 
 def files(draft: Draft, folder: Path | None) -> dict[str, str]:
-    """By their paths in the component's folder. Paths in them start from `folder`, or else are absolute."""
+    """By their paths in the component's directory. Paths in them start from `folder`, or else are absolute."""
     objects = {BEFORE: draft.before, CLASSES: draft.sampled.installed, SETUP: draft.sampled.setup}
     lines = ["format: 1", f"name: {_line(draft.name, folder)}"]
     lines += _comments("TODO: ", draft.unknown)

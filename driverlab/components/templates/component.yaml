@@ -4,7 +4,7 @@ name: my-driver
 
 # Done in order. Paths are relative to this file, and your files are never edited.
 install:
-  - manifests: [manifests/]     # files, folders, or {url: ..., sha256: ...}
+  - manifests: [manifests/]     # files, directories, or {url: ..., sha256: ...}
     namespace: my-driver
   # - kustomize: config/default
   # - helm: {chart: chart/, release: my-driver, namespace: my-driver, values: {}}

@@ -1,4 +1,4 @@
-"""What a local environment owns outside its folder. It is noted before it is made, so that a sweep can find it."""
+"""What a local environment owns outside its directory. It is noted before it is made, so that a sweep can find it."""
 
 import os
 import signal

@@ -69,7 +69,7 @@ class LocalNode(Machine):
             folder = str(self.folder / storage.FOLDER)
             disks = {"disks": folder, "spares": spares, "shared": SHARED_FOLDER, "ballast": BALLAST}
         binds = {LOGS[1:]: str(self.folder / "logs"), SHARED_FOLDER[1:]: str(environment / "shared")}
-        # In a user namespace, an overlay on a tmpfs cannot delete a folder, so some images could not be unpacked.
+        # In a user namespace, an overlay on a tmpfs cannot delete a directory, so some images could not be unpacked.
         if host.rootless() and filesystems.kind_at(self.folder) in filesystems.KINDS:
             (self.folder / erasing.IMAGES).mkdir()
             binds["var/lib/containerd"] = str(self.folder / erasing.IMAGES)

@@ -66,7 +66,7 @@ def files(containerd: int, runtime: str, *, limits: bool) -> dict[str, str]:
         config = {"version": 2, "plugins": {"io.containerd.grpc.v1.cri": cri}}
         return {"/etc/containerd/config.toml": tomli_w.dumps(config)}
     plugins = {
-        # The CNI plugins are linked into containerd's default folder, whose setting has changed its name.
+        # The CNI plugins are linked into containerd's default directory, whose setting has changed its name.
         "io.containerd.cri.v1.runtime": {**common, "containerd": {"runtimes": runtimes}},
         "io.containerd.cri.v1.images": {
             "pinned_images": {"sandbox": shell.PAUSE},

@@ -1,4 +1,4 @@
-"""Probing a folder's files, in a pod or on a node."""
+"""Probing a directory's files, in a pod or on a node."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace

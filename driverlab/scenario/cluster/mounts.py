@@ -13,7 +13,7 @@ class Mount(TypedDict):
     """Of the mount, and of its filesystem."""
     device: str
     root: str
-    """The folder of the filesystem that is mounted."""
+    """The directory of the filesystem that is mounted."""
 
 
 def parse_mounts(mountinfo: str) -> list[Mount]:

@@ -30,7 +30,7 @@ class Node(Handle):
 
     @property
     def kubelet_root(self) -> str:
-        """The kubelet's folder: /var/lib/kubelet, unless the environment moves it."""
+        """The kubelet's directory: /var/lib/kubelet, unless the environment moves it."""
         return self.place.cluster.record.spec.kubelet_root
 
     def spare_disks(self) -> list[str]:
@@ -62,7 +62,7 @@ class Node(Handle):
         return sampled(description, lambda: observed(argv, machine.run(argv)).text, command=self._shell(*argv))
 
     def files(self, folder: str) -> Probe[Files]:
-        """Probe every file under a folder of the node, with its content."""
+        """Probe every file under a directory of the node, with its content."""
         description, command = f"the files in {folder} on {self.name}", self._shell("ls", "-lR", folder)
         return files_probe(self._machine().run, folder, description, command)
 

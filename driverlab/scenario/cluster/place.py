@@ -46,7 +46,7 @@ class Place(Scope):
         return self._handle(self.create(obj))
 
     def apply_file(self, path: str | Path, **variables: str) -> list[Handle]:
-        """Apply a file or a folder, with ${NAMESPACE} and each given variable filled in."""
+        """Apply a file or a directory, with ${NAMESPACE} and each given variable filled in."""
         located = self.context.folder / path
         objects = substitute(rendering.read(located), {"NAMESPACE": self.namespace, **variables}, located)
         return [self.apply(obj) for obj in objects]

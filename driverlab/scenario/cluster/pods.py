@@ -74,7 +74,7 @@ class Pod(Handle):
         return sampled(description, lambda: observed(argv, self._execute(argv, container)).text, command=command)
 
     def files(self, folder: str, *, container: str | None = None) -> Probe[Files]:
-        """Probe every file under a folder, with its content. The container needs `tar`."""
+        """Probe every file under a directory, with its content. The container needs `tar`."""
         description, command = f"the files in {folder} of {self.label}", ("ls", "-lRL", folder)
         run = partial(self._execute, container=container)
         return files_probe(run, folder, description, self._exec_command(command, container), every=0.05)

@@ -1,4 +1,4 @@
-"""A folder's files as a reader sees them, from a tar archive of it."""
+"""A directory's files as a reader sees them, from a tar archive of it."""
 
 import io
 import posixpath

@@ -64,7 +64,7 @@ class Proxies:
             return sorted(self._calls.values(), key=lambda call: call["began"])
 
     def fetch(self, agent: Agent, **options: float) -> str:
-        """Returns a name for this life of the proxy, which changes when it loses its rules."""
+        """Return a name for this run of the proxy, which changes when it loses its rules."""
         uid, node = agent.pod["metadata"]["uid"], agent.pod["spec"]["nodeName"]
         changes = agent.call("changes", **self._cursors.get(uid, {}), **options)
         with self._lock:

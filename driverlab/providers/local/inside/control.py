@@ -20,7 +20,7 @@ RESTARTS = "restarts.jsonl"
 
 @contextmanager
 def _short(path: Path) -> Iterator[str]:
-    """A socket's path holds about 100 bytes; the folder's descriptor stands in for a longer one."""
+    """A socket's path holds about 100 bytes; the directory's descriptor stands in for a longer one."""
     folder = os.open(path.parent, os.O_PATH)
     try:
         yield f"/proc/self/fd/{folder}/{path.name}"

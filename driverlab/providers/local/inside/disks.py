@@ -43,7 +43,7 @@ class Disks:
         """All the devices."""
         self.spares: list[int] = []
         self.cut: dict[int, int] = {}
-        """The devices whose filesystems a power cut stops, each with a descriptor of its top folder."""
+        """The devices whose filesystems a power cut stops, each with a descriptor of its top directory."""
 
     def mount_system(self, target: Path) -> None:
         self._mount_for_cutting(SYSTEM, target)

@@ -12,7 +12,7 @@ from driverlab.providers.local.inside.disks import FOLDER
 
 
 def halt(nodes: Iterable[Path]) -> None:
-    """`nodes` are their folders."""
+    """`nodes` are their directories."""
     for node in nodes:
         if (node / FOLDER).exists():
             # One that is off, or is ending, cannot be asked. It must be killed all the same.

@@ -14,7 +14,7 @@ def processes() -> list[int]:
 
 
 def roots() -> list[Path]:
-    """The /proc folder of one process in each mount namespace."""
+    """The /proc directory of one process in each mount namespace."""
     found: dict[str, Path] = {}
     for pid in processes():
         with suppress(OSError):

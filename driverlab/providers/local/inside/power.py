@@ -57,7 +57,7 @@ def _status(pid: int) -> list[bytes]:
 
 
 def _own_devices(disks: Disks, shared: Path) -> list[loopdevices.Attachment]:
-    """Those whose data lies in the node's disks, on its own tmpfs, or in the environment's shared folder."""
+    """Those whose data lies in the node's disks, on its own tmpfs, or in the environment's shared directory."""
     present = [number for number in loopdevices.numbers() if os.path.exists(f"/dev/loop{number}")]
     files, claimed = loopdevices.files_in(shared), disks.claims.claimed()
 
