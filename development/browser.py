@@ -12,7 +12,7 @@ FLAGS = [
 
 
 def rendered(page: Path) -> str:
-    """The page's HTML once its script has run."""
+    """Return the page's HTML once its script has run."""
     own = [f"--user-data-dir={page.parent}/profile", *["--no-sandbox"] * (os.geteuid() == 0)]
     argv = [BROWSER, *FLAGS, *own, "--dump-dom", page.as_uri()]
     return subprocess.run(argv, capture_output=True, text=True, check=True, timeout=120).stdout

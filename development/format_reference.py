@@ -28,7 +28,7 @@ def undescribed() -> list[str]:
 
 
 def _tables(path: str, model: Schema, definitions: Schema) -> Iterator[str]:
-    """This map's, and then those of the maps beneath it."""
+    """Return this map's, and then those of the maps beneath it."""
     yield f"## `{path}`\n" if path else "## At the top\n"
     if path and "description" in model:
         yield f"{model['description']}\n"
@@ -44,7 +44,7 @@ def _tables(path: str, model: Schema, definitions: Schema) -> Iterator[str]:
 
 
 def _resolved(field: Schema, definitions: Schema) -> list[Schema]:
-    """Its alternatives, without null."""
+    """Return its alternatives, without null."""
     options = [each for each in field.get("anyOf", [field]) if each.get("type") != "null"]
     return [definitions[each["$ref"].rpartition("/")[2]] if "$ref" in each else each for each in options]
 

@@ -31,7 +31,7 @@ Verdicts = Mapping[str, Mapping[str, str]]
 
 
 def defect_sources() -> dict[str, str]:
-    """What --defect takes for each: a bundled defect's name, or the path of one of the specimen's."""
+    """Return what --defect takes for each: a bundled defect's name, or the path of one of the specimen's."""
     own = {f"specimen-{path.stem}": str(path) for path in sorted(SPECIMEN.glob("defects/*.yaml"))}
     return {name: name for name in defects.names()} | own
 
@@ -108,7 +108,7 @@ def _scenario(identifier: str) -> str:
 
 
 def is_generic(identifier: str) -> bool:
-    """Whether it is one of `check`'s."""
+    """Say whether it is one of `check`'s."""
     return identifier.partition("/")[0] in FOLDERS
 
 

@@ -33,7 +33,7 @@ def seconds_of(work: Callable[[], object]) -> float:
 
 
 def timed(*arguments: str) -> float:
-    """The time of a driverlab command, which must succeed."""
+    """Return the time of a driverlab command, which must succeed."""
     with tempfile.TemporaryDirectory() as folder:
         began = time.monotonic()
         argv = [sys.executable, "-m", "driverlab", *arguments]

@@ -48,7 +48,7 @@ class ImageFailure(ComponentFailure):
 
 
 def suggestion(word: str, known: list[str]) -> str:
-    """A remedy for an unknown name: the closest one, or all of them."""
+    """Return a remedy for an unknown name: the closest one, or all of them."""
     from difflib import get_close_matches
 
     close = get_close_matches(word, known, n=1)

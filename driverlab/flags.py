@@ -88,7 +88,7 @@ HELP = {
     "days": "For how long the certificate is valid (default 365).",
     "force": "Replace files that exist.",
     "json": "Print JSON.",
-    "component": "A bundled component's name, a component.yaml or its directory, a chart, a kustomization or manifests.",
+    "component": "A bundled component's name, a component.yaml or its directory, a chart, kustomization or manifests.",
     "run_timeout": "Seconds after which a `run` step is ended (default: the component's own, or 600).",
     "source": "A chart, a kustomization or manifests: a path or an address. Default: look in the usual places.",
     "deploy": "Comma-separated components to deploy first.",

@@ -12,7 +12,7 @@ _received = [signal.SIGINT.value]
 
 
 def exit_status() -> int:
-    """The shell's status for a command that the last signal ended."""
+    """Return the shell's status for a command that the last signal ended."""
     return 128 + _received[-1]
 
 

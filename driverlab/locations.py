@@ -17,11 +17,11 @@ def cache() -> Path:
 
 
 def bundled() -> Path:
-    """The directory that holds runtime/, deploy/, scenarios/ and fixtures/: inside a wheel, or the checkout."""
+    """Return the directory that holds runtime/, deploy/, scenarios/ and fixtures/: inside a wheel, or the checkout."""
     installed = PACKAGE / "bundled"
     return installed if installed.is_dir() else PACKAGE.parent
 
 
 def command() -> str:
-    """How the user calls driverlab, for remedies and commands to paste."""
+    """Return how the user calls driverlab, for remedies and commands to paste."""
     return "./inv" if Path.cwd() == PACKAGE.parent and Path("inv").exists() else "driverlab"

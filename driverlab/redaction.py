@@ -84,14 +84,20 @@ class Redactor:
                 self.learn(value)
 
     def text(self, text: str) -> str:
-        """The text with nothing secret in it, and fit to be saved as UTF-8. Redacting it again changes nothing."""
+        """Return the text with nothing secret in it, and fit to be saved as UTF-8.
+
+        Redacting it again changes nothing.
+        """
         # A replacement can leave a short value standing alone.
         while (hidden := self._fragments_hidden(_shapes_hidden(self._wholes_hidden(text)))) != text:
             text = hidden
         return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
     def value(self, value: Any) -> Any:
-        """A copy that JSON can hold, with nothing secret in it. Of a large text it keeps the ends and a digest."""
+        """Return a copy that JSON can hold, with nothing secret in it.
+
+        Of a large text it keeps the ends and a digest.
+        """
         if isinstance(value, dict):
             if value.get("kind") == "Secret":
                 self.learn_from(value)
@@ -126,7 +132,9 @@ class Redactor:
         )
 
     def _fragments_hidden(self, text: str) -> str:
-        """What is left of a value that was abbreviated, as pytest does: its start before dots, its end after them."""
+        """Return what is left of a value that was abbreviated, as pytest does: its start before dots, its end after
+        them.
+        """
         if not self._sought or not ("..." in text or "…" in text):
             return text
         pieces, dots = ELLIPSIS.split(text), ELLIPSIS.findall(text)

@@ -30,7 +30,7 @@ FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
 
 
 def plain_value(text: str) -> Any:
-    """What a scalar without quotes stands for."""
+    """Return what a scalar without quotes stands for."""
     if text in WORDS or text.startswith("_"):
         return WORDS.get(text, text)
     digits = text.replace("_", "")

@@ -116,7 +116,7 @@ def read_text(path: Path) -> str:
 
 
 def documents(text: str, source: object, dialect: type[Loader] = Loader) -> list[tuple[Any, yaml.Node]]:
-    """Each document that is not empty, with the node that knows its lines."""
+    """Return each document that is not empty, with the node that knows its lines."""
     found = []
     with _explained(text, source):
         joined = _pairs_joined(text)
@@ -132,7 +132,7 @@ def documents(text: str, source: object, dialect: type[Loader] = Loader) -> list
 
 
 def read_model(path: Path, model: type[M], *, original: Path | None = None) -> M:
-    """One of our own formats. All of the file's mistakes are reported at once.
+    """Return one of our own formats. All of the file's mistakes are reported at once.
 
     If it lies in a copy of the directory `original`, paths that lead out of the copy start from there.
     """
@@ -220,7 +220,7 @@ def written(text: str, path: Path) -> Any:
 
 
 def _route(tree: Any, keys: Sequence[int | str]) -> Iterator[tuple[Any, Any]]:
-    """Each collection on the way to an error, with the key taken. Pydantic's own additions are passed over."""
+    """Return each collection on the way to an error, with the key taken. Pydantic's own additions are passed over."""
     for key in keys:
         if key in (tree if isinstance(tree, dict) else range(len(tree)) if isinstance(tree, list) else ()):
             yield tree, key

@@ -62,12 +62,12 @@ class Component:
         return steps
 
     def lack(self, error: DriverlabError) -> str:
-        """Why a scenario is skipped, where an optional component's files or images cannot be fetched."""
+        """Say why a scenario is skipped, where an optional component's files or images cannot be fetched."""
         remedy = f"supply it with --use PATH, or run where {self.name} can be fetched"
         return f"it needs {self.name}: {error.cause.splitlines()[0].rstrip('.')}; {remedy}"
 
     def secret_values(self) -> list[bytes]:
-        """The settings, Helm values and environment variables that it is given, as far as they look secret."""
+        """Return the settings, Helm values and environment variables that it is given, as far as they look secret."""
         found = list(secret_settings("", dict(self.settings)))
         pairs = [*self.helm_settings, *(pair for step in self.file.install if step.helm for pair in step.helm.set)]
         found += [value for pair in pairs for value in secret_settings(*pair.partition("=")[::2])]
@@ -89,7 +89,10 @@ class Component:
 
 
 def _data(paths: Sequence[Path]) -> Iterator[Any]:
-    """What can be read of some files, or of those in directories. A mistake in one is reported where it is used."""
+    """Return what can be read of some files, or of those in directories.
+
+    A mistake in one is reported where it is used.
+    """
     for file in (file for path in paths for file in (sorted(path.iterdir()) if path.is_dir() else [path])):
         with suppress(UsageError):
             yield from (data for data, _ in documents(read_text(file), file))
@@ -140,11 +143,11 @@ class Catalogue:
         return Component(path.resolve(), _with_variables_set(file), merged, for_helm, self.renames, original, notes)
 
     def taking(self, settings: Mapping[str, str]) -> Component:
-        """The bundled component that has all of these settings, or its stand-in."""
+        """Return the bundled component that has all of these settings, or its stand-in."""
         return self.find(_bundled_with(settings.keys()), settings)
 
     def with_required(self, component: Component, chain: tuple[str, ...] = ()) -> list[Component]:
-        """The component, after all that it requires."""
+        """Return the component, after all that it requires."""
         if component.name in chain:
             raise UsageError(f"Components require each other: {' > '.join([*chain, component.name])}.")
         required = [self.find(name, near=component.original or component.folder) for name in component.file.requires]
@@ -174,7 +177,7 @@ class Catalogue:
             )
 
     def _spoils_own(self, name: str, path: Path) -> bool:
-        """Whether a user's defect file is for this component of the user's."""
+        """Say whether a user's defect file is for this component of the user's."""
         if not self.defect or self.defect in defects.names() or defects.load(self.defect).component != name:
             return False
         return name not in bundled_names() or not path.is_relative_to(locations.cache())
@@ -217,7 +220,7 @@ def _from(near: Path, wanted: str) -> str:
 def _inferred(
     source: str, _start: Path, settings: tuple[tuple[str, str], ...], renames: tuple[tuple[str, str], ...]
 ) -> tuple[Path, list[str]]:
-    """A component.yaml in the cache, as `init` would write it, and what the user should know of it."""
+    """Return a component.yaml in the cache, as `init` would write it, and what the user should know of it."""
     found = draft.infer(source, [f"{key}={value}" for key, value in settings], dict(renames), bundled_names())
     if questions := writing.questions(found):
         raise UsageError(

@@ -14,7 +14,7 @@ from driverlab.yamlfiles import dump
 
 
 def arguments(step: Helm, values: dict[str, Any], scratch: Path, settings: Sequence[str] = ()) -> list[str]:
-    """What `helm install`, `upgrade` and `template` take."""
+    """Return what `helm install`, `upgrade` and `template` take."""
     path = write_atomically(scratch / f"{step.release}-values.yaml", dump(values))
     flags = [f"--values={file}" for file in (*step.values_files, path)]
     flags += [f"--set={each}" for each in (*step.set, *settings)]
@@ -68,7 +68,7 @@ def placed(objects: list[Object], namespace: str | None) -> list[Object]:
 
 
 def installed(step: Helm, environment: dict[str, str]) -> list[Object]:
-    """What the release really holds, less its hooks. A chart can ask the cluster, so a template may differ."""
+    """Return what the release really holds, less its hooks. A chart can ask the cluster, so a template may differ."""
     text = commands.run(["helm", "get", "manifest", step.release, f"--namespace={step.namespace}"], environment)
     return rendering.parse(text, f"the release {step.release}", chart=True)
 

@@ -29,7 +29,10 @@ LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 def located(step: Helm, settings: Sequence[str] = ()) -> Path:
-    """A directory or an archive on this machine that Helm can install as it is. `settings` are those of --set."""
+    """Return a directory or an archive on this machine that Helm can install as it is.
+
+    `settings` are those of --set.
+    """
     if not isinstance(step.chart, Path):
         return _pulled(step.chart, step.repo, step.version)
     files = [data for path in step.values_files for data, _ in documents(read_text(path), path)]

@@ -53,7 +53,7 @@ def load(name: str) -> Defect:
 
 
 def planted(name: str) -> Path:
-    """A copy of the bundled components with the defect in it."""
+    """Return a copy of the bundled components with the defect in it."""
     root = locations.bundled()
     return _edited_copy(name, root, [file for part in COPIED for file in _files(root / part)])
 

@@ -39,7 +39,10 @@ def written_by(obj: Object) -> list[str]:
 
 
 def writers(objects: Iterable[Object], csi: Csi | None) -> list[Object]:
-    """The workloads that can write there. A CSI plugin's host paths are storage, which its own contract looks at."""
+    """Return the workloads that can write there.
+
+    A CSI plugin's host paths are storage, which its own contract looks at.
+    """
     plugins = [plugin for plugin in (csi.node_plugin, csi.controller) if plugin] if csi else []
     return [
         obj

@@ -33,7 +33,7 @@ def inputs(source: ImageSource) -> list[Path]:
 
 
 def lacks(name: str, source: ImageSource) -> list[str]:
-    """What keeps an image from being built, if no command of its own can fix that."""
+    """Return what keeps an image from being built, if no command of its own can fix that."""
     found = [_missing(name, path) for path in inputs(source) if not path.exists() and not source.build]
     if source.binary and source.binary.exists() and not os.access(source.binary, os.X_OK):
         found.append(f"{source.binary} is not executable. Run chmod +x on it.")

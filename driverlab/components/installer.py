@@ -90,7 +90,7 @@ class Installer:
         return store.fingerprint([(step.objects, step.argv) for step in self.steps], self.images.names())
 
     def secret_values(self) -> list[bytes]:
-        """What must stay out of reports, as far as rendering and installing have come."""
+        """Return what must stay out of reports, as far as rendering and installing have come."""
         return list(dict.fromkeys([*self._secrets, *self.component.secret_values()]))
 
     def run(self, *, wait: bool = True) -> Installation:
@@ -196,7 +196,7 @@ class Installer:
         return Rendered(step, self._learn(adapted), argv, adapter if needed else None, api_versions)
 
     def _adapted(self, objects: list[Object], step: Step) -> tuple[list[Object], Adapter]:
-        """The objects as they go in, and the adapter that makes them so."""
+        """Return the objects as they go in, and the adapter that makes them so."""
         patches = [] if step.run else self.component.file.patches
         settings = {} if step.helm or step.run else self.component.settings
         kubectl = conda.kubectl(self.cluster.record.spec.k8s)
@@ -216,7 +216,7 @@ class Installer:
             note(Piece.of(self._apply(wanted, None)))
 
     def _install(self, rendered: Rendered, note: Callable[[Piece], None]) -> list[Object]:
-        """Returns the objects by which the step's readiness is judged."""
+        """Return the objects by which the step's readiness is judged."""
         step = rendered.step
         if step.helm:
             note(Release(name=step.helm.release, namespace=step.helm.namespace))

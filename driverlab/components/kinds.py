@@ -46,14 +46,14 @@ def api_versions(installed: Sequence[Object] = ()) -> list[str]:
 
 
 def undefined(objects: Sequence[Object]) -> list[Object]:
-    """Those whose kind is neither Kubernetes' own nor defined among them."""
+    """Return those whose kind is neither Kubernetes' own nor defined among them."""
     groups = {version.rpartition("/")[0] for version in SERVED}
     defined = {(spec["group"], spec["names"]["kind"]) for spec in _definitions(objects)}
     return [obj for obj in objects if group_of(obj) not in groups and (group_of(obj), obj["kind"]) not in defined]
 
 
 def defined_only_by(others: Sequence[Object], objects: Sequence[Object]) -> list[Object]:
-    """Those of the objects whose kind the others define, and they themselves do not."""
+    """Return those of the objects whose kind the others define, and they themselves do not."""
     lacking = undefined([*objects, *others])
     return [obj for obj in undefined(objects) if obj not in lacking]
 

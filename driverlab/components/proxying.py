@@ -27,7 +27,7 @@ PARTS = ("__init__.py", "agents", *(f"common/{name}.py" for name in ("__init__",
 
 
 def agent_image() -> dict[str, ImageSource]:
-    """The image of the harness's own programs in pods."""
+    """Return the image of the harness's own programs in pods."""
     runtime = locations.bundled() / "runtime"
     return {AGENT_IMAGE: ImageSource(base="python", files={f"/app/runtime/{part}": runtime / part for part in PARTS})}
 
@@ -50,13 +50,13 @@ def is_for_windows(obj: Object) -> bool:
 
 
 def runs(plugin: Plugin, obj: Object, namespace: str | None) -> bool:
-    """Whether a workload makes this plugin's pods."""
+    """Say whether a workload makes this plugin's pods."""
     here = (namespace_of(obj) or namespace or "default") == plugin.namespace
     return here and selects(plugin.selector, pod_labels(obj)) and not is_for_windows(obj)
 
 
 def socket_of(container: Object) -> str | None:
-    """The CSI socket that a container's arguments or environment name."""
+    """Return the CSI socket that a container's arguments or environment name."""
     variables = {item["name"]: item.get("value", "") for item in container.get("env") or []}
     words = [*(container.get("command") or []), *(container.get("args") or []), *variables.values()]
     text = re.sub(r"\$\((\w+)\)", lambda match: variables.get(match[1], ""), " ".join(map(str, words)))
@@ -87,7 +87,7 @@ class Proxying:
         return {role: plugin for role, plugin in roles.items() if plugin}
 
     def unmatched(self, placed: Sequence[tuple[Object, str | None]]) -> list[str]:
-        """A sentence for each role that none of these objects, each with its default namespace, has."""
+        """Return a sentence for each role that none of these objects, each with its default namespace, has."""
         workloads = [(obj, namespace) for obj, namespace in placed if pod_spec(obj)]
         choices = "; ".join(
             f"{obj['kind']} {namespace_of(obj) or namespace or 'default'}/{obj['metadata'].get('name')}"

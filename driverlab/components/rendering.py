@@ -89,7 +89,7 @@ def _against(value: Any, keys: list[str], shape: type, at: str) -> Iterator[str]
 
 
 def read(path: Path) -> list[Object]:
-    """The objects in a file, or in the YAML and JSON files of a directory."""
+    """Return the objects in a file, or in the YAML and JSON files of a directory."""
     return [_from_origin(obj, path if path.is_dir() else path.parent) for obj in _as_written(path)]
 
 
@@ -132,7 +132,7 @@ def located(manifest: Manifest) -> Path:
 
 
 def of_step(step: Step, own: Path, private: Path, kubectl: Path) -> list[Object]:
-    """The objects of a step that has manifests or a kustomization, in a component whose directory is `own`."""
+    """Return the objects of a step that has manifests or a kustomization, in a component whose directory is `own`."""
     if isinstance(step.kustomize, Path):
         kustomizations.require_small(step.kustomize)
     if isinstance(step.kustomize, Path) and step.certificate:
@@ -197,7 +197,7 @@ def _patched(objects: str, kustomization: str, kubectl: Path) -> list[Object]:
 
 
 def matching(objects: list[Object], patches: Sequence[Patch], kubectl: Path) -> set[int]:
-    """The indexes of the patches whose targets are among the objects, as kustomize itself judges that."""
+    """Return the indexes of the patches whose targets are among the objects, as kustomize itself judges that."""
     marks = [
         Patch(
             patch={

@@ -28,7 +28,7 @@ TOKEN_SECONDS = 365 * 24 * 3600
 
 
 def plurals(resources: Sequence[str]) -> list[str]:
-    """The default resources and these, which may be written with their group: ingresses.networking.k8s.io."""
+    """Return the default resources and these, which may be written with their group: ingresses.networking.k8s.io."""
     asked = [name.strip().partition(".")[0] for name in resources if name.strip()]
     for name in set(asked) - KINDS.keys():
         raise UsageError(f"The syncer does not know the resource {name}.", suggestion(name, list(KINDS)))

@@ -74,7 +74,7 @@ def of_podless(workload: Object, events: list[Object]) -> Iterator[Trouble]:
 
 
 def missing_images(cluster: Cluster, pod: Object) -> list[Trouble]:
-    """The images of a pod that more waiting will not bring."""
+    """Return the images of a pod that more waiting will not bring."""
     if not any(
         status["state"].get("waiting", {}).get("reason") in NOT_PULLED + NEVER_PULLED for status in statuses(pod)
     ):
@@ -149,7 +149,7 @@ def _of_container(
 
 
 def required_objects(spec: Object) -> list[tuple[str, str]]:
-    """The kind and name of each Secret and ConfigMap without which these pods cannot start."""
+    """Return the kind and name of each Secret and ConfigMap without which these pods cannot start."""
     references: list[tuple[str, Object | None]] = []
     for volume in spec.get("volumes") or []:
         for source in (volume, *((volume.get("projected") or {}).get("sources") or [])):

@@ -28,7 +28,7 @@ def _walk(old: Any, new: Any, at: str) -> Iterator[tuple[str, tuple[Any, Any]]]:
 
 
 def holds(whole: Any, part: Any) -> bool:
-    """Whether all of `part` is in `whole`. Each item of a list may be anywhere in the other list."""
+    """Say whether all of `part` is in `whole`. Each item of a list may be anywhere in the other list."""
     if isinstance(part, dict):
         return isinstance(whole, dict) and all(key in whole and holds(whole[key], part[key]) for key in part)
     if isinstance(part, list):

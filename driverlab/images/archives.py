@@ -13,7 +13,7 @@ from driverlab.toolchain import store
 
 
 def layout(image: Image, names: Sequence[str] = ()) -> Entries:
-    """The files of an OCI layout, from which containerd imports the image under each name."""
+    """Return the files of an OCI layout, from which containerd imports the image under each name."""
     descriptor = {
         "mediaType": json.loads(image.manifest).get("mediaType", MANIFEST),
         "digest": image.digest,

@@ -45,7 +45,7 @@ class Image:
         return f"{TAG_PREFIX}{self.digest[7:23]}"
 
     def extended(self, *layers: Layer, env: Sequence[str] = (), **settings: Any) -> "Image":
-        """This image with more uncompressed layers on top, and settings such as Entrypoint replaced."""
+        """Return this image with more uncompressed layers on top, and settings such as Entrypoint replaced."""
         config = json.loads(self.config)
         config.pop("history", None)
         config["rootfs"]["diff_ids"] += [layer.digest for layer in layers]

@@ -43,7 +43,7 @@ def digest_of(content: bytes | Path) -> str:
 
 
 def tree(source: Path, destination: str, keep: Callable[[Path], bool] = lambda _: True) -> dict[str, Entry]:
-    """A file, or a directory's files and links, as entries under destination."""
+    """Return a file, or a directory's files and links, as entries under destination."""
     if not source.is_dir():
         return {destination.strip("/"): source}
     entries: dict[str, Entry] = {}
@@ -56,7 +56,10 @@ def tree(source: Path, destination: str, keep: Callable[[Path], bool] = lambda _
 
 
 def layer(name: str, recipe: object, entries: Callable[[Path], Entries]) -> Layer:
-    """The layer for a recipe. On a cache miss `entries` is asked for its files, and given a scratch directory."""
+    """Return the layer for a recipe.
+
+    On a cache miss `entries` is asked for its files, and given a scratch directory.
+    """
 
     def build(folder: Path) -> None:
         with tempfile.TemporaryDirectory(dir=folder) as scratch:

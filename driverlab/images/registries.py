@@ -19,7 +19,7 @@ REVALIDATION_SECONDS = 5
 
 
 def pull(name: str, architecture: str) -> tuple[Image, bytes]:
-    """The image, and the manifest that the name stands for: its own, or an index of several platforms'."""
+    """Return the image, and the manifest that the name stands for: its own, or an index of several platforms'."""
     reference = Reference.parse(name)
     if reference.host.endswith(".invalid"):
         raise Unavailable(f"{name} is in no registry.", "Build it under `images:` in component.yaml.")

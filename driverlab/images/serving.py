@@ -45,7 +45,7 @@ class Shelf:
         return [Reference.parse(name) for name in names if "/" in name and " " not in name]
 
     def layer_files(self, reference: Reference) -> list[Path]:
-        """Where in the cache an image's layers lie."""
+        """Return where in the cache an image's layers lie."""
         if not (found := self.find(reference)):
             return []
         manifest = json.loads(found[1].read_bytes())
@@ -64,7 +64,7 @@ class Shelf:
         return self._path(str(reference)).exists()
 
     def find(self, reference: Reference) -> tuple[str, Path] | None:
-        """The digest and the file of a manifest or a blob."""
+        """Return the digest and the file of a manifest or a blob."""
         digest = reference.version
         if ":" not in digest:
             digest = self._path(str(reference)).read_text() if self.has(reference) else ""
@@ -82,7 +82,7 @@ def registry(
     lock = threading.Lock()
 
     def pulled(reference: Reference) -> bool:
-        """Whether its pull has ended, after a wait. Those who ask meanwhile share the one pull."""
+        """Say whether its pull has ended, after a wait. Those who ask meanwhile share the one pull."""
         with lock:
             if not (reference in pulling and pulling[reference].is_alive()):
                 pulling[reference] = threading.Thread(target=pull, args=[str(reference)], daemon=True)

@@ -39,7 +39,7 @@ def can_assemble(architecture: str) -> bool:
 
 
 def shell_entries() -> dict[str, Entry]:
-    """A root with busybox and a real mount: busybox's own lacks options that Kubernetes' libraries pass."""
+    """Return a root with busybox and a real mount: busybox's own lacks options that Kubernetes' libraries pass."""
     busybox = system.provide(system.BUSYBOX)
     applets = subprocess.run([busybox / "bin/busybox", "--list"], capture_output=True, text=True, check=True).stdout
     entries: dict[str, Entry] = {**SKELETON, **{f"usr/bin/{name}": Link("busybox") for name in applets.split()}}
@@ -49,13 +49,13 @@ def shell_entries() -> dict[str, Entry]:
 
 
 def _glibc_parts() -> dict[str, Entry]:
-    """What other programs need of the C library, beyond what the shell does."""
+    """Return what other programs need of the C library, beyond what the shell does."""
     folder = libraries(system.provide(system.MOUNT) / "bin/mount")["libc.so.6"].parent
     return {f"usr/lib/{name}": folder / name for name in GLIBC_PARTS}
 
 
 def pulled_shell_layer(architecture: str) -> Layer:
-    """Where this machine's own programs will not do: the static busybox of the official image, in our layout."""
+    """Return where this machine's own programs will not do: the static busybox of the official image, in our layout."""
     image = registries.pull(STATIC_BUSYBOX, architecture)[0]
 
     def entries(_: Path) -> Entries:

@@ -61,7 +61,7 @@ class Client:
         return cls(configuration, timeout=timeout)
 
     def at(self, server: str, known: Iterable[Resource] = ()) -> Self:
-        """The same credentials for another URL. `known` spares discovery, which kcp's wildcard URLs lack."""
+        """Return the same credentials for another URL. `known` spares discovery, which kcp's wildcard URLs lack."""
         other = copy.copy(self)
         other.server = server.rstrip("/")
         other._resources = {f"{resource.api_version}/{resource.kind}": resource for resource in known}
@@ -83,7 +83,10 @@ class Client:
         timeout: float | None = None,
         stream: bool = False,
     ) -> "BaseHTTPResponse":
-        """One request, whatever its status. A busy server is asked again when it says, for as long as the timeout."""
+        """Send one request, whatever its status.
+
+        A busy server is asked again when it says, for as long as the timeout.
+        """
         import urllib3
 
         encoded = urlencode({key: value for key, value in (query or {}).items() if value is not None}, doseq=True)
@@ -131,7 +134,7 @@ class Client:
         return self._resources[kind]
 
     def api_versions(self) -> list[str]:
-        """Each group version that the server has, and each with its kinds, as Helm's capabilities list them."""
+        """Return each group version that the server has, and each with its kinds, as Helm's capabilities list them."""
         groups = self.request("GET", "/apis")["groups"]
         found = []
         for version in ["v1", *(each["groupVersion"] for group in groups for each in group["versions"])]:
@@ -145,14 +148,14 @@ class Client:
         return f"{resource.base}{scope}/{resource.plural}" + (f"/{quote(name, safe='')}" if name else "")
 
     def get(self, kind: str, name: str, namespace: str | None = None) -> Object | None:
-        """The object, or None if it does not exist. An unknown kind is an error."""
+        """Return the object, or None if it does not exist. An unknown kind is an error."""
         path = self.path(kind, name, namespace)
         with unless_absent():
             return self.request("GET", path)
         return None
 
     def snapshot(self, kind: str, namespace: str | None = None, query: Query | None = None) -> tuple[list[Object], str]:
-        """The objects, and the resource version at which they were listed."""
+        """Return the objects, and the resource version at which they were listed."""
         resource = self.resource(kind)
         path = self.path(kind, namespace=namespace)
         pages = [self.request("GET", path, query={**(query or {}), "limit": PAGE})]
@@ -184,7 +187,7 @@ class Client:
         return self.request("PATCH", self._path_of(obj), obj, query=query, media="application/apply-patch+yaml")
 
     def patch(self, obj: Object, change: Object | list[Object], *, subresource: str = "") -> Object:
-        """A merge patch, in which None removes a key; or, given a list, a JSON patch."""
+        """Apply a merge patch, in which None removes a key; or, given a list, a JSON patch."""
         media = "application/json-patch+json" if isinstance(change, list) else "application/merge-patch+json"
         path = self._path_of(obj) + (f"/{subresource}" if subresource else "")
         return self.request("PATCH", path, change, query={"fieldValidation": "Strict"}, media=media)
@@ -205,7 +208,7 @@ class Client:
         return None
 
     def token(self, account: str, namespace: str, seconds: int) -> Object:
-        """The answered TokenRequest for a service account. The server may grant less time."""
+        """Return the answered TokenRequest for a service account. The server may grant less time."""
         asked = {"apiVersion": "authentication.k8s.io/v1", "kind": "TokenRequest"}
         path = self.path("v1/ServiceAccount", account, namespace)
         return self.request("POST", f"{path}/token", {**asked, "spec": {"expirationSeconds": seconds}})

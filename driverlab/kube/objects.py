@@ -23,7 +23,7 @@ def describe(obj: Object) -> str:
 
 
 def selector(labels: Labels) -> str | None:
-    """A label selector as the API takes it. Of a mapping, each label must have its value."""
+    """Return a label selector as the API takes it. Of a mapping, each label must have its value."""
     if labels is None or isinstance(labels, str):
         return labels
     return ",".join(f"{key}={value}" for key, value in labels.items()) or None
@@ -34,7 +34,7 @@ def condition(obj: Object, name: str) -> bool:
 
 
 def pod_spec(obj: Object) -> Object | None:
-    """The spec of a pod, or of the pods that a workload makes."""
+    """Return the spec of a pod, or of the pods that a workload makes."""
     spec: Object = obj.get("spec") or {}
     if obj.get("kind") == "CronJob":
         spec = spec.get("jobTemplate", {}).get("spec", {})
@@ -57,6 +57,6 @@ def containers(spec: Object) -> list[Object]:
 
 
 def statuses(pod: Object | None) -> list[Object]:
-    """Those of a pod's containers, in the order in which they start."""
+    """Return those of a pod's containers, in the order in which they start."""
     status = (pod or {}).get("status") or {}
     return [*status.get("initContainerStatuses", []), *status.get("containerStatuses", [])]

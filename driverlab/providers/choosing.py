@@ -21,12 +21,12 @@ def provider_class(name: str) -> type[Provider]:
 
 
 def makers() -> list[str]:
-    """The providers that make clusters of their own, in the order of preference."""
+    """Return the providers that make clusters of their own, in the order of preference."""
     return [name for name in PROVIDERS if not provider_class(name).borrows]
 
 
 def choose(spec: EnvironmentSpec) -> tuple[str, list[str]]:
-    """The provider that was asked for, or else the first that can run here; and why each before it cannot."""
+    """Return the provider that was asked for, or else the first that can run here; and why each before it cannot."""
     obstacles: list[str] = []
     for name in [spec.cluster_provider] if spec.cluster_provider else PROVIDERS:
         provider = provider_class(name)

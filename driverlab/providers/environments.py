@@ -151,7 +151,7 @@ def create(
 
 
 def load(name: str) -> Environment:
-    """An environment that is up."""
+    """Return an environment that is up."""
     sweep()
     environment = Environment(Record.load(name))
     if not environment.record.ready:
@@ -199,7 +199,7 @@ def sweep() -> None:
 
 
 def _with_provider(spec: EnvironmentSpec) -> EnvironmentSpec:
-    """The provider that was asked for; by default local, or where that cannot run, kind."""
+    """Return the provider that was asked for; by default local, or where that cannot run, kind."""
     provider, obstacles = choosing.choose(spec)
     if obstacles:
         say(f"{obstacles[0]} Using {provider} instead.")

@@ -48,7 +48,7 @@ class HubWorkspace(Cluster):
         return offers[0]
 
     def copies(self, obj: Object) -> list[tuple[Cluster, Object]]:
-        """What syncers have made of one of its objects, in the clusters where that runs."""
+        """Return what syncers have made of one of its objects, in the clusters where that runs."""
         kind, original = f"{obj['apiVersion']}/{obj['kind']}", {ORIGINAL: obj["metadata"].get("uid", "")}
         clusters = self.hub.workloads.values()
         return [(cluster, copy) for cluster in clusters for copy in cluster.api.select(kind, labels=original)]

@@ -66,7 +66,7 @@ class KcpHub(Hub):
         readiness.until(root, "kcp", lambda: root.api.send("GET", "/readyz", timeout=5).status == 200, seconds=240)
 
     def workspace(self, path: str) -> HubWorkspace:
-        """The workspace, made with its parents if need be. A bare name is one under root."""
+        """Return the workspace, made with its parents if need be. A bare name is one under root."""
         path = path if path.partition(":")[0] == ROOT else f"{ROOT}:{path}"
         if not re.fullmatch(r"root(:[a-z]([a-z0-9-]{0,61}[a-z0-9])?)*", path):
             raise UsageError(
@@ -86,7 +86,7 @@ class KcpHub(Hub):
         workspace.kubeconfig.unlink()
 
     def reach(self, url: str) -> Client:
-        """A client, on the host, for a URL that kcp has handed out: a workspace's or a virtual workspace's."""
+        """Return a client, on the host, for a URL that kcp has handed out: a workspace's or a virtual workspace's."""
         api = self._handle(ROOT).api
         return api.at(api.server.removesuffix(f"/clusters/{ROOT}") + url.removeprefix(self.inside_url))
 
@@ -121,7 +121,7 @@ class KcpHub(Hub):
         return self.host.breakdown()
 
     def kubeconfigs(self) -> list[Path]:
-        """One for each workspace that exists now, whoever made it."""
+        """Return one for each workspace that exists now, whoever made it."""
 
         def beneath(path: str) -> list[Path]:
             workspace = self._handle(path)

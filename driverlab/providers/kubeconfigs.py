@@ -31,7 +31,7 @@ def single(name: str, cluster: dict[str, Any], user: dict[str, Any]) -> dict[str
 
 
 def merged(paths: Iterable[Path]) -> dict[str, Any]:
-    """All the contexts of several files; the first file's is the current one."""
+    """Return all the contexts of several files; the first file's is the current one."""
     configs = [yaml.safe_load(path.read_text()) for path in paths]
     sections = {key: [item for config in configs for item in config[key]] for key in ("clusters", "users", "contexts")}
     return {**configs[0], **sections}

@@ -50,7 +50,7 @@ def is_attached(number: int) -> bool:
 
 
 def block_devices(number: int) -> dict[str, int]:
-    """The device and its partitions: the device number of each name."""
+    """Return the device and its partitions: the device number of each name."""
     found = {}
     folder = Path(f"/sys/block/loop{number}")
     with suppress(OSError):
@@ -65,7 +65,7 @@ def parse_device(text: str) -> int:
 
 
 def make_file(name: str, device: int) -> str:
-    """The device's file in /dev. Only the host's own /dev gets these from the kernel."""
+    """Return the device's file in /dev. Only the host's own /dev gets these from the kernel."""
     with suppress(FileExistsError):
         os.mknod(f"/dev/{name}", stat.S_IFBLK | 0o660, device)
     return f"/dev/{name}"
@@ -83,7 +83,7 @@ def attachments(among: Collection[int]) -> list[Attachment]:
 def stacked(
     among: Collection[Attachment], base: Callable[[Attachment], bool], *, whole: bool = False
 ) -> list[Attachment]:
-    """The devices that `base` accepts, then those that lie on them, layer by layer.
+    """Return the devices that `base` accepts, then those that lie on them, layer by layer.
 
     A device file can stand for a disk that lies elsewhere. With `whole`, only where the data lies counts.
     """
@@ -113,7 +113,7 @@ def add(number: int) -> None:
 
 
 def attach(number: int, file: Path, flags: int) -> int:
-    """Returns an open descriptor of the device, which with AUTOCLEAR keeps it attached."""
+    """Return an open descriptor of the device, which with AUTOCLEAR keeps it attached."""
     name = f"loop{number}"
     descriptor = os.open(make_file(name, block_devices(number)[name]), os.O_RDWR)
     try:
@@ -133,7 +133,7 @@ def detach(known: Attachment) -> None:
 
 
 def remove(number: int) -> bool:
-    """Whether it is gone. The kernel keeps one that is attached or open."""
+    """Say whether it is gone. The kernel keeps one that is attached or open."""
     try:
         _control(_REMOVE, number)
     except OSError as error:

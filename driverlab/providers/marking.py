@@ -1,4 +1,4 @@
-"""Distinguishing an environment's directory from any other in the home, which may be a directory that the user works in."""
+"""Recognising an environment's directory in the home, which may be a directory that the user works in."""
 
 import json
 import os

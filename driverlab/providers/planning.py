@@ -18,12 +18,12 @@ class CannotGrow(Exception):
 
 
 def is_borrowed(spec: EnvironmentSpec) -> bool:
-    """Whether the cluster is somebody else's, so that there is only the one."""
+    """Say whether the cluster is somebody else's, so that there is only the one."""
     return bool(spec.cluster_provider and choosing.provider_class(spec.cluster_provider).borrows)
 
 
 def most_environments(spec: EnvironmentSpec) -> int:
-    """How many such environments this machine can run at once, with the provider that would make them."""
+    """Return how many such environments this machine can run at once, with the provider that would make them."""
     try:
         name, _ = choosing.choose(spec)
     except EnvironmentFailure:
@@ -33,7 +33,7 @@ def most_environments(spec: EnvironmentSpec) -> int:
 
 
 def grown(spec: EnvironmentSpec, *, clusters: Sequence[str], nodes: int, hub: bool, kcp: bool) -> EnvironmentSpec:
-    """What the user asked for, with what a scenario needs beyond it.
+    """Return what the user asked for, with what a scenario needs beyond it.
 
     `nodes` is for each of the scenario's clusters, unless the user gave a number. Any hub meets `hub`.
     """
@@ -54,7 +54,7 @@ def grown(spec: EnvironmentSpec, *, clusters: Sequence[str], nodes: int, hub: bo
 
 
 def server_names(spec: EnvironmentSpec) -> list[str]:
-    """Every API server of the environment: its clusters, then its hub."""
+    """Return every API server of the environment: its clusters, then its hub."""
     return [*spec.servers, "kcp"] if spec.has_kcp else spec.servers
 
 

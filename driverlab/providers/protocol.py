@@ -106,11 +106,11 @@ class Machine(ABC):
 
     @abstractmethod
     def command(self, argv: Sequence[str], *, terminal: bool = False) -> list[str]:
-        """The command, on the host, that runs argv as root on this node."""
+        """Return the command, on the host, that runs argv as root on this node."""
 
     @abstractmethod
     def logs(self) -> dict[str, str]:
-        """The log of each of the node's own programs."""
+        """Return the log of each of the node's own programs."""
 
     @abstractmethod
     def stop_kubelet(self) -> None: ...
@@ -136,7 +136,7 @@ class Machine(ABC):
         raise Unsupported("fill a node's disk")
 
     def spare_disks(self) -> list[str]:
-        """The path of each on the node."""
+        """Return the path of each on the node."""
         return []
 
     def run(self, argv: Sequence[str], *, stdin: bytes = b"", timeout: float = 30) -> Output:
@@ -181,7 +181,7 @@ class Cluster(ABC):
 
     @abstractmethod
     def lack(self, capability: Capability) -> str | None:
-        """Why the capability is missing, with the remedy; None if it is there."""
+        """Say why the capability is missing, with the remedy; None if it is there."""
 
     @abstractmethod
     def offer(self, name: str, image: Image) -> Offer:
@@ -195,11 +195,11 @@ class Cluster(ABC):
         return True
 
     def pull_failure(self, image: str) -> str | None:
-        """Why the host could not pull an image for the nodes, where it pulls for them."""
+        """Say why the host could not pull an image for the nodes, where it pulls for them."""
         return None
 
     def cached_files(self) -> list[Path]:
-        """What in the cache it could not do without."""
+        """Return what in the cache it could not do without."""
         return []
 
     def once(self, key: str, work: Callable[[], None]) -> None:
@@ -240,7 +240,7 @@ class Cluster(ABC):
         return True
 
     def api_address(self) -> str:
-        """The address at which nodes reach the API server."""
+        """Return the address at which nodes reach the API server."""
         raise Unsupported("reach into nodes")
 
     def node(self, name: str) -> Machine:
@@ -259,14 +259,14 @@ class Cluster(ABC):
         raise Unsupported("start the API server")
 
     def logs(self) -> dict[str, str]:
-        """The logs of the control plane."""
+        """Return the logs of the control plane."""
         return {}
 
     def restarts(self) -> list[Restart]:
         return []
 
     def breakdown(self) -> str | None:
-        """Which of Kubernetes' own programs has died unasked, with the end of its log."""
+        """Return which of Kubernetes' own programs has died unasked, with the end of its log."""
         return None
 
 
@@ -275,11 +275,11 @@ class KcpHost(ABC):
 
     @abstractmethod
     def address(self) -> str:
-        """Where pods reach it."""
+        """Return where pods reach it."""
 
     @abstractmethod
     def port(self) -> int:
-        """Where the host reaches it, on loopback."""
+        """Return where the host reaches it, on loopback."""
 
     @abstractmethod
     def start(self, files: Path, arguments: list[str]) -> None:
@@ -305,16 +305,16 @@ class Provider(ABC):
     @staticmethod
     @abstractmethod
     def examine() -> list[Finding]:
-        """What this machine has and lacks for this provider."""
+        """Return what this machine has and lacks for this provider."""
 
     @staticmethod
     def settle(spec: EnvironmentSpec) -> EnvironmentSpec:
-        """The spec with what it left open chosen. One that this provider cannot meet is refused."""
+        """Return the spec with what it left open chosen. One that this provider cannot meet is refused."""
         return spec
 
     @staticmethod
     def most_environments(spec: EnvironmentSpec) -> int:
-        """How many of these this machine can run at once."""
+        """Return how many of these this machine can run at once."""
         return 1
 
     @abstractmethod

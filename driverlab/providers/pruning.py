@@ -20,7 +20,7 @@ BUILDS = ("layer-files-", "archive-", "defect-")
 
 
 def prune(days: int) -> tuple[int, int]:
-    """Returns how many entries went, and their bytes."""
+    """Return how many entries went, and their bytes."""
     environments.sweep()
     sizes = []
     for entry in unneeded(days):
@@ -34,7 +34,7 @@ def prune(days: int) -> tuple[int, int]:
 
 
 def unneeded(days: int) -> list[Path]:
-    """The entries that no environment or command uses, and that are builds or have gone unused for so long."""
+    """Return the entries that no environment or command uses, and that are builds or have gone unused for so long."""
     entries, oldest = locations.cache() / "store", time.time() - days * 86400
     needed = usage.held() | _needed_by_environments(entries)
     return [

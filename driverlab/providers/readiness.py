@@ -55,7 +55,7 @@ def nodes(cluster: Cluster, names: Collection[str]) -> None:
 
 
 def _passes(taint: Object) -> bool:
-    """Whether Kubernetes will take it off by itself."""
+    """Say whether Kubernetes will take it off by itself."""
     prefix, _, name = taint["key"].partition("/")
     return prefix == "node.kubernetes.io" and name not in ("unschedulable", "out-of-service")
 

@@ -26,7 +26,7 @@ class Resources:
     """The instances that this user may still open."""
 
     def environments(self, spec: EnvironmentSpec) -> int:
-        """How many fit at once."""
+        """Return how many fit at once."""
         servers, nodes = _size(spec)
         memory = servers * MEMORY_PER_SERVER + nodes * MEMORY_PER_NODE
         # Scenarios mostly wait, so one more than there are cores.

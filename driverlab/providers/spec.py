@@ -64,7 +64,7 @@ class NodeSpec(Model):
     """These two stand in for the environment's."""
 
     def own_labels(self) -> dict[str, str]:
-        """The labels that a kubelet may give itself. The others are added once its node exists."""
+        """Return the labels that a kubelet may give itself. The others are added once its node exists."""
         return {key: value for key, value in self.labels.items() if not re.search(r"(kubernetes|k8s)\.io/", key)}
 
 

@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 
 def abridged(value: T, longest: int = LONGEST_TEXT) -> T:
-    """A copy in which long texts and lists keep their start."""
+    """Return a copy in which long texts and lists keep their start."""
     short: Any = value
     if isinstance(value, BaseModel):
         short = value.model_copy(update=abridged(dict(value), longest))
@@ -29,7 +29,7 @@ def abridged(value: T, longest: int = LONGEST_TEXT) -> T:
 
 
 def fitted(history: dict[str, Any], room: int) -> str:
-    """The fullest version of a history that fits, as JSON that cannot end a script element."""
+    """Return the fullest version of a history that fits, as JSON that cannot end a script element."""
     texts = (json.dumps(each, separators=(",", ":")).replace("<", "\\u003c") for each in _versions(history))
     return next(text for text in texts if len(text) <= room)
 

@@ -18,7 +18,7 @@ class Finding:
 
 
 def findings(results: Results) -> list[Finding]:
-    """Broken rules, then warnings, then accepted failures. A scenario's own failed check is reported with the scenario."""
+    """Return broken rules, then warnings, then accepted failures. A scenario's own check is reported with it."""
     groups: dict[Word, list[tuple[Failure, str, str | None]]] = {"Failure": [], "Warning": [], "Accepted": []}
     for result in results.scenarios:
         groups["Failure"] += [(each, result.id, result.command) for each in result.failures if each.cause]

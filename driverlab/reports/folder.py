@@ -63,7 +63,7 @@ def save_evidence(folder: Path, scenario: str, files: Mapping[str, str]) -> None
 
 
 def subfolder(identifier: str, run: int) -> str:
-    """A directory for this id alone, also where file names ignore case."""
+    """Return a directory for this id alone, also where file names ignore case."""
     head, parameters = re.split(r"(?=[:\[])|$", identifier, maxsplit=1)
     *folders, name = head.split("/")
     parts = [re.sub(r"[^\w:-]+", "_", part, flags=re.ASCII)[:LONGEST_NAME] for part in [*folders, name + parameters]]

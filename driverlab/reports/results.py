@@ -89,7 +89,7 @@ class Failure(BaseModel):
         return " ".join((f"{self.rule_id}: {text}" if self.rule_id else text).split())[:600]
 
     def rows(self) -> list[tuple[str, str]]:
-        """Its labelled parts, in the order in which a person reads them."""
+        """Return its labelled parts, in the order in which a person reads them."""
         step = self.step and self.step + (" (stricter than the document)" if self.stricter else "")
         if self.cause:
             parts = {"Rule": self.rule, "Step": step, "After": self.after, "So": self.symptom, "Seen": self.seen}
@@ -105,7 +105,7 @@ class Failure(BaseModel):
         return f"{self.rule_id}   {self.cause}\n{indent(rows, '  ')}" if self.cause else rows
 
     def identity(self) -> tuple[str | None, str]:
-        """The same for one cause, whichever scenario meets it."""
+        """Return the same for one cause, whichever scenario meets it."""
         return self.rule_id, f"{self.cause}{self.variety or ''}" if self.cause else self.text()
 
 
@@ -210,7 +210,7 @@ class Results(BaseModel):
         return ", ".join(f"{counts[verdict]} {verdict}" for verdict in shown)  # type: ignore[index]
 
     def findings(self) -> list[tuple[Failure, list[Result]]]:
-        """Each distinct cause of a failure, with the scenarios that met it."""
+        """Return each distinct cause of a failure, with the scenarios that met it."""
         found: dict[tuple[str | None, str], tuple[Failure, list[Result]]] = {}
         for result in self.scenarios:
             for identity, failure in {each.identity(): each for each in result.failures if each.cause}.items():
@@ -227,7 +227,7 @@ class Results(BaseModel):
 
 
 def flaky(results: Sequence[Result]) -> dict[str, str]:
-    """The scenarios that both passed and did not, with how often."""
+    """Return the scenarios that both passed and did not, with how often."""
     runs = defaultdict(list)
     for result in results:
         if result.verdict != "skipped" and not result.interrupted:

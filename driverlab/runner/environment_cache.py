@@ -55,7 +55,7 @@ class EnvironmentCache:
         self._turn: FileLock | None = None
 
     def environment_for(self, declared: Declaration) -> Environment:
-        """One in which nothing is left of an earlier scenario."""
+        """Return one in which nothing is left of an earlier scenario."""
         environment = self._environment_for(declared)
         self.settle()
         if self.unclean:
@@ -161,7 +161,7 @@ class EnvironmentCache:
         cleanup.recover(environment, self.journal, self.departing)
 
     def _spec_for(self, declared: Declaration) -> EnvironmentSpec:
-        """What the user asked for, with what the scenario needs beyond it."""
+        """Return what the user asked for, with what the scenario needs beyond it."""
         needs = {"hub": declared.needs_hub, "kcp": Capability.KCP in declared.needs}
         try:
             return planning.grown(self._base, clusters=declared.clusters, nodes=declared.nodes, **needs)

@@ -70,7 +70,7 @@ def machine_logs(place: Place) -> dict[str, str]:
 
 
 def cluster_state(place: Place) -> dict[str, str]:
-    """The objects that the scenario followed, as far as the run made them, and their pods' logs."""
+    """Return the objects that the scenario followed, as far as the run made them, and their pods' logs."""
     objects = _watched(place)
     objects |= {obj["metadata"]["uid"]: obj for made in place.created if (obj := place.api.remaining(made))}
     saved = {"objects.yaml": dump_all(place.history.redactor.value(list(objects.values())))}

@@ -110,7 +110,7 @@ def finish(results: Results) -> None:
 
 
 def _collect(options: Options) -> tuple[dict[pytest.Item, Declaration], list[Result]]:
-    """The chosen scenarios, and a result for each chosen file that skipped itself."""
+    """Return the chosen scenarios, and a result for each chosen file that skipped itself."""
     options.validate()
     found, everything = Collection(), replace(options, select=None, shard=None)
     _pytest(everything, ["--collect-only"], RunSession(everything), found)

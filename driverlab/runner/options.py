@@ -51,7 +51,7 @@ class Options(RunFlags):
             )
 
     def spec(self) -> EnvironmentSpec:
-        """The environment file, with the flags on top."""
+        """Return the environment file, with the flags on top."""
         described = (
             read_model(Path(self.environment), EnvironmentSpec).model_dump(exclude_unset=True)
             if self.environment

@@ -66,7 +66,7 @@ def _given(config: pytest.Config) -> dict[str, Any]:
 
 
 def _start(config: pytest.Config) -> Any:
-    """The new session; None if there is one already, as when a task has handed pytest its own."""
+    """Return the new session; None if there is one already, as when a task has handed pytest its own."""
     if config.pluginmanager.has_plugin(names.SESSION):
         return None
     from driverlab.runner.options import Options

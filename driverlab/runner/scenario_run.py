@@ -169,7 +169,7 @@ class ScenarioRun:
         evidence.save(Path(self.options.report_dir), self.result, lab.history, self._evidence, stored)
 
     def _components(self) -> list[tuple[ComponentRequest, Component]]:
-        """Each that was asked for, after those that it requires."""
+        """Return each that was asked for, after those that it requires."""
         catalogue = self.environments.catalogue
         found: dict[tuple[str | None, str], tuple[ComponentRequest, Component]] = {}
         for wanted in self.declared.components:

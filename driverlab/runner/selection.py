@@ -58,7 +58,7 @@ def shard(identifiers: Collection[str], number: int, count: int) -> set[str]:
 
 
 def exactly(identifiers: Sequence[str]) -> str:
-    """A selection of just these, whatever commas or brackets they hold. pytest lets no id hold a line break."""
+    """Return a selection of just these, whatever commas or brackets they hold. pytest lets no id hold a line break."""
     return "".join(f"{identifier}{EXACTLY}" for identifier in dict.fromkeys(identifiers))
 
 

@@ -61,7 +61,7 @@ def decide(error: BaseException | None, failures: Sequence[Failure], breakdown: 
 
 
 def is_bad_input(error: BaseException) -> bool:
-    """Whether it is a mistake that the harness could name, which makes the exit status 2."""
+    """Say whether it is a mistake that the harness could name, which makes the exit status 2."""
     return isinstance(error, UsageError | ApiError)
 
 
@@ -74,7 +74,7 @@ def _is_harness(filename: str) -> bool:
 
 
 def located(error: BaseException) -> str:
-    """The error, with the line of the scenario that led to it."""
+    """Return the error, with the line of the scenario that led to it."""
     frames = traceback.extract_tb(error.__traceback__)
     libraries = (f"{locations.PACKAGE}/", sysconfig.get_path("stdlib"), str(Path(pytest.__file__).parent.parent), "<")
     own = [

@@ -31,7 +31,7 @@ FROM_THE_KEYBOARD = (signal.SIGINT, signal.SIGQUIT)
 
 
 def wrap(argv: Sequence[str], options: Options, deployed: Sequence[str]) -> int:
-    """Returns the command's exit status, as a shell gives it."""
+    """Return the command's exit status, as a shell gives it."""
     options.validate()
     catalogue, spec, report = options.catalogue(), options.spec(), Path(options.report_dir)
     if not (shutil.which(argv[0]) or argv[0] in ("kubectl", "helm")):

@@ -9,7 +9,7 @@ R = TypeVar("R")
 
 
 def forwarded(part: str, method: Callable[Concatenate[Any, P], R]) -> Callable[Concatenate[Any, P], R]:
-    """A method, with the same signature and docstring, that calls `method` on the attribute named `part`."""
+    """Return a method, with the same signature and docstring, that calls `method` on the attribute named `part`."""
 
     def forward(self: Any, /, *arguments: P.args, **options: P.kwargs) -> R:
         return method(getattr(self, part), *arguments, **options)

@@ -63,6 +63,6 @@ class RecoveryJournal:
 
 
 def reference_to(obj: Object) -> Object:
-    """Enough to find an object again, and nothing of its content."""
+    """Return enough to find an object again, and nothing of its content."""
     metadata = {key: obj["metadata"][key] for key in ("name", "namespace") if key in obj["metadata"]}
     return {"apiVersion": obj["apiVersion"], "kind": obj["kind"], "metadata": metadata}

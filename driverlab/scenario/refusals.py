@@ -43,7 +43,7 @@ def _owner(api: Client, obj: Object, error: ApiError) -> Owner:
 
 
 def _webhooks(api: Client, sort: str, obj: Object) -> list[str]:
-    """The names of those whose rules cover the object's resource."""
+    """Return the names of those whose rules cover the object's resource."""
     plural, configurations = api.resource(f"{obj['apiVersion']}/{obj['kind']}").plural, []
     with unless_absent():
         configurations = api.select(f"{ADMISSION}/{sort}WebhookConfiguration")

@@ -124,7 +124,7 @@ class RestartWatch:
 
 
 def _labels_of(workload: Object) -> dict[str, str]:
-    """What its pods have. A bare pod is known by its name."""
+    """Return what its pods have. A bare pod is known by its name."""
     if workload["kind"] == "Pod":
         return {"metadata.name": name_of(workload)}
     return dict(workload["spec"]["template"]["metadata"].get("labels") or {})

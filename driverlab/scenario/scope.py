@@ -112,7 +112,7 @@ def require(place: Scope, capability: Capability) -> None:
 
 
 def proxy_path(cluster: Cluster, target: Object, path: str, port: int | str) -> str:
-    """Where the API server passes a request on to a pod or a Service."""
+    """Return where the API server passes a request on to a pod or a Service."""
     scheme, _, number = str(port).rpartition(":")
     name = ":".join(filter(None, [scheme, name_of(target), number]))
     kind = f"{target['apiVersion']}/{target['kind']}"

@@ -19,7 +19,7 @@ from driverlab.progress import say
 
 
 def task(*flags: str, optional: str | None = None) -> Callable[[Callable[..., None]], Task[Any]]:
-    """A task with its function's own parameters as flags, and these shared ones too, which it takes as **flags.
+    """Return a task with its function's own parameters as flags, and these shared ones too, which it takes as **flags.
 
     The parameter named as `optional` may be given without its flag.
 
@@ -45,7 +45,7 @@ def task(*flags: str, optional: str | None = None) -> Callable[[Callable[..., No
 
 
 def remainder() -> list[str]:
-    """The words after `--`, from the raw arguments: invoke's own remainder loses their quoting."""
+    """Return the words after `--`, from the raw arguments: invoke's own remainder loses their quoting."""
     return sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else []
 
 

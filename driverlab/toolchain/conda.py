@@ -57,13 +57,15 @@ def platform_of(system: str, architecture: str) -> str:
 
 
 def bundle(name: str, target: str | None = None) -> Path:
-    """The directory, with bin/ and lib/, in which a bundle is installed for a platform: by default this machine's."""
+    """Return the directory, with bin/ and lib/, in which a bundle is installed for a platform: by default this
+    machine's.
+    """
     subdir = target or platform_of(sys.platform, host_architecture())
     return store.entry(name, _recipe(name, subdir), partial(_fetch, name, subdir))
 
 
 def package(spec: str, target: str) -> Path:
-    """The directory of any package, given as NAME=VERSION, with all that it depends on."""
+    """Return the directory of any package, given as NAME=VERSION, with all that it depends on."""
     return store.entry(f"package-{spec.partition('=')[0]}", [spec, target], partial(_fetch, spec, target))
 
 

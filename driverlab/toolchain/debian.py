@@ -17,7 +17,7 @@ CONFIGURATION = "#clear APT::Update;\n"
 
 
 def unpack(package: str, folder: Path) -> str:
-    """Unpack a package and its libraries into `folder`; return its version. apt checks them against its signed index."""
+    """Unpack a package and its libraries into `folder`; return its version. apt checks them by its signed index."""
     if not all(shutil.which(program) for program in ("apt-get", "apt-cache", "dpkg-deb")):
         raise Unavailable("This machine has no apt.")
     from filelock import FileLock

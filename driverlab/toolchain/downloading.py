@@ -53,7 +53,7 @@ def download(url: str, target: Path, *, sha256: str | None, quietly: bool = Fals
 
 @cache
 def _trust() -> ssl.SSLContext:
-    """The system's authorities, and Mozilla's: python.org's build for macOS comes with none."""
+    """Return the system's authorities, and Mozilla's: python.org's build for macOS comes with none."""
     context = ssl.create_default_context()
     context.load_verify_locations(certifi.where())
     return context

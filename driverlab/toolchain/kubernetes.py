@@ -65,7 +65,7 @@ class Kubernetes:
 
 
 def default() -> Kubernetes:
-    """The newest release that we support, where it can be fetched; else the packaged one."""
+    """Return the newest release that we support, where it can be fetched; else the packaged one."""
     packaged, url = Kubernetes(PACKAGED), releases.kubernetes_address("stable.txt")
     if not (packaged.is_packaged and releases.failed_lately(url)):
         try:

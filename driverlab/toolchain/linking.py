@@ -21,7 +21,7 @@ ROOT_LINKS = {
 
 
 def libraries(program: Path, search: Iterable[Path] = ()) -> dict[str, Path]:
-    """The program's libraries and its loader, by file name."""
+    """Return the program's libraries and its loader, by file name."""
     environment = {"PATH": os.environ.get("PATH", os.defpath), "LD_LIBRARY_PATH": ":".join(map(str, search))}
     listing = subprocess.run(["ldd", program], env=environment, capture_output=True, text=True).stdout
     if missing := re.findall(r"(\S+) => not found", listing):

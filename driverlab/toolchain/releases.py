@@ -33,7 +33,7 @@ def mirrored(url: str) -> str:
 
 
 def latest_kubernetes(minor: str | None = None) -> str:
-    """The latest release of a minor version, or of all. With no network, the one that was latest before."""
+    """Return the latest release of a minor version, or of all. With no network, the one that was latest before."""
     url = kubernetes_address(f"stable-{minor}.txt" if minor else "stable.txt")
     remembered = _note(url, "answer")
     if not _is_recent(remembered):
@@ -75,7 +75,7 @@ def published_checksum(url: str, name: str) -> str:
 
 
 def own_program(name: str) -> Path | None:
-    """The user's, from the directory that DRIVERLAB_BINARIES names."""
+    """Return the user's, from the directory that DRIVERLAB_BINARIES names."""
     if not (named := os.environ.get("DRIVERLAB_BINARIES")):
         return None
     folder = Path(named).expanduser().resolve()

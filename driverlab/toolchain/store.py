@@ -36,7 +36,7 @@ def is_entry(path: Path) -> bool:
 
 
 def entry(name: str, recipe: object, build: Callable[[Path], None]) -> Path:
-    """The directory for this recipe, which `build` fills if the cache has no sound one."""
+    """Return the directory for this recipe, which `build` fills if the cache has no sound one."""
     folder = location(name, recipe)
     usage.note(folder)
     if (folder in _verified and folder.exists()) or _sound(folder):
@@ -67,7 +67,9 @@ def entry(name: str, recipe: object, build: Callable[[Path], None]) -> Path:
 
 
 def _inventory(folder: Path) -> dict[str, list[int]]:
-    """Each file's size and whole-second time: enough to notice a change without hashing a gigabyte at each start."""
+    """Return each file's size and whole-second time: enough to notice a change without hashing a gigabyte at each
+    start.
+    """
     found = {}
     for parent, _, names in os.walk(folder):
         for name in names:

@@ -45,7 +45,7 @@ TOOLS = (CONTAINERD, BUSYBOX, MOUNT, IP, NFT)
 
 
 def provide(tool: Tool) -> Path:
-    """A directory with the tool's programs in bin/ and all their libraries in lib/."""
+    """Return a directory with the tool's programs in bin/ and all their libraries in lib/."""
     if own := _own(tool):
         return _entry(tool, _recipe(tool, list(map(releases.identity, own))), [_from_folder])
     url = tool.release.format(host_architecture())
@@ -65,7 +65,7 @@ def provide(tool: Tool) -> Path:
 
 
 def origin(tool: Tool) -> str | None:
-    """Where the copy that is used came from, if it is cached."""
+    """Return where the copy that is used came from, if it is cached."""
     if own := _own(tool):
         return f"DRIVERLAB_BINARIES, {own[0].parent}"
     paths = [store.location(tool.package, recipe) / "origin" for recipe in (_release_recipe(tool), _recipe(tool))]

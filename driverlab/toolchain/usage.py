@@ -20,7 +20,7 @@ def note(entry: Path) -> None:
 
 
 def held() -> set[str]:
-    """The names of the entries that running commands have used."""
+    """Return the names of the entries that running commands have used."""
     names: set[str] = set()
     for path in _folder().glob(f"{'[0-9a-f]' * 16}.command"):
         with suppress(FileNotFoundError), path.open() as file:

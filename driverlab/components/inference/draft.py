@@ -85,7 +85,7 @@ def infer(given: str, helm_settings: Sequence[str], renames: Mapping[str, str], 
 
 
 def _rendered(keys: StepKeys, helm_settings: Sequence[str]) -> list[Object]:
-    """Each with the namespace that it would get, were its kind namespaced."""
+    """Return each with the namespace that it would get, were its kind namespaced."""
     step, k8s = Step.model_validate(keys), next(iter(conda.KUBERNETES))
     with tempfile.TemporaryDirectory() as scratch:
         if step.helm:

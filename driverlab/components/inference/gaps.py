@@ -31,7 +31,7 @@ def namespaces(objects: Sequence[Object], made: Sequence[str]) -> list[Object]:
 
 
 def roles(objects: Sequence[Object], accounts: Sequence[str]) -> list[Object]:
-    """A stand-in for each role that one of these service accounts is bound to, and that nothing defines."""
+    """Return a stand-in for each role that one of these service accounts is bound to, and that nothing defines."""
     defined = {(obj["kind"], name_of(obj)) for obj in objects if obj["kind"] in ("Role", "ClusterRole")}
     absent = {}
     for binding in (obj for obj in objects if obj["kind"] in ("RoleBinding", "ClusterRoleBinding")):
@@ -45,7 +45,7 @@ def roles(objects: Sequence[Object], accounts: Sequence[str]) -> list[Object]:
 
 
 def absent_objects(objects: Sequence[Object]) -> list[str]:
-    """A sentence for each Secret or ConfigMap that a pod needs, and that neither is there nor is issued."""
+    """Return a sentence for each Secret or ConfigMap that a pod needs, and that neither is there nor is issued."""
     present = {(obj["kind"], obj["metadata"].get("name")) for obj in objects}
     present |= {("Secret", (obj.get("spec") or {}).get("secretName")) for obj in objects if not pod_spec(obj)}
     wanted = {

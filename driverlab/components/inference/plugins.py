@@ -172,7 +172,7 @@ def _host_paths(workload: Object) -> dict[str, str]:
 
 
 def _selector(workload: Object, workloads: Sequence[Object]) -> str:
-    """One label that tells its pods from the others', or several, or else one of our own."""
+    """Return one label that tells its pods from the others', or several, or else one of our own."""
     labels = {key: value for key, value in pod_labels(workload).items() if not PASSING_LABELS.search(key)}
     others = [each for each in workloads if each is not workload and namespace_of(each) == namespace_of(workload)]
     keys = [*(key for key in NAMING_LABELS if key in labels), *labels]

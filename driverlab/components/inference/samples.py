@@ -50,7 +50,7 @@ class Samples:
 
 
 def project_of(path: Path) -> Path:
-    """The repository that a source lies in, or else its own directory."""
+    """Return the repository that a source lies in, or else its own directory."""
     folder = path if path.is_dir() else path.parent
     return next((each for each in [folder, *folder.parents][: DEEPEST + 1] if (each / ".git").exists()), folder)
 

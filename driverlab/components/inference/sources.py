@@ -30,7 +30,7 @@ def split(sources: str) -> list[str]:
 
 
 def is_source(text: str) -> bool:
-    """Whether this is something to infer a component from, and not a component's own file or directory."""
+    """Say whether this is something to infer a component from, and not a component's own file or directory."""
     first = split(text)[0]
     path = Path(first).expanduser()
     if is_address(first) or path.is_dir():
@@ -64,7 +64,7 @@ def holds_any(folder: Path) -> bool:
 
 
 def candidates(folder: Path) -> list[Path]:
-    """The deployments beneath a directory; if any is a CSI driver's, only those and the kustomizations."""
+    """Return the deployments beneath a directory; if any is a CSI driver's, only those and the kustomizations."""
     found = [path for path in _walk(folder, DEEPEST) if _local(path)]
     drivers = [path for path in found if _registers(path)]
     return [path for path in found if path in drivers or _is_kustomization(path)] if drivers else found
@@ -139,7 +139,7 @@ def _registers(folder: Path) -> bool:
 
 
 def _objects_in(file: Path) -> list[Object]:
-    """Those that it has the look of. Whether they are sound is found when they are rendered."""
+    """Return those that it has the look of. Whether they are sound is found when they are rendered."""
     try:
         found = [data for data, _ in documents(read_text(file), file) if isinstance(data, dict)]
     except UsageError:

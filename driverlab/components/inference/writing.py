@@ -20,7 +20,7 @@ BEFORE, CLASSES, SETUP = (f"driverlab/{name}.yaml" for name in ("before", "class
 
 
 def questions(draft: Draft) -> list[str]:
-    """What must be answered before it can be checked."""
+    """Return what must be answered before it can be checked."""
     return [
         f"csi.{key} may be {' or '.join(_line(each, None) for each in found)}." if found else f"csi.{key} is not known."
         for key, found in draft.choices.items()

@@ -10,7 +10,7 @@ ROUNDS, QUIET_SECONDS = 3, 1
 
 
 def written(before: dict[str, Object], after: dict[str, Object]) -> dict[str, Object]:
-    """What somebody other than Kubernetes itself has made or changed."""
+    """Return what somebody other than Kubernetes itself has made or changed."""
 
     def writes(obj: Object | None) -> list[Object]:
         entries = obj["metadata"].get("managedFields") or [] if obj else []

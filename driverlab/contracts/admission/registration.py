@@ -56,7 +56,7 @@ class Hook:
 
 
 def hooks_of(api: Client, names: Collection[str], services: Collection[tuple[str, str]]) -> list[Hook]:
-    """Those in a configuration of one of these names, and those that call one of these Services."""
+    """Return those in a configuration of one of these names, and those that call one of these Services."""
     configurations = [each for kind in WEBHOOKS for each in api.select(f"admissionregistration.k8s.io/v1/{kind}")]
     hooks = [Hook(each, index) for each in configurations for index in range(len(each.get("webhooks") or []))]
     return [
@@ -68,7 +68,7 @@ def hooks_of(api: Client, names: Collection[str], services: Collection[tuple[str
 
 
 def calls(api: Client, hooks: Collection[Hook]) -> tuple[int, float]:
-    """How often the API server has called them, and how many seconds that took in all."""
+    """Return how often the API server has called them, and how many seconds that took in all."""
     totals, names = {"count": 0.0, "sum": 0.0}, {hook.name for hook in hooks}
     for part, name, value in DURATIONS.findall(api.send("GET", "/metrics").data.decode()):
         if name in names:

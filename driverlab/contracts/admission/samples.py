@@ -55,7 +55,7 @@ def inferred(hooks: Sequence[Hook]) -> list[Sample]:
 
 
 def labels_for(selector: Object) -> dict[str, str]:
-    """The fewest that the selector asks for."""
+    """Return the fewest that the selector asks for."""
     wanted = [each for each in selector.get("matchExpressions") or [] if each["operator"] in ("In", "Exists")]
     return {each["key"]: (each.get("values") or ["true"])[0] for each in wanted} | (selector.get("matchLabels") or {})
 

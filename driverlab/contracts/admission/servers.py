@@ -37,7 +37,7 @@ class Server:
         return f"{service['name']}.{service['namespace']}.svc"
 
     def distrust(self, bundle: bytes) -> str | None:
-        """Why a client that trusts this bundle gets no connection."""
+        """Say why a client that trusts this bundle gets no connection."""
         try:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
             context.load_verify_locations(cadata=bundle.decode())
@@ -50,7 +50,7 @@ class Server:
             return f"{self.pod.name}: {error}"
 
     def review(self, obj: Object) -> Answer:
-        """Its answer to a dry run of creating the object, with its patch applied."""
+        """Return its answer to a dry run of creating the object, with its patch applied."""
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         # The forwarded port leads to this pod alone, and `distrust` is what judges its certificate.
         context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
@@ -110,7 +110,7 @@ class Server:
 
 
 def behind(lab: Lab, hook: Hook) -> list[Server]:
-    """The pods that its Service selects. A webhook that is called by URL has none."""
+    """Return the pods that its Service selects. A webhook that is called by URL has none."""
     asked = hook.service
     service = asked and lab.api.get("v1/Service", asked["name"], asked["namespace"])
     if not (asked and service and service["spec"].get("selector")):

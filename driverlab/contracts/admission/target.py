@@ -59,7 +59,7 @@ class AdmissionTarget(Target):
         return registration.hooks_of(self.lab.api, names, services)
 
     def hooks_for(self, obj: Object, operation: str = "CREATE") -> list[Hook]:
-        """Those whose rules and selectors fit. Their match conditions may still pass the object by."""
+        """Return those whose rules and selectors fit. Their match conditions may still pass the object by."""
         api = self.lab.api
         plural = api.resource(f"{obj['apiVersion']}/{obj['kind']}").plural
         namespace = obj if obj["kind"] == "Namespace" else api.get("v1/Namespace", namespace_of(obj) or "default")
@@ -73,7 +73,7 @@ class AdmissionTarget(Target):
         ]
 
     def servers(self) -> list[servers.Server]:
-        """One for each pod and port."""
+        """Return one for each pod and port."""
         found = [server for hook in self.hooks for server in servers.behind(self.lab, hook)]
         return list({(server.pod.name, server.port): server for server in found}.values())
 
@@ -89,11 +89,11 @@ class AdmissionTarget(Target):
         return answers.of(request, [hook.name for hook in self.hooks])
 
     def send(self, obj: Object) -> Answer:
-        """A dry run of creating it."""
+        """Send a dry run of creating the object."""
         return self.attempt(lambda: self.lab.api.create(obj, dry_run=True))
 
     def unreviewed(self, obj: Object) -> Answer:
-        """The same, past the webhook. This needs `make_strict`."""
+        """Send the same dry run past the webhook. This needs `make_strict`."""
         answer = self.send(samples.labelled(obj, {UNREVIEWED: "true"}))
         if answer.outcome == Outcome.ADMITTED:
             metadata = answer.object["metadata"]
@@ -209,7 +209,7 @@ class AdmissionTarget(Target):
 
 
 def log_excerpt(log: str) -> list[str]:
-    """The end of a log; or the start of a Go panic, whose stack would push out the line that says why."""
+    """Return the end of a log; or the start of a Go panic, whose stack would push out the line that says why."""
     lines = log.splitlines()
     first = next((number for number, line in enumerate(lines) if "panic" in line.lower()), -LOG_LINES)
     return lines[first:][:LOG_LINES]

@@ -40,7 +40,7 @@ ANNOTATION_BYTES, CONTAINERS, VARIABLES = 200_000, 20, 40
 
 
 def variants(obj: Object, needed_labels: dict[str, str]) -> Iterator[tuple[str, Object]]:
-    """Each with the words that say what it has. Without the needed labels the webhook would not be called."""
+    """Return each with the words that say what it has. Without the needed labels the webhook would not be called."""
     metadata = obj["metadata"]
     nameless = {key: value for key, value in metadata.items() if key != "name"}
     bare = {key: value for key, value in metadata.items() if key not in ("labels", "annotations")}

@@ -43,7 +43,7 @@ class WatchGaps:
             self.lab.apply(handle.manifest)
 
     def answers(self) -> Answers:
-        """Each replica's, asked directly: the API server refuses some objects itself when the set-up is gone."""
+        """Return each replica's, asked directly: the API server refuses some objects itself when the set-up is gone."""
         return [
             [{"outcome": answer.outcome.value, **answer.object} for answer in (each.review(obj) for each in found)]
             for obj in filter(None, self.objects[: len(self.target.declared.samples)])
@@ -52,7 +52,7 @@ class WatchGaps:
         ]
 
     def with_and_without_setup(self) -> tuple[Answers, Answers] | None:
-        """How it answers while its watches work. None if the set-up makes no steady difference."""
+        """Return how it answers while its watches work. None if the set-up makes no steady difference."""
         if not (self.target.setup and self._is_current):
             return None
         present = self._agreed(None, self.target.deadline)
@@ -78,7 +78,7 @@ class WatchGaps:
             self.target.watch("answers-after-gap", self.answers, CATCHING_UP, while_watching=expected, change=what)
 
     def _agreed(self, unlike: Answers | None, seconds: float) -> Answers | None:
-        """What all replicas answer alike. One may still be behind after an earlier outage."""
+        """Return what all replicas answer alike. One may still be behind after an earlier outage."""
         found: Answers = []
 
         def is_agreed() -> bool:

@@ -14,7 +14,7 @@ def architecture() -> str:
 
 
 def containers(cluster: str) -> dict[str, str]:
-    """The state of each node's container."""
+    """Return the state of each node's container."""
     listed = docker("ps", "--all", f"--filter=label=io.x-k8s.kind.cluster={cluster}", "--format={{.Names}} {{.State}}")
     return dict(line.split() for line in listed.splitlines())
 

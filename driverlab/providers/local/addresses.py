@@ -52,7 +52,7 @@ def bridge_commands(clusters: list[ClusterAddresses]) -> list[str]:
 
 
 def link_plan(cluster: ClusterAddresses, number: int) -> dict[str, object]:
-    """The `ip` commands that join a node to the bridge, from each side."""
+    """Return the `ip` commands that join a node to the bridge, from each side."""
     link, mac = f"c{cluster.index}n{number}", f"02:00:00:01:{cluster.index:02x}:{number:02x}"
     return {
         "link": link,

@@ -89,7 +89,7 @@ class LocalCluster(Cluster):
         return self.shelf.failure(Reference.parse(image))
 
     def cached_files(self) -> list[Path]:
-        """Its programs, and every image but the earlier builds that no pod names any more."""
+        """Return its programs, and every image but the earlier builds that no pod names any more."""
         references = self.shelf.references()
         if self.record.ready and not self.record.throwaway:
             with suppress(KubeError):

@@ -46,7 +46,7 @@ def client_config(
 
 
 def flags(addresses: ClusterAddresses, memory: Path) -> dict[str, dict[str, object]]:
-    """Each program's flags. File names are relative to the cluster's directory."""
+    """Return each program's flags. File names are relative to the cluster's directory."""
     etcd, peer = (f"http://127.0.0.1:{port + 10 * addresses.index}" for port in (2379, 2380))
     controller = {"leader-elect": "false", "secure-port": 0}
     return {

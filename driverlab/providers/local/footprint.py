@@ -34,7 +34,7 @@ class Footprint(pydantic.BaseModel):
 
 
 def supervisors(folder: Path) -> list[int]:
-    """The environment's first processes, known by their command line: a stored id could have been reused."""
+    """Return the environment's first processes, known by their command line: a stored id could have been reused."""
     ending = b"\0driverlab.providers.local.inside.supervisor\0" + os.fsencode(folder) + b"\0"
     found = []
     for process in Path("/proc").glob("[0-9]*"):

@@ -23,7 +23,7 @@ def rootless() -> bool:
 
 
 def id_maps() -> list[list[str]]:
-    """The commands, less the process id, that make us root of a user namespace."""
+    """Return the commands, less the process id, that make us root of a user namespace."""
     commands = []
     for kind, own in (("uid", os.geteuid()), ("gid", os.getegid())):
         ranges = [0, own, 1, 1, _subordinate_start(kind), ID_RANGE]
@@ -32,13 +32,13 @@ def id_maps() -> list[list[str]]:
 
 
 def devices() -> list[str]:
-    """The optional devices that nodes get."""
+    """Return the optional devices that nodes get."""
     wanted = ("fuse",) if rootless() else ("fuse", "loop-control")
     return [name for name in wanted if os.access(f"/dev/{name}", os.R_OK | os.W_OK)]
 
 
 def why_no_disks() -> str | None:
-    """Why nodes get a tmpfs in place of disks, with the remedy."""
+    """Say why nodes get a tmpfs in place of disks, with the remedy."""
     if rootless():
         return "disks and loop devices need root; run driverlab as root"
     if "loop-control" not in devices():

@@ -27,7 +27,7 @@ SOCKET = "/run/containerd/containerd.sock"
 
 
 def system_folder(kubernetes: Kubernetes | str, oci_runtime: str = "crun") -> Path:
-    """The /usr of every node."""
+    """Return the /usr of every node."""
     kubernetes = Kubernetes(kubernetes) if isinstance(kubernetes, str) else kubernetes
     tools, script = [system.provide(tool) for tool in system.TOOLS], runtime.unlimited_script(oci_runtime)
     programs = [*map(kubernetes.server, ("kubelet", "kube-proxy")), *map(services.program, (oci_runtime, *CNI_PLUGINS))]

@@ -41,13 +41,13 @@ class Processes:
             return False
 
     def entering(self, *namespaces: str) -> list[str]:
-        """The start of a command that runs in these of its namespaces."""
+        """Return the start of a command that runs in these of its namespaces."""
         pid = self._pid()
         user = ["--user", "--preserve-credentials"] if host.rootless() else []
         return [str(shutil.which("nsenter")), f"--target={pid}", *user, *(f"--{name}" for name in namespaces)]
 
     def root(self) -> Path:
-        """Its files, as the host can reach them."""
+        """Return its files, as the host can reach them."""
         return Path(f"/proc/{self._pid()}/root")
 
     def _pid(self) -> int:
@@ -66,7 +66,7 @@ class Processes:
 
 
 def first_process(module: str, folder: Path) -> list[str]:
-    """The command for a module of inside/. Without site-packages it starts in a few hundredths of a second."""
+    """Return the command for a module of inside/. Without site-packages it starts in a few hundredths of a second."""
     code = "import runpy, sys; sys.path.append(sys.argv.pop(1)); runpy.run_module(sys.argv.pop(1), run_name='__main__')"
     name = f"driverlab.providers.local.inside.{module}"
     return [sys.executable, "-I", "-S", "-X", "utf8", "-c", code, str(locations.PACKAGE.parent), name, str(folder)]
@@ -77,7 +77,7 @@ def ip_command() -> list[str]:
 
 
 def portable(tool: system.Tool) -> list[str]:
-    """A tool's program with its own libraries, for use outside a node's root."""
+    """Return a tool's program with its own libraries, for use outside a node's root."""
     folder = system.provide(tool)
     return [
         str(next(folder.glob("lib/ld-*"))),

@@ -30,7 +30,7 @@ class StaleMount(CannotObserve):
 
 
 def observed(argv: Sequence[str], output: Output) -> Output:
-    """A command's output, which is no observation if the command failed."""
+    """Return a command's output, which is no observation if the command failed."""
     if output.status:
         raise CannotObserve(f"{argv[0]} exited with {output.status}: {output.stderr.decode(errors='replace').strip()}")
     return output
@@ -63,7 +63,7 @@ class Track:
         self._add(Observation(time.monotonic(), blind=why))
 
     def _shared(self, value: Any) -> Any:
-        """The last value if this one equals it, so that a large one is kept once."""
+        """Return the last value if this one equals it, so that a large one is kept once."""
         last = self.observations[-1].value if self.observations else None
         return last if isinstance(value, dict | str | bytes) and value == last else value
 

@@ -12,7 +12,7 @@ done 2>/dev/null || :
 
 
 def folder_of(pod: Object) -> str:
-    """Where its containers' logs lie on its node."""
+    """Return where its containers' logs lie on its node."""
     return f"/var/log/pods/{namespace_of(pod)}_{name_of(pod)}_{pod['metadata']['uid']}"
 
 

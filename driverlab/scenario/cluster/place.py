@@ -166,7 +166,7 @@ class Place(Scope):
 
 
 def takes_pods(node: Object) -> bool:
-    """Whether it is meant to. A passing taint, such as not-ready, does not count, but a cordon does."""
+    """Say whether it is meant to. A passing taint, such as not-ready, does not count, but a cordon does."""
     passing = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
     taints = [
         t for t in node["spec"].get("taints", []) if t["effect"] != "PreferNoSchedule" and t["key"] not in passing

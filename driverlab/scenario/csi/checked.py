@@ -8,5 +8,5 @@ KEY = pytest.StashKey[Any]()
 
 
 def checked(config: pytest.Config) -> Any:
-    """What `check` was given; None in any other run."""
+    """Return what `check` was given; None in any other run."""
     return config.stash.get(KEY, None)

@@ -35,7 +35,7 @@ class Proxies:
             self._cursors[agent.pod["metadata"]["uid"]] = changes
 
     def agents(self, node: str | None = None, role: Role | None = None, *, ending: bool = False) -> list[Agent]:
-        """Those whose pods have started. With `ending`, also those whose pods are being deleted."""
+        """Return those whose pods have started. With `ending`, also those whose pods are being deleted."""
         found = {}
         plugins = {"node": self.csi.node_plugin, "controller": self.csi.controller or self.csi.node_plugin}
         for plugin in [plugins[role]] if role else plugins.values():
@@ -59,7 +59,7 @@ class Proxies:
         return self.recorded()
 
     def recorded(self) -> list[Call]:
-        """The calls that have been fetched so far."""
+        """Return the calls that have been fetched so far."""
         with self._lock:
             return sorted(self._calls.values(), key=lambda call: call["began"])
 
@@ -80,7 +80,7 @@ class Proxies:
         return (call["node"], call["role"]) == (agent.pod["spec"]["nodeName"], ROLES[agent.port])
 
     def agent_of(self, call: Call) -> Agent:
-        """The proxy that a call went through, or its successor."""
+        """Return the proxy that a call went through, or its successor."""
         for agent in self.agents(call["node"] if call["role"] == "node" else None, call["role"]):
             return agent
         raise CannotObserve(f"the proxy on {call['node']} is gone")

@@ -23,7 +23,7 @@ def differences(before: Any, after: Any, path: str = "") -> Iterator[tuple[str, 
 
 
 def state_of(obj: Object) -> str:
-    """A few words on where a pod or a node stands."""
+    """Return a few words on where a pod or a node stands."""
     status = obj.get("status") or {}
     if obj["kind"] == "Node":
         return "Ready" if condition(obj, "Ready") else "NotReady"

@@ -57,7 +57,7 @@ class History:
             entry.end = self.now()
 
     def last_cause(self) -> float:
-        """When the scenario last did something: measurements count from there."""
+        """Return when the scenario last did something: measurements count from there."""
         return next((e.time for e in reversed(self.entries) if e.kind in ("action", "fault")), 0)
 
     def export(self) -> dict[str, Any]:

@@ -55,7 +55,7 @@ def call(path: Path, operation: str, **arguments: Any) -> Any:
 
 
 def listener_pid(path: Path) -> int:
-    """The listening process's id, as the caller's PID namespace knows it."""
+    """Return the listening process's id, as the caller's PID namespace knows it."""
     with _connected(path) as connection:
         return int(struct.unpack("3i", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))[0])
 

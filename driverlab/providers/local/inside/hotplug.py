@@ -106,7 +106,9 @@ class Hotplug:
                 path.unlink(missing_ok=True)
 
     def _is_ours(self, attachment: Attachment) -> bool:
-        """Whether its file lies on one of the node's devices, or on a tmpfs or an overlay that the node has mounted."""
+        """Say whether its file lies on one of the node's devices, or on a tmpfs or an overlay that the node has
+        mounted.
+        """
         filesystem = attachment.filesystem
         if os.major(filesystem):
             return any(filesystem in loopdevices.block_devices(n).values() for n in (*self.disks.numbers, *self._own))

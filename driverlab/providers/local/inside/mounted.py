@@ -14,7 +14,7 @@ def processes() -> list[int]:
 
 
 def roots() -> list[Path]:
-    """The /proc directory of one process in each mount namespace."""
+    """Return the /proc directory of one process in each mount namespace."""
     found: dict[str, Path] = {}
     for pid in processes():
         with suppress(OSError):
@@ -23,7 +23,7 @@ def roots() -> list[Path]:
 
 
 def mounts_of(process: Path) -> Iterator[tuple[int, bytes]]:
-    """Each mount's device number, and a path by which we can reach it."""
+    """Return each mount's device number, and a path by which we can reach it."""
     with suppress(OSError):
         for line in (process / "mountinfo").read_bytes().splitlines():
             _, _, device, _, path = line.split(b" ")[:5]

@@ -52,12 +52,12 @@ def _any_other_running() -> bool:
 
 
 def _status(pid: int) -> list[bytes]:
-    """Its state, its parent, and so on."""
+    """Return its state, its parent, and so on."""
     return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
 
 
 def _own_devices(disks: Disks, shared: Path) -> list[loopdevices.Attachment]:
-    """Those whose data lies in the node's disks, on its own tmpfs, or in the environment's shared directory."""
+    """Return those whose data lies in the node's disks, on its own tmpfs, or in the environment's shared directory."""
     present = [number for number in loopdevices.numbers() if os.path.exists(f"/dev/loop{number}")]
     files, claimed = loopdevices.files_in(shared), disks.claims.claimed()
 
@@ -71,7 +71,7 @@ def _own_devices(disks: Disks, shared: Path) -> list[loopdevices.Attachment]:
 
 
 def _shut_down(path: bytes, device: int) -> bool:
-    """Whether the path led to that device's filesystem. Another may have been mounted over it."""
+    """Say whether the path led to that device's filesystem. Another may have been mounted over it."""
     try:
         found = os.open(path, os.O_PATH | os.O_NOFOLLOW)
     except OSError:
