@@ -85,7 +85,7 @@ GROUPS = [
     Group(
         "Contracts and rules",
         [
-            *["Contract", "CsiContract", "AdmissionContract", "operation", "observation", "rule"],
+            *["Contract", "CsiContract", "AdmissionContract", "ChartContract", "operation", "observation", "rule"],
             *["assume", "Rule", "Severity", "Fact", "Record", "Violation"],
         ],
         """

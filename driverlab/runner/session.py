@@ -19,7 +19,6 @@ from driverlab.runner.environment_cache import EnvironmentCache, Unmet
 from driverlab.runner.options import Options
 from driverlab.runner.scenario_run import Listener, ScenarioRun
 from driverlab.scenario.checks.rules import Rule
-from driverlab.scenario.csi import checked
 from driverlab.scenario.lab import Lab
 
 
@@ -65,7 +64,6 @@ class RunSession:
     def pytest_configure(self, config: pytest.Config) -> None:
         if self.options.check:
             config.stash[loading.CHECKED] = self.options.checked(CHECKED)
-            config.stash[checked.KEY] = config.stash[loading.CHECKED]
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
         named = file_path.suffix != ".py" and parent.session.isinitpath(file_path)

@@ -28,7 +28,6 @@ from driverlab.scenario.cluster.workloads import Workloads
 from driverlab.scenario.cluster.workspaces import Workspace
 from driverlab.scenario.csi.call_faults import CallFault
 from driverlab.scenario.csi.calls import Call
-from driverlab.scenario.csi.checked import checked
 from driverlab.scenario.csi.driver import CsiDriver
 from driverlab.scenario.declaration import component, scenario
 from driverlab.scenario.deployed import Deployed
@@ -64,7 +63,6 @@ __all__ = [
     "Workloads",
     "Workspace",
     "at_least",
-    "checked",
     "component",
     "contains",
     "equals",
