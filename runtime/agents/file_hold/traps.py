@@ -47,7 +47,7 @@ class Trap:
     def _by_fanotify(self) -> int:
         libc = ctypes.CDLL(None, use_errno=True)
         descriptor: int = libc.fanotify_init(_CLASS_CONTENT, os.O_RDONLY)
-        # The folder is marked, so the file need not exist yet.
+        # The directory is marked, so the file need not exist yet.
         mask = ctypes.c_uint64(_OPEN_PERMISSION | _ON_CHILD)
         if descriptor < 0 or libc.fanotify_mark(descriptor, _MARK_ADD, mask, _HERE, os.fsencode(self.path.parent)):
             raise OSError(ctypes.get_errno(), "fanotify")
