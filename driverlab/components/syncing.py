@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from driverlab.components.catalogue import Catalogue, Component
-from driverlab.components.installer import Installer
+from driverlab.components.deployer import Deployer
 from driverlab.errors import UsageError, suggestion
 from driverlab.kube import Object
 from driverlab.providers import kubeconfigs
@@ -37,7 +37,7 @@ def plurals(resources: Sequence[str]) -> list[str]:
 
 def sync(
     workspace: HubWorkspace, cluster: Cluster, resources: Sequence[str], catalogue: Catalogue, *, salt: str = ""
-) -> Installer:
+) -> Deployer:
     """Give the workspace the workload APIs, and run a syncer for it in the cluster."""
     hub, wanted = workspace.hub, plurals(resources)
     for plural in wanted:
@@ -54,7 +54,7 @@ def sync(
         "kubeconfig": json.dumps(kubeconfigs.single("workspace", server, {"token": _token(workspace, cluster)})),
     }
     found: Component = catalogue.taking(settings)
-    deployment = Installer(
+    deployment = Deployer(
         replace(found, file=found.file.model_copy(update={"name": f"{found.name}-{identity}"})), cluster
     )
     deployment.run()

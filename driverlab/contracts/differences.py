@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from driverlab.reports.showing import show
+from driverlab.reports.format import show
 
 ABSENT = "(absent)"
 MOST_LINES, LONGEST_VALUE = 8, 160
@@ -36,7 +36,7 @@ def holds(whole: Any, part: Any) -> bool:
     return bool(whole == part)
 
 
-def told(found: Differences) -> str:
+def described(found: Differences) -> str:
     return listed([f"{path}: {_brief(old)}, then {_brief(new)}" for path, (old, new) in found.items()])
 
 

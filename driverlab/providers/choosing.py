@@ -32,8 +32,8 @@ def choose(spec: EnvironmentSpec) -> tuple[str, list[str]]:
         provider = provider_class(name)
         if provider.borrows and not spec.cluster_provider:
             continue
-        lack = next((finding for finding in provider.examine() if finding.fatal), None)
-        if not lack:
+        missing = next((finding for finding in provider.examine() if finding.fatal), None)
+        if not missing:
             return name, obstacles
-        obstacles.append(f"The {name} provider cannot run here: {lack.seen}. {lack.remedy}")
+        obstacles.append(f"The {name} provider cannot run here: {missing.seen}. {missing.remedy}")
     raise EnvironmentFailure("\n".join(obstacles))

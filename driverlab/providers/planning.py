@@ -46,10 +46,10 @@ def grown(spec: EnvironmentSpec, *, clusters: Sequence[str], nodes: int, hub: bo
     if (changes or needs_hub) and is_borrowed(spec):
         raise CannotGrow(f"it needs more than one cluster; use --provider {' or '.join(choosing.makers())}")
     if needs_hub:
-        lack = _why_no_kcp(spec)
-        if lack and kcp:
-            raise CannotGrow(f"it needs kcp: {lack}")
-        changes |= {"plain_hub": True} if lack else {"hub": "kcp"}
+        missing = _why_no_kcp(spec)
+        if missing and kcp:
+            raise CannotGrow(f"it needs kcp: {missing}")
+        changes |= {"plain_hub": True} if missing else {"hub": "kcp"}
     return spec.model_copy(update=changes)
 
 

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from driverlab.reports.abridging import MOST_ITEMS, abridged
 from driverlab.reports.results import Results
+from driverlab.reports.truncate import MOST_ITEMS, truncated
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Coverage:
 def coverage(results: Results) -> Coverage:
     searched: list[str] = []
     skipped, noted = defaultdict[str, list[str]](list), defaultdict[str, list[str]](list)
-    for result in map(abridged, results.scenarios):
+    for result in map(truncated, results.scenarios):
         if result.verdict == "skipped":
             skipped[result.reason or "no reason was given"].append(result.id)
         elif result.counts:

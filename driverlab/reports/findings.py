@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from driverlab.reports.abridging import MOST_ITEMS, abridged
 from driverlab.reports.results import Failure, Results
+from driverlab.reports.truncate import MOST_ITEMS, truncated
 
 Word = Literal["Failure", "Warning", "Accepted"]
 
@@ -27,7 +27,7 @@ def findings(results: Results) -> list[Finding]:
     found: dict[object, Finding] = {}
     for word, met in groups.items():
         for failure, scenario, command in met:
-            finding = found.setdefault((word, failure.identity()), Finding(word, abridged(failure), [], command))
+            finding = found.setdefault((word, failure.identity()), Finding(word, truncated(failure), [], command))
             if scenario not in finding.scenarios:
                 finding.scenarios.append(scenario)
     return list(found.values())[:MOST_ITEMS]

@@ -6,16 +6,16 @@ import re
 import sys
 
 from driverlab.progress import plain
-from driverlab.reports.abridging import abridged
 from driverlab.reports.findings import Finding, findings
 from driverlab.reports.results import Results
+from driverlab.reports.truncate import truncated
 
 
 def announce(results: Results) -> None:
     if os.environ.get("GITHUB_ACTIONS") != "true":
         return
     found = findings(results)
-    for result in map(abridged, results.scenarios):
+    for result in map(truncated, results.scenarios):
         if result.is_bad:
             _annotate("error", f"{result.id}: {result.verdict}", result.details())
     for finding in found:

@@ -10,10 +10,10 @@ from typing import Any
 
 import jinja2
 
-from driverlab.reports.abridging import abridged, fitted
 from driverlab.reports.coverage import coverage
 from driverlab.reports.findings import findings
 from driverlab.reports.results import VERDICTS, Result, Results, flaky
+from driverlab.reports.truncate import fitted, truncated
 
 ASSETS = Path(__file__).with_name("page")
 MOST_LOG_LINES = 4000
@@ -30,7 +30,7 @@ def render(results: Results, folder: Path) -> bytes:
     template = jinja2.Environment(autoescape=True).from_string((ASSETS / "report.html").read_text(encoding="utf-8"))
     page = template.render(
         results=results,
-        scenarios=[(abridged(result), _timeline(result, folder)) for result in ordered],
+        scenarios=[(truncated(result), _timeline(result, folder)) for result in ordered],
         findings=findings(results),
         coverage=coverage(results),
         flaky=flaky(results.scenarios),

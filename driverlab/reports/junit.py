@@ -3,8 +3,8 @@
 import re
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from driverlab.reports.abridging import abridged
 from driverlab.reports.results import Result, Results
+from driverlab.reports.truncate import truncated
 
 TAGS = {"failed": "failure", "inconclusive": "failure", "error": "error", "skipped": "skipped"}
 
@@ -14,7 +14,7 @@ def render(results: Results) -> bytes:
     missing = [Result(id="check/not-checked", verdict="inconclusive", reason=each) for each in results.missing]
     scenarios = [*results.scenarios, *missing]
     suite = SubElement(root, "testsuite", name="driverlab", tests=str(len(scenarios)), time=str(results.seconds))
-    for result in map(abridged, scenarios):
+    for result in map(truncated, scenarios):
         folder, _, name = result.id.rpartition("/")
         name += f" (run {result.run})" * (result.run > 1)
         case = SubElement(suite, "testcase", classname=_legal(folder), name=_legal(name), time=str(result.seconds))

@@ -8,8 +8,8 @@ from filelock import FileLock, Timeout
 from driverlab import locations
 from driverlab.components import removing
 from driverlab.components.catalogue import Component
+from driverlab.components.deployer import Deployer, furnish, require_room
 from driverlab.components.installation import installed
-from driverlab.components.installer import Installer, furnish, require_room
 from driverlab.errors import ComponentFailure, EnvironmentFailure, ImageFailure, UsageError
 from driverlab.kube import Object
 from driverlab.progress import say
@@ -44,8 +44,8 @@ class EnvironmentCache:
         self.unclean: str | None = None
         """Why no other scenario may run in this environment."""
         self.journal = RecoveryJournal()
-        self.installers: list[Installer] = []
-        self._deployments: dict[str, Installer | Exception] = {}
+        self.deployers: list[Deployer] = []
+        self._deployments: dict[str, Deployer | Exception] = {}
         self._ours: dict[tuple[str, str], float] = {}
         self._habits: set[tuple[str | None, str]] = set()
         """The causes that have shown with no fault, and so say nothing of one."""
@@ -71,7 +71,7 @@ class EnvironmentCache:
             raise Unmet(f"it needs {' and '.join(missing)}, which {self.name} lacks; leave out --name")
         return environment
 
-    def provide(self, cluster: Cluster, components: Sequence[tuple[ComponentRequest, Component]]) -> list[Installer]:
+    def provide(self, cluster: Cluster, components: Sequence[tuple[ComponentRequest, Component]]) -> list[Deployer]:
         """Leave the cluster with just these components, of those that this run deployed."""
         present = installed(cluster)
         running = {component.name for wanted, component in components if wanted.deploy}
@@ -181,15 +181,13 @@ class EnvironmentCache:
                 )
         return environment
 
-    def _deploy(self, component: Component, cluster: Cluster, *, install: bool) -> Installer:
+    def _deploy(self, component: Component, cluster: Cluster, *, install: bool) -> Deployer:
         key = repr((cluster.name, component))
-        deployment = self._deployments.setdefault(
-            key, Installer(component, cluster, helm=self.options.helm, proxy=True)
-        )
+        deployment = self._deployments.setdefault(key, Deployer(component, cluster, helm=self.options.helm, proxy=True))
         if isinstance(deployment, Exception):
             raise deployment
-        if deployment not in self.installers:
-            self.installers.append(deployment)
+        if deployment not in self.deployers:
+            self.deployers.append(deployment)
         try:
             record, fingerprint = installed(cluster).get(component.name), deployment.fingerprint
             if install and not (record and record.fingerprint == fingerprint):

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
-from driverlab.components.installer import Installer
+from driverlab.components.deployer import Deployer
 from driverlab.errors import DriverlabError
 from driverlab.kube import KubeError, Object, name_of, namespace_of, statuses
 from driverlab.providers.protocol import Capability
@@ -35,12 +35,12 @@ def learn_all_secrets(places: Sequence[Place]) -> None:
         learn_secrets(place)
 
 
-def learn_inputs(redactor: Redactor, options: Options, installers: Sequence[Installer]) -> None:
+def learn_inputs(redactor: Redactor, options: Options, deployers: Sequence[Deployer]) -> None:
     """The secrets among the flags and in the components, which an error may show before any cluster has them."""
     for key, _, value in (setting.partition("=") for setting in options.set):
         redactor.learn_setting(key, value)
-    for installer in installers:
-        for secret in installer.secret_values():
+    for deployer in deployers:
+        for secret in deployer.secret_values():
             redactor.learn(secret)
 
 

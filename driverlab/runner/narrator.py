@@ -14,7 +14,7 @@ from driverlab.kube import Object
 from driverlab.pasting import pasteable, private_file
 from driverlab.progress import plain
 from driverlab.redaction import Redactor
-from driverlab.reports.showing import show
+from driverlab.reports.format import show
 from driverlab.scenario.history import MANIFEST, Entry, History
 from driverlab.yamlfiles import dump_all
 

@@ -60,10 +60,10 @@ class ScenarioRun:
         deployed = []
         for cluster in environment.clusters.values():
             here = [pair for pair in components if environment.cluster(pair[0].cluster) is cluster]
-            for (wanted, _), installer in zip(here, environments.provide(cluster, here), strict=True):
-                images[cluster.name].include(installer.images)
-                deployed.append((wanted, installer))
-        evidence.learn_inputs(self._redactor, self.options, environments.installers)
+            for (wanted, _), deployer in zip(here, environments.provide(cluster, here), strict=True):
+                images[cluster.name].include(deployer.images)
+                deployed.append((wanted, deployer))
+        evidence.learn_inputs(self._redactor, self.options, environments.deployers)
         self.lab = lab = Lab(environment, self._context(environment), images, environments.catalogue)
         tested = [each for wanted, each in components if any(wanted is own for own in declared.components)]
         self._known = KnownFailures(
@@ -73,10 +73,8 @@ class ScenarioRun:
         lab.checker.is_known = lambda rule: self._known.of_rule(rule.id) is not None
         for place in lab.places:
             place.open()
-        for wanted, installer in deployed:
-            component = Deployed(
-                lab.at(installer.cluster.name), installer, environments.catalogue, running=wanted.deploy
-            )
+        for wanted, deployer in deployed:
+            component = Deployed(lab.at(deployer.cluster.name), deployer, environments.catalogue, running=wanted.deploy)
             lab.components[component.name] = component
             if wanted.deploy:
                 self._watch(lab, component)
@@ -188,8 +186,8 @@ class ScenarioRun:
         version = cluster.api.request("GET", "/version")["gitVersion"].removeprefix("v")
         self.summary = EnvironmentSummary(provider=str(environment.spec.provider), kubernetes=version, nodes=len(nodes))
         for need in (*self.declared.needs, *needs):
-            if lack := cluster.lack(need):
-                raise Unmet(f"it needs {need}: {lack}")
+            if missing := cluster.lack(need):
+                raise Unmet(f"it needs {need}: {missing}")
         if len(nodes) < self.declared.nodes:
             raise Unmet(f"it needs {self.declared.nodes} nodes; run with --nodes {self.declared.nodes}")
 
@@ -275,7 +273,7 @@ class ScenarioRun:
 
     def _redact(self) -> None:
         result, lab, clean = self.result, self.lab, self._redactor
-        evidence.learn_inputs(clean, self.options, self.environments.installers)
+        evidence.learn_inputs(clean, self.options, self.environments.deployers)
         if lab:
             if result.is_bad:
                 evidence.learn_all_secrets(lab.places)

@@ -12,8 +12,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from driverlab.components import preflight, swapping
+from driverlab.components.deployer import Deployer, furnish, require_room
 from driverlab.components.images import Images
-from driverlab.components.installer import Installer, furnish, require_room
 from driverlab.components.model import ImageSource
 from driverlab.errors import DriverlabError, UsageError
 from driverlab.interrupts import ENDING
@@ -57,7 +57,7 @@ def wrap(argv: Sequence[str], options: Options, deployed: Sequence[str]) -> int:
             for component in components:
                 for value in component.secret_values():
                     redactor.learn(value)
-                Installer(component, environment.cluster()).run()
+                Deployer(component, environment.cluster()).run()
             for cluster in environment.clusters.values():
                 Images(cluster).resolve("busybox")
                 Images(cluster).add({old: source for old, source in sources.items() if source})

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from driverlab.components import chartsources, health
 from driverlab.components.catalogue import Catalogue, Component
+from driverlab.components.deployer import Deployer
 from driverlab.components.installation import Piece, installed
-from driverlab.components.installer import Installer
 from driverlab.components.model import Csi
 from driverlab.errors import UsageError, suggestion
 from driverlab.scenario.checks.following import DEADLINE
@@ -28,7 +28,7 @@ class Deployed:
     `stop`, `restart`, `kill` and `crash` mean a CSI driver's node plugin, and all the pods of any other component.
     """
 
-    def __init__(self, place: Place, deployment: Installer, catalogue: Catalogue, *, running: bool) -> None:
+    def __init__(self, place: Place, deployment: Deployer, catalogue: Catalogue, *, running: bool) -> None:
         self.place, self.deployment, self.component = place, deployment, deployment.component
         self.name, self.running = self.component.name, running
         self.settings = self.component.settings
@@ -96,7 +96,7 @@ class Deployed:
 
     def replaced_by(self, path: str) -> Fault:
         """Run another version of the component in its place, until the fault is undone."""
-        older = Installer(self.other_version(path), self.place.cluster, helm=self.deployment.helm, proxy=True)
+        older = Deployer(self.other_version(path), self.place.cluster, helm=self.deployment.helm, proxy=True)
         if self._driver and self._main().could_move():
             # A restart binds the plugin to its nodes, for both versions.
             self.restart()

@@ -107,8 +107,8 @@ def label_of(obj: Object) -> str:
 
 def require(place: Scope, capability: Capability) -> None:
     """Skip a scenario that needs more than it declared."""
-    if lack := place.cluster.lack(capability):
-        pytest.skip(f"it needs {capability}: {lack}")
+    if missing := place.cluster.lack(capability):
+        pytest.skip(f"it needs {capability}: {missing}")
 
 
 def proxy_path(cluster: Cluster, target: Object, path: str, port: int | str) -> str:

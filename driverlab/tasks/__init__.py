@@ -2,12 +2,12 @@
 
 from invoke.collection import Collection
 
-from driverlab.tasks import certificates, components, environments, looking, machine, scenarios, wrapping
+from driverlab.tasks import certificates, components, environments, inspect, machine, scenarios, wrapping
 
 
 def collection() -> Collection:
     tasks = Collection()
-    for module in (scenarios, wrapping, environments, components, looking, certificates, machine):
+    for module in (scenarios, wrapping, environments, components, inspect, certificates, machine):
         for task in module.TASKS:
             tasks.add_task(task)
     return tasks

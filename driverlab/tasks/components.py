@@ -21,7 +21,7 @@ def deploy(
     from dataclasses import replace
 
     from driverlab.components import preflight
-    from driverlab.components.installer import Installer, require_room
+    from driverlab.components.deployer import Deployer, require_room
     from driverlab.providers import environments
     from driverlab.runner.options import Options
 
@@ -36,7 +36,7 @@ def deploy(
     target = environment.target(cluster, workspace)
     require_room(components, target)
     for each in components:
-        Installer(each, target).run()
+        Deployer(each, target).run()
     say(f"{found.name} is ready.")
 
 

@@ -11,7 +11,7 @@ from driverlab.tasks.defining import task
 @task(*ENVIRONMENT)
 def up(name: str = "default", **flags: Any) -> None:
     """Make an environment that stays up until `down`."""
-    from driverlab.components.installer import furnish
+    from driverlab.components.deployer import furnish
     from driverlab.providers import environments
     from driverlab.runner.options import Options
 

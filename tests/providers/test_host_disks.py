@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from driverlab.providers import loopdevices, loops
+from driverlab.providers import loop_cleanup, loopdevices
 from driverlab.providers.local import cgroups, host
 
 pytestmark = [pytest.mark.cluster, pytest.mark.skipif(bool(host.why_no_disks()), reason=str(host.why_no_disks()))]
@@ -22,7 +22,7 @@ def bystander(tmp_path):
     attached = loopdevices.attachment(number)
     yield number
     loopdevices.detach(attached)
-    loops.remove([number])
+    loop_cleanup.remove([number])
 
 
 @pytest.mark.parametrize("version", ["v1", "v2"])

@@ -9,8 +9,8 @@ import pytest
 from driverlab.errors import UsageError
 from driverlab.reports import folder, junit
 from driverlab.reports.coverage import Coverage, coverage
+from driverlab.reports.format import diff, show
 from driverlab.reports.results import UNMOUNTABLE, Failure, Result, Results, flaky
-from driverlab.reports.showing import diff, show
 from driverlab.reports.terminal import time_left
 from driverlab.runner.options import Options
 

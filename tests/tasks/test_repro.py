@@ -10,9 +10,9 @@ def test_the_printed_commands_give_the_same_result_in_a_fresh_environment(cli, s
     stopped = cli("repro", "share/removal", f"--name={standing.name}", "--until=start a pod")
     assert "Step 2" in stopped
     assert "Step 3" not in stopped
-    told = cli("repro", "share/removal", f"--name={standing.name}")
-    assert "Step 3: Delete the Share" in told
-    assert f"down --name {standing.name}" in told
+    output = cli("repro", "share/removal", f"--name={standing.name}")
+    assert "Step 3: Delete the Share" in output
+    assert f"down --name {standing.name}" in output
     assert "is empty" in cli("logs", "share-driver", f"--name={standing.name}")
     assert (
         cli("shell", "node-2", f"--name={standing.name}", "--", "sh", "-c", "echo 'a  b' $(hostname)")
@@ -29,7 +29,7 @@ def test_the_printed_commands_give_the_same_result_in_a_fresh_environment(cli, s
         return subprocess.run(argv, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
 
     try:
-        commands = [line.removeprefix("  $ ") for line in told.splitlines() if line.startswith("  $ ")]
+        commands = [line.removeprefix("  $ ") for line in output.splitlines() if line.startswith("  $ ")]
         listings = [output for command in commands if (output := paste(command)) and " ls -lRL " in command]
         assert "password" in listings[0]
         poll(lambda: "password" not in paste(next(c for c in commands if " ls -lRL " in c)), 20, AssertionError)

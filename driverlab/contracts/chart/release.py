@@ -6,8 +6,8 @@ from pathlib import Path
 
 from driverlab.components import charts, commands, health, hostpaths, proxying, removing
 from driverlab.components.catalogue import Component
+from driverlab.components.deployer import Deployer
 from driverlab.components.installation import Piece, installed
-from driverlab.components.installer import Installer
 from driverlab.components.model import Helm
 from driverlab.kube import Object, name_of, namespace_of, pod_spec, statuses, unless_absent
 from driverlab.scenario import HelmRun, Lab
@@ -34,7 +34,7 @@ def with_chart(component: Component, **changes: object) -> Component:
 class Release:
     """The whole component, whether or not it is a chart. Whatever is left of it goes when the scenario ends."""
 
-    def __init__(self, lab: Lab, deployment: Installer) -> None:
+    def __init__(self, lab: Lab, deployment: Deployer) -> None:
         self.lab, self.deployment, self.chart = lab, deployment, chart_of(deployment.component)
         self.objects = [
             {**obj, "metadata": {**obj["metadata"], "namespace": namespace_of(obj) or usual or "default"}}

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from driverlab.components import charts, chartsources, commands
-from driverlab.components.installer import Installer
+from driverlab.components.deployer import Deployer
 from driverlab.components.model import Helm
 from driverlab.contracts import differences
 from driverlab.contracts.chart import values
@@ -44,7 +44,7 @@ class Effect:
 
 
 class Renderer:
-    def __init__(self, lab: Lab, deployment: Installer, chart: Helm) -> None:
+    def __init__(self, lab: Lab, deployment: Deployer, chart: Helm) -> None:
         self.lab, self.deployment, self.chart = lab, deployment, chart
         self.source = chartsources.located(chart, deployment.component.helm_settings)
         self._api_versions = lab.api.api_versions()

@@ -8,8 +8,8 @@ import pytest
 
 from driverlab.components import hostpaths
 from driverlab.components.catalogue import Component
+from driverlab.components.deployer import Deployer
 from driverlab.components.installation import installed
-from driverlab.components.installer import Installer
 from driverlab.components.model import NodeInstaller
 from driverlab.contracts.chart import hosts, rules
 from driverlab.contracts.chart.hosts import Host, Listings
@@ -60,7 +60,7 @@ class ChartTarget(Target):
     def switch_to(self, component: Component) -> None:
         """From here on, another variant of the component is what is installed."""
         own = self.component.deployment
-        self.release = Release(self.lab, Installer(component, own.cluster, helm=own.helm, proxy=True))
+        self.release = Release(self.lab, Deployer(component, own.cluster, helm=own.helm, proxy=True))
 
     def require_installer(self) -> None:
         if not self.prepare().has_installer:

@@ -12,7 +12,7 @@ import yaml
 from driverlab.errors import EnvironmentFailure, UsageError
 from driverlab.files import tail, write_atomically
 from driverlab.progress import working
-from driverlab.providers import kubeconfigs, loops, readiness, resources, watchdog
+from driverlab.providers import kubeconfigs, loop_cleanup, readiness, resources, watchdog
 from driverlab.providers.kind import configuration, creating, engine
 from driverlab.providers.kind.cluster import NAME_FILE, KindCluster, kind, kind_environment, kind_program
 from driverlab.providers.kind.kcp import KindKcp
@@ -71,7 +71,7 @@ class KindProvider(Provider):
             # With its own kubeconfig, or kind would edit ~/.kube/config.
             flags = [f"--name={noted.read_text()}", f"--kubeconfig={noted.with_name('kind.kubeconfig')}"]
             kind("delete", "cluster", *flags, minor=self.record.spec.k8s)
-        loops.remove_noted(self.record.folder)
+        loop_cleanup.remove_noted(self.record.folder)
 
     def _create(self, cluster: KindCluster) -> None:
         spec = self.record.spec

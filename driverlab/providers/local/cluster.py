@@ -67,8 +67,8 @@ class LocalCluster(Cluster):
         return None
 
     def _disk_lack(self, capability: Capability) -> str | None:
-        if lack := host.why_no_disks():
-            return lack
+        if missing := host.why_no_disks():
+            return missing
         if capability in filesystems.KINDS:
             return filesystems.lack(capability)
         if not all(node.has_disks() for node in self.nodes()):

@@ -11,7 +11,7 @@ import pydantic
 
 from driverlab.errors import EnvironmentFailure
 from driverlab.files import tail, write_atomically
-from driverlab.providers import loops
+from driverlab.providers import loop_cleanup
 from driverlab.providers.local import cgroups, host, processes, storage
 from driverlab.providers.local.inside import erasing, halting
 from driverlab.waiting import poll
@@ -62,7 +62,7 @@ def erase(folder: Path) -> None:
     for cgroup in owned:
         cgroups.remove(cgroup)
     storage.release(folder.glob(f"clusters/*/nodes/*/{storage.FOLDER}"), folder / "shared")
-    loops.remove_noted(folder)
+    loop_cleanup.remove_noted(folder)
     if host.rootless() and any(folder.glob(f"clusters/*/nodes/*/{erasing.IMAGES}")):
         done = subprocess.run(processes.first_process("erasing", folder), capture_output=True, text=True)
         if done.returncode:

@@ -110,8 +110,8 @@ def _cgroups() -> Finding:
 
 
 def _disks() -> Finding:
-    if lack := why_no_disks():
-        cause, _, remedy = lack.partition("; ")
+    if missing := why_no_disks():
+        cause, _, remedy = missing.partition("; ")
         return Finding("nodes' disks", f"in memory, with no power cuts: {cause}", f"{remedy[0].upper()}{remedy[1:]}")
     kinds = [kind for kind in filesystems.KINDS if not filesystems.lack(kind)]
     return Finding("nodes' disks", f"sparse files; the kernel has {', '.join(kinds)}")

@@ -13,7 +13,7 @@ from typing import Any, Protocol
 from driverlab import pki
 from driverlab.errors import EnvironmentFailure
 from driverlab.files import write_atomically
-from driverlab.providers import filesystems, loops, tuning
+from driverlab.providers import filesystems, loop_cleanup, tuning
 from driverlab.providers.local import addresses, cgroups, host, nodefiles, processes, runtime, storage
 from driverlab.providers.local.footprint import Footprint
 from driverlab.providers.local.inside import control, erasing, halting
@@ -60,10 +60,10 @@ class LocalNode(Machine):
             write_atomically(self.folder / f"files{path}", content, 0o600 if secret else 0o644)
         (self.folder / "logs").mkdir()
         size, spares = wanted.disk_of(spec), wanted.spare_disks_of(spec)
-        if lack := host.why_no_disks():
+        if missing := host.why_no_disks():
             disks: dict[str, object] = {"memory_disk": size}
             if spares:
-                raise EnvironmentFailure(f"Cannot give {self.name} spare disks: {lack}.")
+                raise EnvironmentFailure(f"Cannot give {self.name} spare disks: {missing}.")
         else:
             storage.make_disks(self.folder / storage.FOLDER, size, spares)
             folder = str(self.folder / storage.FOLDER)
@@ -133,7 +133,7 @@ class LocalNode(Machine):
             cgroups.remove(Path(parent, self.name))
         # Only now is its disk unmounted, and fit to be mounted again.
         storage.release(self.folder.glob(storage.FOLDER))
-        loops.remove_noted(self.cluster.record.folder, self.name)
+        loop_cleanup.remove_noted(self.cluster.record.folder, self.name)
 
     def cut_power(self) -> None:
         try:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from driverlab.errors import EnvironmentFailure
 from driverlab.files import tail
-from driverlab.providers import loopdevices, loops
+from driverlab.providers import loop_cleanup, loopdevices
 from driverlab.providers.local.inside import disks
 from driverlab.providers.local.inside.claims import Claims
 from driverlab.toolchain import conda
@@ -49,7 +49,7 @@ def release(folders: Iterable[Path], files: Path | None = None) -> None:
         return EnvironmentFailure(f"Something on the host still uses {names}.", "End that, and run `down` again.")
 
     poll(detached, 60, failure, every=0.01)
-    loops.remove([number for claims in notes for number in claims.added()])
+    loop_cleanup.remove([number for claims in notes for number in claims.added()])
     for claims in notes:
         claims.clear()
 

@@ -121,7 +121,7 @@ function draw(scenario) {
   history.seconds = Math.max(history.seconds, 0.01);
   const timeline = add(scenario, "div", "timeline");
   const chosen = add(scenario, "pre", "chosen", "Choose a mark, or Tab to the timeline and use the arrow keys. A red line is where a check failed.");
-  if (history.abridged) chosen.textContent += " This timeline is truncated; history.json in the evidence is whole.";
+  if (history.truncated) chosen.textContent += " This timeline is truncated; history.json in the evidence is whole.";
   chosen.tabIndex = 0;
   chosen.ariaLive = "polite";
   const axis = add(timeline, "div", "lane");

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from typing import Any, NoReturn, TypeVar
 
 from driverlab.errors import Owner, UsageError
+from driverlab.reports.format import diff, show
 from driverlab.reports.results import Failure, RuleResult
-from driverlab.reports.showing import diff, show
 from driverlab.scenario.checks import observations
 from driverlab.scenario.checks.following import DEADLINE, Following, waiting_command
 from driverlab.scenario.checks.matchers import Matcher, is_not

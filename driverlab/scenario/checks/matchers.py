@@ -8,7 +8,7 @@ from typing import Any
 
 from driverlab.errors import UsageError
 from driverlab.redaction import Redactor
-from driverlab.reports.showing import show
+from driverlab.reports.format import show
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ import pytest
 
 from driverlab.components import removing, syncing
 from driverlab.components.catalogue import Catalogue
+from driverlab.components.deployer import Deployer
 from driverlab.components.images import Images
 from driverlab.components.installation import installed
-from driverlab.components.installer import Installer
 from driverlab.errors import ImageFailure, UsageError
 from driverlab.kube import Client
 from driverlab.providers import hubs
@@ -67,7 +67,7 @@ class Workspace(Place):
         found = self._catalogue.find(component, settings, near=self.context.folder)
         flags = [f"--workspace={self.path}", *(f"--set={key}={value}" for key, value in settings.items())]
         self.history.action(f"deploy {found.name}", ["driverlab", "deploy", component, *flags])
-        deployment = Installer(found, self.own)
+        deployment = Deployer(found, self.own)
         if not self.is_kcp:
             self.context.cleanup.append(lambda: _undeploy(deployment))
         try:
@@ -85,14 +85,14 @@ class Workspace(Place):
         return self.own.hub.reach(url)
 
 
-def _undeploy(deployment: Installer) -> None:
+def _undeploy(deployment: Deployer) -> None:
     if record := installed(deployment.cluster).get(deployment.component.name):
         pieces = [piece for piece in record.pieces if piece.kind not in removing.SLOW]
         removing.remove(deployment.cluster, record, pieces, helm=None)
         record.forget(deployment.cluster)
 
 
-def _unsync(cluster: Place, deployment: Installer, identity: str) -> None:
+def _unsync(cluster: Place, deployment: Deployer, identity: str) -> None:
     _undeploy(deployment)
     for kind in ("networking.k8s.io/v1/Ingress", "apps/v1/Deployment", "v1/Namespace"):
         for obj in cluster.api.select(kind, labels=f"{SYNCER}={identity}"):

@@ -72,7 +72,7 @@ class Journal:
             self._changed.notify_all()
 
     def changes(self, life: str = "", since: int = 0, wait: float = 0) -> dict[str, Any]:
-        """The calls that changed after a revision of this life of the proxy. Waits so many seconds for one."""
+        """The calls that changed after a revision of this run of the proxy. Waits so many seconds for one."""
         with self._changed:
             since = since if life == self._life else 0
             self._changed.wait_for(lambda: self._revision > since, wait)

@@ -256,10 +256,10 @@ def test_init_refers_to_secrets_and_copies_none(put, cli, tmp_path, monkeypatch)
         thing("Secret", "login", stringData={"a": "SESAME-3"}),
         thing("Secret", "own", stringData={"a": "SESAME-4"}),
     )
-    told = cli("init", "deploy")
-    assert "SESAME" not in told + written_by_init(tmp_path)
-    assert "Secret login is not copied: it is read from examples/all.yaml" in told
-    assert "the variable SECRET_INLINE_PASSWORD stands for it" in told
+    output = cli("init", "deploy")
+    assert "SESAME" not in output + written_by_init(tmp_path)
+    assert "Secret login is not copied: it is read from examples/all.yaml" in output
+    assert "the variable SECRET_INLINE_PASSWORD stands for it" in output
     monkeypatch.setenv("SECRET_INLINE_PASSWORD", "SESAME-1")
     found = sound(tmp_path)
     storage_class, login = rendering.read(found.file.install[-1].manifests[0].path)
@@ -275,14 +275,14 @@ def test_a_variable_stands_for_each_secret_setting(cli, tmp_path, monkeypatch):
     values = {"a": "{{ .Values.secrets.github }}", "b": "{{ .Values.plain }}"}
     write_chart(tmp_path / "chart", json.dumps(thing("Secret", "s", stringData=values)))
     keys = ["secrets.github", "auth.key", "secret.accessKey", "plain"]
-    told = cli("init", "chart", *(f"--set={key}=SESAME-{key}" for key in keys), "--set=size=2,db.password=SESAME")
-    assert "SESAME" not in told + written_by_init(tmp_path)
+    output = cli("init", "chart", *(f"--set={key}=SESAME-{key}" for key in keys), "--set=size=2,db.password=SESAME")
+    assert "SESAME" not in output + written_by_init(tmp_path)
     chart = Catalogue().find(tmp_path).file.install[0].helm
     assert (chart.set, list(chart.set_from_env)) == (["size=2"], [*keys, "db.password"])
     with pytest.raises(UsageError, match="from the variable SECRET_SECRETS_GITHUB, which is not set"):
         sound(tmp_path)
     for name in chart.set_from_env.values():
-        assert f"the variable {name} stands" in told
+        assert f"the variable {name} stands" in output
         assert f"{name}: ${{{{ secrets.{name} }}}}" in written_by_init(tmp_path)
         monkeypatch.setenv(name, "{a,b=c")
     assert preflight.objects_of(sound(tmp_path))[0]["stringData"] == {"a": "{a,b=c", "b": "{a,b=c"}

@@ -96,7 +96,7 @@ def survives_a_gap(restarts: Fact, _: Record) -> Iterator[Violation]:
 def catches_up(answers: Fact, _: Record) -> Iterator[Violation]:
     if stale := differences.between(answers["while_watching"], answers.value):
         cause = f"The webhook does not notice an object that {answers['change']} while its watch was broken."
-        yield Violation(cause, differences.told(stale), "it answers from a stale cache")
+        yield Violation(cause, differences.described(stale), "it answers from a stale cache")
 
 
 @rule(rules.UNINSTALLS, on="configurations")

@@ -33,7 +33,7 @@ def does_as_declared(fact: Fact, _: Record) -> Iterator[Violation]:
     sample, answer = fact["sample"], fact.value
     assume((sample["denied"] or sample["expect"]) and answer["outcome"] in (Outcome.ADMITTED, Outcome.DENIED))
     if not is_as_declared(sample, answer):
-        changes = differences.told(differences.between(fact["unreviewed"], answer["object"]))
+        changes = differences.described(differences.between(fact["unreviewed"], answer["object"]))
         cause = f"The sample {sample['name']} is not {'denied' if sample['denied'] else 'changed as `expect` says'}."
         yield Violation(cause, answer["message"] or changes or "it is admitted as it is", fatal=False)
 
@@ -44,7 +44,7 @@ def changes_once(fact: Fact, _: Record) -> Iterator[Violation]:
     assume(again["outcome"] != Outcome.DENIED)
     # A time or a random id differs between any two requests.
     varying = differences.between(mutated, fact["twin"])
-    if seen := again["message"] or differences.told(differences.between(mutated, again["object"], varying)):
+    if seen := again["message"] or differences.described(differences.between(mutated, again["object"], varying)):
         cause = f"A {mutated['kind']} that the webhook has mutated is changed again."
         yield Violation(cause, seen, "a copy of it, or a second call for it, goes wrong", fatal=False)
 
@@ -55,7 +55,7 @@ def keeps_unknown_fields(fact: Fact, _: Record) -> Iterator[Violation]:
         lost = {path: pair for path, pair in differences.between(fact["sent"], fact.value).items() if "future" in path}
         cause = "The webhook's patch removes the fields that it does not know."
         symptom = "objects silently lose whatever a newer Kubernetes has added"
-        yield Violation(cause, differences.told(lost), symptom, fatal=False)
+        yield Violation(cause, differences.described(lost), symptom, fatal=False)
 
 
 @rule(rules.UPDATES, on="update")

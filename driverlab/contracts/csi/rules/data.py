@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from driverlab.contracts.csi import rules
-from driverlab.reports.showing import diff, show
+from driverlab.reports.format import diff, show
 from driverlab.scenario.checks.record import Check, Fact, Record, Violation, assume, rule
 from driverlab.scenario.checks.rules import Rule
 

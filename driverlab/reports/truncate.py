@@ -14,15 +14,15 @@ PLENTIFUL = ("observation", "object", "event", "csi")
 T = TypeVar("T")
 
 
-def abridged(value: T, longest: int = LONGEST_TEXT) -> T:
+def truncated(value: T, longest: int = LONGEST_TEXT) -> T:
     """Return a copy in which long texts and lists keep their start."""
     short: Any = value
     if isinstance(value, BaseModel):
-        short = value.model_copy(update=abridged(dict(value), longest))
+        short = value.model_copy(update=truncated(dict(value), longest))
     elif isinstance(value, dict):
-        short = {key: abridged(item, longest) for key, item in value.items()}
+        short = {key: truncated(item, longest) for key, item in value.items()}
     elif isinstance(value, list):
-        short = [abridged(item, longest) for item in value[:MOST_ITEMS]]
+        short = [truncated(item, longest) for item in value[:MOST_ITEMS]]
     elif isinstance(value, str) and len(value) > longest:
         short = f"{value[:longest]} ... ({len(value) - longest:,} more characters)"
     return short  # type: ignore[no-any-return]
@@ -36,8 +36,8 @@ def fitted(history: dict[str, Any], room: int) -> str:
 
 def _versions(history: dict[str, Any]) -> Iterator[dict[str, Any]]:
     yield history
-    history = {**history, "abridged": True, "failures": history["failures"][:MOST_ITEMS]}
-    entries, logs = [abridged(entry, 500) for entry in history["entries"]], history["logs"]
+    history = {**history, "truncated": True, "failures": history["failures"][:MOST_ITEMS]}
+    entries, logs = [truncated(entry, 500) for entry in history["entries"]], history["logs"]
     yield {**history, "entries": entries}
     entries = [_bare(entry) if entry["kind"] in PLENTIFUL else entry for entry in entries]
     while True:

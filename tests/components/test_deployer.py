@@ -7,8 +7,8 @@ import pytest
 
 from driverlab.components import proxying, removing
 from driverlab.components.catalogue import Catalogue
+from driverlab.components.deployer import Deployer
 from driverlab.components.installation import installed
-from driverlab.components.installer import Installer
 from driverlab.errors import EnvironmentFailure
 from driverlab.images import archives, layers, registries, shell
 from driverlab.kube import execute
@@ -84,7 +84,7 @@ def test_a_scripts_pods_get_the_proxy_even_if_they_are_not_root(standing):
     cluster, component = standing.cluster(), Catalogue().find(Path(__file__).with_name("samples") / "scripted")
     try:
         for _ in range(2):
-            record = Installer(component, cluster, proxy=True).run()
+            record = Deployer(component, cluster, proxy=True).run()
             assert {piece.name for piece in record.workloads} == {"scripted-controller", "scripted-node"}
             pods = cluster.api.select("v1/Pod", "scripted")
             running = [pod for pod in pods if not pod["metadata"].get("deletionTimestamp")]

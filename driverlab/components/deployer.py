@@ -51,7 +51,7 @@ class Rendered:
     """What a chart was told that the cluster has."""
 
 
-class Installer:
+class Deployer:
     """One component, on its way into one cluster."""
 
     def __init__(self, component: Component, cluster: Cluster, *, helm: str | None = None, proxy: bool = False) -> None:
@@ -116,8 +116,8 @@ class Installer:
     def _run(self, wait: bool) -> Installation:
         component, cluster = self.component, self.cluster
         for need in component.file.needs:
-            if lack := cluster.lack(need):
-                raise EnvironmentFailure(f"{component.name} needs {need}: {lack}.")
+            if missing := cluster.lack(need):
+                raise EnvironmentFailure(f"{component.name} needs {need}: {missing}.")
         self.require_room()
         before, steps = installed(cluster).get(component.name), self.steps
         record = Installation(
@@ -312,7 +312,7 @@ def require_room(components: Sequence[Component], cluster: Cluster, helm: str | 
     """Refuse before the first is installed if a later one would be. Each is examined again when its turn comes."""
     for component in components[1:]:
         try:
-            Installer(component, cluster, helm=helm).require_room()
+            Deployer(component, cluster, helm=helm).require_room()
         except NotOurs:
             raise
         except DriverlabError:
@@ -330,4 +330,4 @@ def furnish(environment: Environment, catalogue: Catalogue) -> None:
     for cluster in environment.clusters.values():
         require_room([component for component, target in planned if target is cluster], cluster)
     for component, cluster in planned:
-        Installer(component, cluster).run()
+        Deployer(component, cluster).run()
