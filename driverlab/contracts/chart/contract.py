@@ -32,14 +32,13 @@ class ChartContract(Contract):
 
     @operation(when=lambda state: not state["installed"], then={"installed": True})
     def install(self) -> None:
-        target = self.target
-        target.release = self._first_release
-        if self._first_files is not None:
-            target.install("An install after an uninstall")
-            target.compare("install", self._first_files)
+        self.target.release = self._first_release
+        if self._first_files is None:
+            self._files = self.target.install_files() if self._needs_files else self.target.install()
         else:
-            self._first_files = target.install_files() if self._needs_files else target.install()
-        self._files = self._first_files
+            self._files = self.target.install("An install after an uninstall")
+            self.target.compare("install", self._first_files)
+        self._first_files = self._files
 
     @operation(when=lambda state: state["installed"], then={"can_roll_back": False})
     def install_again(self) -> None:
@@ -70,6 +69,9 @@ class ChartContract(Contract):
             self.target.release.uninstall()
         self.target.record("uninstalled", self.target.listings())
         leftovers.observe(self.target, self._objects)
+        if self._upgraded_files:
+            self._upgraded_files = {}
+            self.target.not_checked("the upgrade's files, since a new release may write others", rules.UPGRADES)
 
     @operation(when=lambda state: state["installed"])
     def replace_installer(self) -> None:
@@ -95,9 +97,8 @@ class ChartContract(Contract):
 
     @classmethod
     def missing_for(cls, line: Operation, asked: Checked, sample: str | None) -> str | None:
-        if line.do in ("upgrade", "rollback") and not chart_of(asked.component):
-            return f"{line.do} needs a Helm chart"
-        return None
+        needs_chart = line.do in ("upgrade", "rollback")
+        return f"{line.do} needs a Helm chart" if needs_chart and not chart_of(asked.component) else None
 
     def survey(self) -> Survey:
         left_out = set() if self.target.prepare().has_installer else ON_INSTALLER
