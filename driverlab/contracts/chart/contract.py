@@ -36,8 +36,10 @@ class ChartContract(Contract):
         if self._first_files is None:
             self._files = self.target.install_files() if self._needs_files else self.target.install()
         else:
-            self._files = self.target.install("An install after an uninstall")
+            self.target.install("An install after an uninstall")
             self.target.compare("install", self._first_files)
+            # The comparison may have installed afresh.
+            self._files = self.target.listings()
         self._first_files = self._files
 
     @operation(when=lambda state: state["installed"], then={"can_roll_back": False})

@@ -11,12 +11,10 @@ COLLECTED_SECONDS = 20
 
 
 def observe(target: ChartTarget, before: dict[str, Object]) -> None:
-    lab = target.lab
-
     def added() -> Object:
         objects, marks = [], []
-        for name, obj in inventory.take(lab.api).items():
-            if name not in before and namespace_of(obj) != lab.namespace:
+        for name, obj in inventory.take(target.lab.api).items():
+            if name not in before and namespace_of(obj) != target.lab.namespace:
                 keep = (obj["metadata"].get("annotations") or {}).get("helm.sh/resource-policy") == "keep"
                 metadata = {"name": name_of(obj), "namespace": namespace_of(obj)}
                 objects.append(
@@ -29,8 +27,8 @@ def observe(target: ChartTarget, before: dict[str, Object]) -> None:
 
     seen = target.observe("added", sampled("what the cluster has gained", added, every=1), within=COLLECTED_SECONDS)
     for obj in seen["objects"]:
-        if is_left_behind(obj, lab.checker.judge.record):
-            lab.undo.callback(lab.cluster.delete, obj)
+        if is_left_behind(obj, target.lab.checker.judge.record):
+            target.lab.undo.callback(target.lab.cluster.delete, obj)
 
 
 def _marks(node: Object) -> set[str]:
