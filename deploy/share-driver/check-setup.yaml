@@ -2,7 +2,7 @@
 apiVersion: v1
 kind: Secret
 metadata: {name: shared}
-stringData: {token: "secret-of-${NAMESPACE}"}
+stringData: {token: "secret-of-${NAMESPACE}", region: far-away-in-the-north}
 ---
 apiVersion: projectedresource.storage.openshift.io/v1alpha1
 kind: Share
