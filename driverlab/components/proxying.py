@@ -121,17 +121,18 @@ class Proxying:
             posixpath.join(mount.get("subPath", ""), posixpath.relpath(folder, mount["mountPath"]))
         )
         real = next(volume for volume in spec["volumes"] if volume["name"] == mount["name"])
-        behind: Object = {"emptyDir": {}}
+        # A directory inside the real one, since a driver may keep its state or more sockets beside this one.
         if "hostPath" in real:
-            # On the node still, since a driver may keep its state beside its socket.
             path = posixpath.normpath(posixpath.join(real["hostPath"]["path"], inside, BEHIND))
-            behind = {"hostPath": {"path": path, "type": "DirectoryOrCreate"}}
-        spec["volumes"].append({"name": CONTAINER, **behind})
+            spec["volumes"].append({"name": CONTAINER, "hostPath": {"path": path, "type": "DirectoryOrCreate"}})
+            behind = {"name": CONTAINER}
+        else:
+            behind = {"name": real["name"], "subPath": posixpath.normpath(posixpath.join(inside, BEHIND))}
         propagation = {key: mount[key] for key in ("mountPropagation",) if key in mount}
         driver["volumeMounts"] = [m for m in driver["volumeMounts"] if m["mountPath"].rstrip("/") != folder]
-        driver["volumeMounts"].append({"name": CONTAINER, "mountPath": folder, **propagation})
+        driver["volumeMounts"].append({**behind, "mountPath": folder, **propagation})
         listen = posixpath.normpath(posixpath.join("/front", inside, name))
-        behind_mount = {"name": CONTAINER, "mountPath": "/behind"}
+        behind_mount = {**behind, "mountPath": "/behind"}
         own = driver.get("securityContext") or {}
         effective = (spec.get("securityContext") or {}) | own
         if own.get("privileged"):

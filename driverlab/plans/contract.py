@@ -202,6 +202,9 @@ class Contract:
     def end(self) -> None:
         """Remove what a plan has made, and record what is left of it."""
 
+    def finish(self) -> None:
+        """Look at what a scenario's plans have shared, once the last of them has ended."""
+
     @classmethod
     def _marked(cls, mark: str) -> dict[str, Any]:
         members = {name: member for base in reversed(cls.__mro__) for name, member in vars(base).items()}

@@ -12,22 +12,29 @@ from driverlab.scenario import CannotObserve
 
 def execute(contract: Contract, lines: Sequence[Operation]) -> None:
     """Do each operation, and record what is to be seen after it. A rule that is broken fatally ends the plan."""
-    lab, target = contract.lab, contract.target
     lines = [contract.normalised(line) for line in lines]
+    is_outermost = contract.lab.checker.plan is dict
     with _leading_to_failures(contract, lines):
         if scripted := scenarios.find(lines[0].do):
             scripted.body(contract)
-            return
-        target.state, target.injected = contract.start_state(), {}
-        contract.begin(lines)
-        for line in lines:
-            title = str(line)
-            with lab.step(title[0].upper() + title[1:]):
-                target.record("operation", line.written())
-                contract.perform(line)
-                target.state = contract.state_after(target.state, line)
-                contract.observe(line)
-        contract.end()
+        else:
+            _do_each(contract, lines)
+        if is_outermost:
+            contract.finish()
+
+
+def _do_each(contract: Contract, lines: Sequence[Operation]) -> None:
+    lab, target = contract.lab, contract.target
+    target.state, target.injected = contract.start_state(), {}
+    contract.begin(lines)
+    for line in lines:
+        title = str(line)
+        with lab.step(title[0].upper() + title[1:]):
+            target.record("operation", line.written())
+            contract.perform(line)
+            target.state = contract.state_after(target.state, line)
+            contract.observe(line)
+    contract.end()
 
 
 def require_effect(contract: Contract) -> None:

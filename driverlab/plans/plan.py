@@ -33,7 +33,7 @@ class Syscall(Model):
 class Injection(Model):
     """A fault at a point. With a step it comes inside the call; otherwise before the call, or after its answer."""
 
-    fault: Literal["kill", "power-cut", "fail", "stall", "overtake"]
+    fault: Literal["kill", "power-cut", "fail", "stall", "overtake", "fail-program", "kill-program"]
     call: str = ""
     when: Literal["before", "after"] = "after"
     step: Syscall | None = None
@@ -46,6 +46,8 @@ class Injection(Model):
     def _complete(self) -> Self:
         if not self.step and not (self.call and self.fault in ("kill", "power-cut")):
             raise ValueError(f"{self.fault} needs a step")
+        if self.fault.endswith("-program") and self.step and self.step.verb != "run":
+            raise ValueError(f"{self.fault} needs a step whose verb is run")
         if self.step and self.when == "before":
             raise ValueError("give only one of step and when")
         return self
@@ -53,6 +55,9 @@ class Injection(Model):
     def __str__(self) -> str:
         if self.fault == "overtake":
             return f"inside {self.call}, just after {self.step}, another volume's call overtook it"
+        if self.fault.endswith("-program") and self.step:
+            outcome = "was killed" if self.fault == "kill-program" else "exited with status 1 and no output"
+            return f"inside {self.call}, the program {self.step.of} {outcome}"
         if self.fault in ("fail", "stall"):
             outcome = f"failed with {self.errno}" if self.fault == "fail" else "was stalled until its caller gave up"
             return f"inside {self.call}, {self.step} {outcome}"
@@ -69,7 +74,7 @@ class Operation(Model):
     volume: Text | None = None
     other: Text | None = None
     """For restore, the volume whose snapshot it is. For start, a volume that starts at the same time, or overtakes."""
-    calls: Literal["repeated", "lost"] | None = None
+    calls: Literal["repeated", "lost", "overlapped"] | None = None
     injections: list[Injection] = pydantic.Field([], alias="strikes")
 
     def written(self) -> dict[str, Any]:

@@ -73,6 +73,10 @@ class Target:
         value: T = seen.value
         return value
 
+    def record_dead(self, kind: str, why: str, /, **context: Any) -> None:
+        """Record that what was to be looked at is there, and unusable."""
+        self.lab.checker.submit(Fact(kind, None, plain(context), self.state, why), self.explain)
+
     def record_blind(self, kind: str, why: str) -> None:
         """Record that a look failed, so that the rules which needed it are not checked."""
         self.lab.checker.submit(Fact(kind, blind=why))
@@ -108,5 +112,5 @@ class Target:
         self.record(GAP, reason, state=state, rules=[rule.id for rule in rules])
 
     def _after(self) -> str | None:
-        earlier = [f"{len(self.done) - MOST_FAULTS} earlier faults"] if len(self.done) > MOST_FAULTS else []
+        earlier = [f"earlier faults ({len(self.done) - MOST_FAULTS})"] if len(self.done) > MOST_FAULTS else []
         return "; then ".join([*earlier, *self.done[-MOST_FAULTS:]]) or None

@@ -12,7 +12,11 @@ TAGS = {"failed": "failure", "inconclusive": "failure", "error": "error", "skipp
 def render(results: Results) -> bytes:
     root = Element("testsuites")
     missing = [Result(id="check/not-checked", verdict="inconclusive", reason=each) for each in results.missing]
-    scenarios = [*results.scenarios, *missing]
+    harmless = [
+        Result(id=f"check/{each.rule_id}", verdict="failed", reason=each.headline(), failures=[each])
+        for each in results.harmless()
+    ]
+    scenarios = [*results.scenarios, *missing, *harmless]
     suite = SubElement(root, "testsuite", name="driverlab", tests=str(len(scenarios)), time=str(results.seconds))
     for result in map(truncated, scenarios):
         folder, _, name = result.id.rpartition("/")

@@ -77,6 +77,8 @@ class Failure(BaseModel):
     volume: str | None = None
     operations: list[dict[str, Any]] = []
     """With the contract's and the sample volume's names, what that plan is made from."""
+    harmless: bool = False
+    """Something else makes up for it, so it is listed among the warnings. It still fails the run."""
     fact: int | None = None
     """Which fact of the scenario's record broke the rule."""
     accepted_because: str | None = None
@@ -207,7 +209,15 @@ class Results(BaseModel):
     def tally(self) -> str:
         counts = Counter(result.verdict for result in self.scenarios)
         shown = ("passed", "failed", *(verdict for verdict in ("inconclusive", "error", "skipped") if counts[verdict]))
-        return ", ".join(f"{counts[verdict]} {verdict}" for verdict in shown)  # type: ignore[index]
+        parts = [f"{counts[verdict]} {verdict}" for verdict in shown]  # type: ignore[index]
+        if harmless := self.harmless():
+            parts.append(f"{len(harmless)} harmless {'violation' if len(harmless) == 1 else 'violations'}")
+        return ", ".join(parts)
+
+    def harmless(self) -> list[Failure]:
+        """Return each violation that fails the run and no scenario, once."""
+        met = [each for result in self.scenarios for each in result.warnings if each.harmless]
+        return list({each.identity(): each for each in reversed(met) if each.accepted_because is None}.values())
 
     def findings(self) -> list[tuple[Failure, list[Result]]]:
         """Return each distinct cause of a failure, with the scenarios that met it."""
@@ -219,7 +229,7 @@ class Results(BaseModel):
 
     def exit_status(self) -> int:
         verdicts = {result.verdict for result in self.scenarios}
-        if verdicts & {"failed", "inconclusive"}:
+        if verdicts & {"failed", "inconclusive"} or self.harmless():
             return 1
         if "error" in verdicts:
             return 2 if all(r.bad_input for r in self.scenarios if r.verdict == "error") else 3

@@ -67,7 +67,8 @@ class Terminal:
             self.console.print(plain(f"flaky        {identifier}: {rate}"), style="red")
         warnings = {each.identity(): each for result in results.scenarios for each in result.warnings}
         for warning in warnings.values():
-            self._say(f"warning      {warning.headline()}")
+            word = "accepted" if warning.accepted_because else "finding" if warning.harmless else "warning"
+            self._say(f"{word:<13}{warning.headline()}")
         accepted = {each.identity(): each for result in results.scenarios for each in result.accepted}
         for failure in accepted.values():
             self._say(f"accepted     {failure.headline()}")

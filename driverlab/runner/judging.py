@@ -119,6 +119,7 @@ def _judge(result: Result, records: list[StoredRecord], directory: Path) -> Iter
             *(each for each, severity in found.values() if severity == Severity.WARNING),
             *own(result.warnings),
         ]
+        records[0].known.mark_harmless(result.warnings)
     _conclude(result, had_failures=had_failures, complete=records[0].complete)
 
 
@@ -130,7 +131,7 @@ def _failures(
             failure = failure_from(rule, violation, fact, number)
             if earlier := stored.get((number, rule.id)):
                 failure = failure.model_copy(update={name: getattr(earlier, name) for name in EVIDENCE})
-            yield failure, rule.severity
+            yield failure, Severity.WARNING if violation.harmless else rule.severity
 
 
 def _conclude(result: Result, *, had_failures: bool, complete: bool) -> None:

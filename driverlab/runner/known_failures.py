@@ -25,6 +25,10 @@ class KnownFailures:
     def of_scenario(self, identifier: str) -> str | None:
         return next((reason for each, reason in self.reasons.items() if selection.matches(identifier, each)), None)
 
+    def mark_harmless(self, warnings: Iterable[Failure]) -> None:
+        for warning in warnings:
+            warning.accepted_because = self.of_rule(warning.rule_id) if warning.harmless else None
+
     def sort(self, identifier: str, failures: Iterable[Failure]) -> tuple[list[Failure], list[Failure]]:
         """Return the failures that count, and the accepted ones. An inconclusive one cannot be accepted."""
         counted, accepted = [], []

@@ -132,7 +132,10 @@ class ScenarioRun:
             journal.remove(*(step for step in journal.pending if not step.fault))
         if result.is_bad:
             result.command = self.options.command_for(result.id, self._redactor)
-            for failure in (each for each in result.failures if each.operations and self.saves_plans):
+        harmless = [each for each in lab.checker.warnings if each.harmless] if lab else []
+        self._known.mark_harmless(harmless)
+        for failure in (*result.failures, *harmless):
+            if failure.operations and self.saves_plans and not failure.accepted_because:
                 self._attempt(partial(saved_plans.save, self.options, failure, self._redactor))
         self._account_for_rules()
         if lab:

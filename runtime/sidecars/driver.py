@@ -11,7 +11,10 @@ from runtime.common.serving import SERVICES
 
 MODES = {"ReadWriteMany": "MULTI_NODE_MULTI_WRITER", "ReadOnlyMany": "MULTI_NODE_READER_ONLY"}
 # After these the driver may have done the work all the same.
-UNCERTAIN = ("DEADLINE_EXCEEDED", "UNAVAILABLE", "ABORTED", "CANCELLED", "INTERNAL", "UNKNOWN")
+UNCERTAIN = ("DEADLINE_EXCEEDED", "UNAVAILABLE", "ABORTED", "CANCELLED")
+# The stock sidecars' default timeouts, in seconds.
+TIMEOUTS = {"ControllerPublishVolume": 15, "ControllerUnpublishVolume": 15}
+TIMEOUT, START_SECONDS = 10, 180
 OPTIONS = [
     ("grpc.default_authority", "localhost"),
     ("grpc.max_reconnect_backoff_ms", 500),
@@ -35,8 +38,9 @@ class Driver:
         method = SERVICES[service].methods_by_name[name]
         request = GetMessageClass(method.input_type)(**fields).SerializeToString()
         send: grpc.UnaryUnaryMultiCallable[bytes, bytes] = self._channel.unary_unary(f"/csi.v1.{service}/{name}")
+        timeout = START_SECONDS if service == "Identity" else TIMEOUTS.get(name, TIMEOUT)
         try:
-            reply = send(request, timeout=180, wait_for_ready=True)
+            reply = send(request, timeout=timeout, wait_for_ready=True)
         except grpc.RpcError as error:
             raise CallFailed(error) from None
         return GetMessageClass(method.output_type).FromString(reply)

@@ -1,5 +1,8 @@
+from collections import Counter
+
 import pytest
 
+from driverlab.contracts import inventory
 from driverlab.contracts.csi import growth, rules
 from driverlab.contracts.csi.volume import Volume
 from driverlab.plans.declaring import run_plan
@@ -9,8 +12,9 @@ from .vocabulary import DELETE, START, WRITE, csi_scenario
 
 def side_by_side(target, count):
     """A hand-written PersistentVolume stands for one thing, so its pods share one claim."""
-    count = min(count, int(target.offers.node_info.get("maxVolumesPerNode", 0)) or count)
     first = Volume(target)
+    if most := int(target.offers.node_info.get("maxVolumesPerNode", 0)):
+        count = min(count, max(most - 1, 1))
     group = [
         first,
         *(Volume(target, sharing=first if target.sample.persistent_volume else None) for _ in range(count - 1)),
@@ -75,10 +79,12 @@ def test_isolation(lab, target, volumes):
     rules=[rules.GROWTH, rules.MEMORY],
 )
 def test_growth(lab, target, volumes):
-    series = []
+    series, objects = [], []
     with lab.step("Three rounds of volumes; the first warms the driver up"):
         for _ in range(3):
             group = side_by_side(target, 3)
             volumes.end(*group)
             series.append(growth.usage(target))
+            objects.append(Counter(obj["kind"] for obj in inventory.take(lab.api).values()))
     target.record("usage", series, volumes=len(group))
+    target.record("objects", objects, volumes=len(group))

@@ -75,9 +75,12 @@ def under_bad_secrets(volumes, text, corrupt):
     promise="A volume that cannot be filled is refused, and is served once it can be.",
     rules=[rules.NO_EMPTY_SUCCESS],
 )
-def test_bad_secret(lab, target, volumes):
+def test_bad_secret(contract, lab, target, volumes):
     if not target.setup_secrets:
         pytest.skip("csi.setup has no Secret")
+
+    contract.bystander.start()
+    contract.bystander.park()
 
     def garble(secret):
         secret.patch({"stringData": dict.fromkeys(secret.field("data").now() or {}, "corrupted by driverlab")})
@@ -134,6 +137,7 @@ def test_deleted_in_use(lab, target, volumes):
     "A call is stalled inside the driver while it, or its opposite, is sent again",
     promise="A restarted kubelet may call while its earlier call is still under way.",
     needs=("node-faults",),
+    rules=[rules.OVERLAP_MOUNTS_ONCE],
 )
 def test_concurrent_calls(contract, lab, target, volumes):
     clean = traced(contract)

@@ -17,7 +17,7 @@ FILESYSTEM_BYTES = 320 << 20
     "identity",
     "The driver describes itself and its volumes",
     promise="Names, topology, statistics and lists are as the specification says.",
-    rules=[rules.IDENTITY, rules.STATISTICS, rules.TOPOLOGY, rules.LISTS],
+    rules=[rules.IDENTITY, rules.STATISTICS, rules.STATISTICS_ADD_UP, rules.TOPOLOGY, rules.LISTS],
 )
 def test_identity(lab, target, volumes):
     questions.identity(target)
@@ -25,7 +25,7 @@ def test_identity(lab, target, volumes):
     if "GET_VOLUME_STATS" in target.offers.node:
         questions.statistics(volume)
     else:
-        target.not_offered("volume statistics", rules.STATISTICS)
+        target.not_offered("volume statistics", rules.STATISTICS, rules.STATISTICS_ADD_UP)
     if not volume.calls(["CreateVolume"]):
         target.not_offered("provisioning", rules.TOPOLOGY, rules.LISTS)
         volumes.end(volume)
@@ -38,10 +38,10 @@ def test_identity(lab, target, volumes):
     with lab.step("List the volumes, before and after their end"):
         other = volumes.running()
         both = {made_by(each.last("CreateVolume")["answers"][-1]) for each in (volume, other)}
-        questions.listed(target, "ListVolumes", present=both)
+        questions.listed(target, "ListVolumes", other.last("CreateVolume"), present=both)
         volumes.end(volume, other)
         if other.calls(["DeleteVolume"]):
-            questions.listed(target, "ListVolumes", absent=both)
+            questions.listed(target, "ListVolumes", other.last("CreateVolume"), absent=both)
 
 
 @csi_scenario(
@@ -76,21 +76,14 @@ def test_expansion(lab, target, volumes):
     content = volume.snapshot_of_content()
     target.driver.repeat(EXPANDING, times=None, optional=True)
 
-    if "OFFLINE" in target.offers.plugin:
-        target.not_offered("expansion in use")
-    else:
+    if sizes.can_expand_in_use(target):
         with lab.step("Expand it in use, to an odd size"):
-            expansion = sizes.Expansion(volume)
-            expansion.ask()
-            expansion.is_done()
+            sizes.Expansion(volume).do(in_use=True)
+    else:
+        target.not_offered("expansion in use")
 
     with lab.step("Expand it while no pod has it"):
-        expansion = sizes.Expansion(volume)
-        volume.stop()
-        expansion.ask()
-        with target.about("expansion"):
-            volume.start().is_running()
-        expansion.is_done()
+        sizes.Expansion(volume).do(in_use=False)
     volume.observe_content("expansion", content)
     volumes.end(volume)
 
@@ -121,9 +114,7 @@ def test_filesystems(lab, target, volumes):
             if sizes.can_expand_in_use(target) and (lack := sizes.why_not_here(volume)):
                 target.not_checked(f"expanding {name}, since {lack}")
             elif sizes.can_expand_in_use(target):
-                expansion = sizes.Expansion(volume)
-                expansion.ask()
-                expansion.is_done()
+                sizes.Expansion(volume).do(in_use=True)
             volumes.end(volume)
 
 
@@ -145,17 +136,23 @@ def test_snapshots(lab, target, volumes):
         second = copies.Snapshot(source)
     if "LIST_SNAPSHOTS" in target.offers.controller:
         both = {made_by(each.calls()[-1]["answers"][-1]) for each in (first, second)}
-        questions.listed(target, "ListSnapshots", present=both)
+        questions.listed(target, "ListSnapshots", first.calls()[-1], present=both)
 
     with lab.step("Restore the first"), target.about("restore"):
         restored = Volume(target, first.restored()).start().is_running()
         copies.observe_copy(restored, "restore", data)
     with lab.step("Repeat the call that restored it"):
         copies.create_again(restored)
-    first.delete()
+    deleted = first.delete(in_use=True)
     second.delete()
     copies.observe_copy(restored, "snapshot's deletion", data)
-    volumes.end(restored, source)
+    if deleted:
+        volumes.end(restored, source)
+        return
+    volumes.ignore_leftovers()
+    volumes.end(restored)
+    first.delete()
+    volumes.end(source)
 
 
 @csi_scenario(

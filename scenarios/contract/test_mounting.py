@@ -1,35 +1,15 @@
 import pytest
 
 from driverlab.contracts.csi import observe, rules
-from driverlab.contracts.csi.calls import STARTING, path_of
+from driverlab.contracts.csi.calls import path_of
 from driverlab.contracts.csi.rules.data import MARK
 from driverlab.contracts.csi.volume import DIRECTORY, Variant, Volume, require_provisioned
-from driverlab.scenario import equals, sampled
 
-from .vocabulary import csi_scenario
+from .vocabulary import csi_scenario, is_served
 
 MODES = ("ReadWriteOnce", "ReadWriteOncePod", "ReadOnlyMany", "ReadWriteMany")
+OPTIONS = ("noatime", "noexec", "nosuid", "nodev")
 NOT_ROOT = {"runAsUser": 1234, "runAsGroup": 1234, "fsGroup": 4321}
-
-
-def is_served(volume, **pod):
-    """Start its pod. False if the driver refuses the volume, as it may; the claim and the pod are then deleted."""
-    lab, target = volume.lab, volume.target
-
-    def refused():
-        return any(answer["code"] != "OK" for call in volume.calls(STARTING) for answer in call.get("answers", []))
-
-    def settles(done):
-        outcome = sampled(f"whether {volume.name} is served or refused", lambda: refused() or done(), every=0.2)
-        target.wait("use", "the volume is neither served nor refused", outcome, equals(True), volume.calls)
-        return done()
-
-    bound = not volume.binds_at_once or settles(lambda: volume.claim.field("status.phase").now() == "Bound")
-    if bound and settles(volume.start(**pod).pod.ready().now):
-        volume.is_running()
-        return True
-    lab.delete(*filter(None, (volume.has_pod and volume.pod, volume.claim)))
-    return False
 
 
 @csi_scenario(
@@ -111,15 +91,21 @@ def test_fs_group(lab, target, volumes):
     promise="Mount options reach the mount.",
     rules=[rules.MOUNT_OPTIONS],
 )
-def test_mount_options(lab, target, volumes):
+def test_mount_options(contract, target, volumes):
     require_provisioned(target)
     if target.is_block:
         pytest.skip("not offered: mount options are for filesystems")
-    volume = Volume(target, Variant(storage_class={"mountOptions": ["noatime"]}))
+    contract.bystander.start()
+    usual = [mount["options"] for each in contract.bystander.running for mount in each.mounts()]
+    # An option that every volume has would show nothing.
+    option = next((name for name in OPTIONS if not any(name in each for each in usual)), None)
+    if not option:
+        pytest.skip(f"every volume has the options {', '.join(OPTIONS)}")
+    volume = Volume(target, Variant(storage_class={"mountOptions": [option]}))
     if not is_served(volume):
-        pytest.skip("not offered: the driver refuses the mount option noatime")
+        pytest.skip(f"not offered: the driver refuses the mount option {option}")
     options = [mount["options"] for mount in volume.mounts()]
-    target.record("mount options", options, asked="noatime", call=volume.last("NodePublishVolume"))
+    target.record("mount options", options, asked=option, call=volume.last("NodePublishVolume"))
     volumes.end(volume)
 
 
@@ -135,7 +121,9 @@ def test_access_modes(lab, target, volumes):
     for mode in MODES:
         volume = Volume(target, Variant(claim={"accessModes": [mode]}))
         with lab.step(mode), target.about("access-mode"):
-            if not is_served(volume):
+            if target.sample.claim.get("accessModes") == [mode]:
+                volume.start().is_running()
+            elif not is_served(volume):
                 lab.note(f"The driver refuses {mode}.")
                 volumes.ignore_leftovers()
                 continue

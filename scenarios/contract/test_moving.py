@@ -24,7 +24,7 @@ def test_next_pod(contract, target):
     promise="A volume that is not bound to one node follows its pod, with all that was synced.",
     needs=("node-faults",),
 )
-def test_node_loss(lab, target, volumes):
+def test_node_loss(contract, lab, target, volumes):
     if not target.sample.claim:
         pytest.skip("not offered: only a claim outlives its pod")
     volume, content = volumes.in_use()
@@ -33,6 +33,7 @@ def test_node_loss(lab, target, volumes):
         volumes.end(volume)
         pytest.skip("not offered: the volume can be used only on one node")
 
+    contract.bystander.park()
     with lab.step("Drain its node"), lab.node(first).drain():
         target.did(f"{first} was drained")
         target.component.wait_until_ready()

@@ -1,7 +1,14 @@
-from driverlab.contracts.csi import rules
-from driverlab.plans.declaring import run_plan
+import pytest
 
-from .vocabulary import DELETE, START, csi_scenario
+from driverlab.contracts.csi import rules
+from driverlab.contracts.csi.volume import DIRECTORY, require_provisioned
+from driverlab.plans.declaring import run_plan
+from driverlab.scenario import contains
+
+from .vocabulary import DELETE, START, WRITE, csi_scenario
+
+REPUBLISHES, MOST_FILES = 20, 50
+READER = 'echo looking; until [ -e /tmp/enough ]; do for name; do [ -e "$0/$name" ] || echo "$name"; done; done'
 
 
 @csi_scenario(
@@ -19,3 +26,33 @@ def test_repeated_calls(contract):
 )
 def test_lost_replies(contract):
     run_plan(contract, START | {"calls": "lost"}, DELETE | {"calls": "lost"})
+
+
+@csi_scenario(
+    "overlapping-calls",
+    "Each of the controller's calls is retried while it runs",
+    promise="A slow call that is sent again makes no second volume.",
+)
+def test_overlapping_calls(contract, target):
+    require_provisioned(target)
+    run_plan(contract, START | {"calls": "overlapped"}, WRITE, DELETE | {"calls": "overlapped"})
+
+
+@csi_scenario(
+    "republishes", "A volume in use is published again and again", promise="Its files are there at every moment."
+)
+def test_republishes(lab, target, volumes):
+    if target.is_block:
+        pytest.skip("not offered: a block volume has no files")
+    volume, content = volumes.in_use()
+    if not content:
+        pytest.skip("the volume is empty, and cannot be written")
+    publish = volume.last("NodePublishVolume")
+    missed = volume.pod.start("sh", "-c", READER, DIRECTORY, *sorted(content)[:MOST_FILES])
+    with lab.step("Publish it again, while its pod looks for each file without a pause"):
+        lab.eventually(missed, contains("looking"))
+        for _ in range(REPUBLISHES):
+            target.resend(publish)
+        volume.pod.run("touch", "/tmp/enough")
+    target.record("files missed", sorted(set(missed.now().splitlines()[1:])), call=publish)
+    volumes.end(volume)

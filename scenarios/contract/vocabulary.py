@@ -6,11 +6,12 @@ from typing import Any
 
 from driverlab.contracts import CsiContract
 from driverlab.contracts.csi import lifecycles, rules
-from driverlab.contracts.csi.calls import ENDING, STARTING
+from driverlab.contracts.csi.calls import ENDING, STARTING, TRANSIENT
+from driverlab.contracts.csi.volume import Volume
 from driverlab.plans.declaring import contract_scenario
 from driverlab.plans.execute import execute
 from driverlab.plans.plan import Injection, Operation
-from driverlab.scenario import CHECKED
+from driverlab.scenario import CHECKED, equals, sampled
 
 START, WRITE, DELETE = {"do": "start"}, {"do": "write"}, {"do": "delete"}
 
@@ -48,3 +49,24 @@ def try_all(contract: CsiContract, injections: Sequence[Injection]) -> None:
     for injection in left:
         target.missed_fault(injection)
     target.done[:] = lingering
+
+
+def is_served(volume: Volume, *, filled: bool = True, **pod: Any) -> bool:
+    """Start its pod. False if the driver refuses the volume, as it may; the claim and the pod are then deleted."""
+    lab, target = volume.lab, volume.target
+
+    def refused():
+        codes = [answer["code"] for call in volume.calls(STARTING) for answer in call.get("answers", [])]
+        return any(code not in ("OK", *TRANSIENT) for code in codes)
+
+    def settles(done):
+        outcome = sampled(f"whether {volume.name} is served or refused", lambda: refused() or done(), every=0.2)
+        target.wait("use", "the volume is neither served nor refused", outcome, equals(True), volume.calls)
+        return done()
+
+    bound = not volume.binds_at_once or settles(lambda: volume.claim.field("status.phase").now() == "Bound")
+    if bound and settles(volume.start(**pod).pod.ready().now):
+        volume.is_running(filled=filled)
+        return True
+    lab.delete(*filter(None, (volume.has_pod and volume.pod, volume.claim)))
+    return False

@@ -99,6 +99,24 @@ def test_only_steps_that_recur_count_and_a_run_of_them_once():
     assert csi_points.stable_steps({"A": [temporary, WRITE, again]}, {"A": [WRITE, again]}) == {"A": [WRITE]}
 
 
+def test_a_temporary_file_is_a_point_under_any_name():
+    def steps(name):
+        named = [("open", "v/state"), ("open", f"v/{name}"), ("write", f"v/{name}"), ("rename", "v/state")]
+        return {"A": [Syscall(verb=verb, of=of) for verb, of in named]}
+
+    def points(one, other):
+        return [(step.verb, step.of, step.nth) for step in csi_points.stable_steps(steps(one), steps(other))["A"]]
+
+    assert points("state.kQz_w", "state.kRRty")[1:3] == [("open", "v/state.*", 1), ("write", "v/state.*", 1)]
+    assert points("tmpab_c", "tmpaxyz")[1:3] == [("open", "v/*", 2), ("write", "v/*", 1)]
+
+
+def test_a_controller_that_is_not_traced_is_killed_after_its_calls():
+    found = csi_points.injections_at({"CreateVolume": [], "NodeStageVolume": []}, csi_points.FAULTS)
+    assert found == [Injection(fault="kill", call="CreateVolume")]
+    assert not any(map(CsiContract.mistake_in, CsiContract.plan_for(found)))
+
+
 def test_the_likeliest_points_come_first_and_equivalent_ones_not_at_all():
     found = csi_points.injections_at(STEPS, {"kill", "fail"})
     assert {point.step for point in found[:4]} == {OPEN}

@@ -55,6 +55,15 @@ def test_every_rule_is_accounted_for_and_judge_agrees(report, tmp_path, facts, k
     assert all(name in (tmp_path / "report.html").read_text().partition("<h2>Scenarios")[0] for name in states)
 
 
+@pytest.mark.parametrize(("known", "status"), [("{}", 1), ("{csi.unpublish-removes-target: later}", 0)])
+def test_a_harmless_violation_fails_the_run_and_no_scenario(report, tmp_path, known, status):
+    about = {"call": {"method": "NodeUnpublishVolume", "request": {}}, "answer": {"code": "OK"}}
+    results = report(Fact("path", {"kind": "empty", "mounts": [], "held": True}, about), CLEAN, known=known)
+    assert (results.scenarios[0].verdict, results.exit_status()) == ("passed", status)
+    assert results.rules["csi.leaks-mount"].state == "held"
+    assert judging.judge_again(tmp_path) == (results, [])
+
+
 def rewrite(path: Path, old: str, new: str):
     assert old in path.read_text()
     path.write_text(path.read_text().replace(old, new))

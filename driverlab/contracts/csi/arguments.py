@@ -97,7 +97,7 @@ def ask_all(volume: Volume, deleted: Deleted) -> None:
     answers = []
     for question in questions(bases, target.offers, deleted):
         base = bases[question.base]
-        answer = target.resend(base, question.changes, question.method)
+        answer = target.resend(base, question.changes, question.method, question.allowed)
         asked = {"sort": question.sort, "request": f"{question.method} {question.text}", "allowed": question.allowed}
         answers.append({**asked, "code": answer["code"], "message": answer["message"]})
         if (made := made_by(answer)) and made not in volume.volume_ids():

@@ -10,6 +10,7 @@ ENDING = ("NodeUnpublishVolume", "NodeUnstageVolume", "ControllerUnpublishVolume
 EXPANDING = ("ControllerExpandVolume", "NodeExpandVolume")
 SNAPSHOTTING = ("CreateSnapshot", "DeleteSnapshot")
 CHANGING = (*STARTING, *ENDING, *EXPANDING, *SNAPSHOTTING)
+CONTROLLING = ("CreateVolume", "ControllerPublishVolume", "ControllerUnpublishVolume", "DeleteVolume")
 MOUNTING, UNMOUNTING = STARTING[2:], ENDING[:2]
 OPPOSITES = dict(zip((*STARTING, *ENDING), (*reversed(ENDING), *reversed(STARTING)), strict=True))
 # After these Kubernetes takes it that the work may still be going on.

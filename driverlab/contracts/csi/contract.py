@@ -8,20 +8,23 @@ from random import Random
 
 import pytest
 
-from driverlab.contracts.csi import copies, lifecycles, points, sizes, states
-from driverlab.contracts.csi.calls import ENDING, STARTING
+from driverlab.contracts.csi import copies, lifecycles, logs, points, sizes, states
+from driverlab.contracts.csi.bystander import Bystander
+from driverlab.contracts.csi.calls import CONTROLLING, ENDING, STARTING
 from driverlab.contracts.csi.injection import Injector
 from driverlab.contracts.csi.lifecycles import Clean
 from driverlab.contracts.csi.rules import answers, data, features, waits
-from driverlab.contracts.csi.rules.data import MARK
+from driverlab.contracts.csi.rules.data import MARK, OURS
 from driverlab.contracts.csi.target import CsiTarget, sample_of
 from driverlab.contracts.csi.volume import DIRECTORY, Variant, Volume
 from driverlab.contracts.csi.volume_set import VolumeSet
+from driverlab.errors import ComponentFailure, ImageFailure
 from driverlab.plans.contract import Contract, State, Survey, operation
 from driverlab.plans.plan import Injection, Operation
 from driverlab.plans.target import Checked
 from driverlab.providers.protocol import Capability
 from driverlab.scenario import Lab
+from driverlab.scenario.checks.checker import CheckFailed
 from driverlab.scenario.checks.record import checks_in
 
 FAULTY = ("volume", "calls", "strikes")
@@ -43,9 +46,12 @@ class CsiContract(Contract):
     def __init__(self, lab: Lab, asked: Checked, sample: str | None = None) -> None:
         super().__init__(lab, asked, sample)
         self.volumes = VolumeSet(self.target)
+        self.bystander = Bystander(self.volumes)
         self.clean: Clean | None = None
         self._named: dict[str | None, Volume] = {}
-        self._snapshots: dict[str | None, tuple[copies.Snapshot, str | None]] = {}
+        self._snapshots: dict[str | None, tuple[copies.Snapshot, dict[str, str]]] = {}
+        self._kept: list[tuple[copies.Snapshot, Volume]] = []
+        """Snapshots that the driver keeps while their restored volumes exist, with their sources."""
         self._marks: list[str] = []
         self._variant, self._boots = Variant(), 0
 
@@ -60,7 +66,10 @@ class CsiContract(Contract):
     def files_of_volumes(self) -> dict[str, dict[str, str | bytes]]:
         """Return the files of each volume that a pod has, by the volume's name in the plan, less driverlab's own."""
         seen = {str(name): each.pod.files(DIRECTORY).now() for name, each in self._named.items() if each.has_pod}
-        return {name: {path: text for path, text in files.items() if path != MARK} for name, files in seen.items()}
+        return {
+            name: {path: text for path, text in files.items() if not path.startswith(OURS)}
+            for name, files in seen.items()
+        }
 
     # Operations on a volume.
 
@@ -70,9 +79,9 @@ class CsiContract(Contract):
 
     @operation(takes=(*FAULTY, "other"))
     def restore(self, line: Operation) -> None:
-        snapshot, mark = self._snapshots[line.other]
+        snapshot, written = self._snapshots[line.other]
         self._start(line, Variant(claim=snapshot.restored().claim, storage_class=self._variant.storage_class))
-        self._named[line.volume].marked = mark
+        self._named[line.volume].written = written
 
     @operation(takes=("volume",))
     def write(self, line: Operation) -> None:
@@ -85,7 +94,7 @@ class CsiContract(Contract):
         self._marks.append(str(volume.marked))
         if self._is_one_storage:
             for other in self._named.values():
-                other.marked = volume.marked
+                other.written = volume.written
 
     @operation(takes=FAULTY)
     def stop(self, line: Operation) -> None:
@@ -110,19 +119,12 @@ class CsiContract(Contract):
             if lack := sizes.why_not_here(volume):
                 self.target.not_checked(f"expansion, since {lack}")
                 return
-            expansion = sizes.Expansion(volume)
-            if sizes.can_expand_in_use(self.target):
-                expansion.ask()
-            else:
-                volume.stop()
-                expansion.ask()
-                volume.start().is_running()
-            expansion.is_done()
+            sizes.Expansion(volume).do(in_use=sizes.can_expand_in_use(self.target))
 
     @operation(takes=("volume",))
     def snapshot(self, line: Operation) -> None:
         copies.require_snapshots(self.target)
-        self._snapshots[line.volume] = copies.Snapshot(self._named[line.volume]), self._named[line.volume].marked
+        self._snapshots[line.volume] = copies.Snapshot(self._named[line.volume]), self._named[line.volume].written
 
     @operation(takes=FAULTY)
     def delete(self, line: Operation) -> None:
@@ -131,8 +133,10 @@ class CsiContract(Contract):
             for injection in line.injections:
                 self.target.missed_fault(injection)
             return
-        if line.volume in self._snapshots:
-            self._snapshots.pop(line.volume)[0].delete()
+        snapshot = self._snapshots.pop(line.volume, [None])[0]
+        if snapshot and not snapshot.delete(in_use=len(self._named) > 1):
+            self._kept.append((snapshot, self._named.pop(line.volume)))
+            return
         if len(self._named) > 1:
             self.volumes.ignore_leftovers()
         with self._faults(line) as volume:
@@ -244,6 +248,8 @@ class CsiContract(Contract):
         if any(line.do == "grow" for line in lines):
             sizes.require_expansion(self.target)
             self._variant = sizes.EXPANDABLE
+        self.bystander.start()
+        self.clean = self.clean or self.bystander.clean
         if self.clean is None and lines[0] != Operation(do="start", volume=lines[0].volume):
             with self.lab.step("Learn what a new volume holds"):
                 volume = self.volumes.running()
@@ -255,7 +261,12 @@ class CsiContract(Contract):
             self.target.did(f"the operation {line.do} was done")
         if not self.serves(self.state_after(self.target.state, line)):
             self.target.withheld_until = math.inf
-        super().perform(line)
+        try:
+            super().perform(line)
+        except CheckFailed:
+            if line.injections and line.do != "delete":
+                self._look_for_lost_data(self._named.get(line.volume))
+            raise
 
     def observe(self, line: Operation) -> None:
         target, booted = self.target, self._boots != self.target.boots
@@ -263,7 +274,7 @@ class CsiContract(Contract):
         if booted:
             self._boots = target.boots
             self.volumes.ignore_leftovers()
-            for volume in running:
+            for volume in (*running, *self.bystander.running):
                 volume.runs_again()
         if not self.serves(target.state):
             super().observe(line)
@@ -272,25 +283,35 @@ class CsiContract(Contract):
         if was_withheld := target.withheld_until == math.inf:
             super().observe(line)
             target.withheld_until = time.time()
-        for volume in running:
+        for volume in (*running, *self.bystander.running):
             if (booted or was_withheld) and not volume.claim and MARK not in volume.content().now():
                 # What a pod wrote to a volume of its own need not outlive these.
-                volume.marked = None
+                volume.written = {}
+        for volume in running:
             self._observe_content(volume, "reboot" if booted else "restart" if line.do in RESTARTS else None)
+        self.bystander.observe()
         if not was_withheld:
             super().observe(line)
 
     def end(self) -> None:
-        if not self._named:
+        if not (self._named or self._kept):
             return
         with self.lab.step("With the faults over, everything holds its data, and ends"):
             for volume in self._named.values():
                 if not volume.has_pod and self.serves(self.target.state):
                     self._observe_content(volume.start().is_running())
-            while self._snapshots:
-                self._snapshots.popitem()[1][0].delete()
+            self._kept += [(snapshot, self._named.pop(name)) for name, (snapshot, _) in self._snapshots.items()]
+            # What was restored goes before its snapshot, and that before its source, the latest first.
+            if self._kept:
+                self.volumes.ignore_leftovers()
             self.volumes.end(*self._named.values())
-            self._named = {}
+            for snapshot, source in sorted(self._kept, key=lambda pair: -pair[0].number):
+                snapshot.delete()
+                self.volumes.end(source)
+            self._named, self._snapshots, self._kept = {}, {}, []
+
+    def finish(self) -> None:
+        self.bystander.finish(is_served=self.serves(self.target.state))
 
     def set_aside(self) -> None:
         """Put the volumes of a plan that has failed out of the way, so that another plan can follow."""
@@ -314,9 +335,9 @@ class CsiContract(Contract):
 
         def made(name: str | None) -> Volume:
             if name not in self._named:
-                marks = [each.marked for each in self._named.values()] if self._is_one_storage else []
+                files = [each.written for each in self._named.values()] if self._is_one_storage else []
                 self._named[name] = Volume(self.target, variant)
-                self._named[name].marked = next(iter(marks), None)
+                self._named[name].written = next(iter(files), {})
             return self._named[name]
 
         def overtake() -> None:
@@ -344,26 +365,42 @@ class CsiContract(Contract):
 
     def _observe_content(self, volume: Volume, across: str | None = None) -> None:
         assert self.clean
-        before = {**self.clean.content, **({MARK: volume.marked} if volume.marked else {})}
+        before = {**self.clean.content, **volume.written}
         foreign = (
             []
             if self._is_one_storage
             else [mark for mark in self._marks if mark != volume.marked and f" {volume.name}," not in mark]
         )
         if self._is_one_storage and not volume.marked:
-            before |= {name: text for name, text in volume.content().now().items() if name == MARK}
+            before |= {name: text for name, text in volume.content().now().items() if name.startswith(OURS)}
         volume.observe_content(across or ("sync" if volume.marked else "retry"), before, foreign)
+
+    def _look_for_lost_data(self, volume: Volume | None) -> None:
+        """Give the volume a new pod after another rule has ended the plan: losing its data is the worse fault."""
+        if not (volume and volume.claim and volume.written) or (volume.has_pod and volume.is_ready()):
+            return
+        with suppress(CheckFailed), self.lab.step("See whether the volume still has its data"):
+            volume.start()
+            if self.target.wait_until(volume.is_ready, self.target.deadline / 3):
+                self._observe_content(volume)
 
     def _disturb(self, text: str, action: Callable[[], object], *, driver: bool = True) -> None:
         self.volumes.search_logs()
         self.target.did(text)
-        action()
-        self.component.wait_until_ready()
+        try:
+            action()
+            self.component.wait_until_ready()
+        except ImageFailure:
+            raise
+        except ComponentFailure as failure:
+            pod = self.target.driver.plugin_pod(self._node_in_use())
+            words = logs.last_words(pod, self.target.driver.plugin().container)
+            self.target.record("restart", False, silent=not pod.restarts().now(), last_words=[failure.cause, *words])
         if not (driver and self.target.driver.csi.recreate_pods and self.serves(self.target.state)):
             return
         for volume in [each for each in self._named.values() if each.has_pod]:
             volume.stop()
-            volume.marked = volume.marked if volume.claim or self._is_one_storage else None
+            volume.written = volume.written if volume.claim or self._is_one_storage else {}
             volume.start().is_running()
 
     @contextmanager
@@ -375,15 +412,22 @@ class CsiContract(Contract):
     @contextmanager
     def _injecting(self, line: Operation, matching: Sequence[str], meanwhile: Callable[[], object]) -> Iterator[None]:
         target, methods, faulty = self.target, [*STARTING, *ENDING], None
+        # A volume that is starting has no id yet, so its calls are known by naming no other.
+        others = [each for name, each in self._named.items() if name not in (line.volume, line.other)]
+        spared = [identifier for each in others for identifier in each.volume_ids()]
         scope = {"times": None, "matching": matching, "optional": True}
+        scope["sparing"] = [f'"{each}"' for each in (*spared, *target.bystander_ids)]
         with ExitStack() as faults:
-            faults.enter_context(Injector(target, line.injections, matching, meanwhile))
+            faults.enter_context(Injector(target, line.injections, matching, meanwhile, spared))
             if line.calls == "repeated":
                 target.did("each call was sent twice")
                 faulty = faults.enter_context(target.driver.repeat(methods, **scope))
             elif line.calls == "lost":
                 target.did("each call's first reply was lost")
                 faulty = faults.enter_context(target.driver.lose_reply(methods, distinct=True, **scope))
+            elif line.calls == "overlapped":
+                target.did("each of the controller's calls was retried while it ran")
+                faulty = faults.enter_context(target.driver.overlap(CONTROLLING, distinct=True, **scope))
             yield
         for injection in line.injections:
             if injection not in target.injected:

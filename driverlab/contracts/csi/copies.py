@@ -5,8 +5,8 @@ import pytest
 from driverlab.contracts.csi.calls import SNAPSHOTTING
 from driverlab.contracts.csi.target import CsiTarget
 from driverlab.contracts.csi.volume import DEVICE, DIRECTORY, Variant, Volume, require_provisioned
-from driverlab.kube import ApiError
-from driverlab.scenario import Call, Probe, equals
+from driverlab.kube import ApiError, Object, quantity
+from driverlab.scenario import Call, Probe, equals, sampled
 
 GROUP = "snapshot.storage.k8s.io"
 TREE = f"""
@@ -64,7 +64,16 @@ def create_again(volume: Volume) -> None:
 
 
 def clone_of(volume: Volume) -> Variant:
-    return Variant(claim={"dataSource": {"kind": "PersistentVolumeClaim", "name": volume.name}})
+    assert volume.claim
+    source = {"kind": "PersistentVolumeClaim", "name": volume.name}
+    return _copy_of(volume.target, source, volume.claim.field("status.capacity.storage").now())
+
+
+def _copy_of(target: CsiTarget, source: Object, size: str | None) -> Variant:
+    """The provisioner refuses a claim that is smaller than its source, which a driver may have rounded up."""
+    usual = (target.sample.claim or {})["resources"]["requests"]["storage"]
+    wanted = max(quantity(str(usual)), quantity(size or "0"))
+    return Variant(claim={"dataSource": source, "resources": {"requests": {"storage": str(wanted)}}})
 
 
 class Snapshot:
@@ -72,7 +81,8 @@ class Snapshot:
 
     def __init__(self, volume: Volume) -> None:
         self.target, lab = volume.target, volume.lab
-        name = f"snapshot-{next(self.target.numbers)}"
+        self.number = next(self.target.numbers)
+        name = f"snapshot-{self.number}"
         spec = {"volumeSnapshotClassName": self._class(), "source": {"persistentVolumeClaimName": volume.name}}
         self.handle = lab.apply(
             {"apiVersion": f"{GROUP}/v1", "kind": "VolumeSnapshot", "metadata": {"name": name}, "spec": spec}
@@ -85,12 +95,22 @@ class Snapshot:
         return [call for call in self.target.calls_about([self._uid[:8]]) if call["method"] in SNAPSHOTTING]
 
     def restored(self) -> Variant:
-        return Variant(claim={"dataSource": {"apiGroup": GROUP, "kind": "VolumeSnapshot", "name": self.handle.name}})
+        source = {"apiGroup": GROUP, "kind": "VolumeSnapshot", "name": self.handle.name}
+        return _copy_of(self.target, source, (self.handle.field("status").now() or {}).get("restoreSize"))
 
-    def delete(self) -> None:
+    def delete(self, *, in_use: bool = False) -> bool:
+        """Return False if the driver keeps it for the sake of a restored volume, as the specification allows."""
         self.target.lab.delete(self.handle)
-        gone = self.handle.exists()
-        self.target.wait("release", "the snapshot is never deleted", gone, equals(False), self.calls)
+        exists = self.handle.exists()
+
+        def is_kept() -> bool:
+            return in_use and any(call.get("code") == "FAILED_PRECONDITION" for call in self.calls())
+
+        settled = sampled(f"whether {self.handle.label} is gone or kept", lambda: not exists.now() or is_kept())
+        self.target.wait("release", "the snapshot is never deleted", settled, equals(True), self.calls)
+        if kept := exists.now():
+            self.target.not_offered("deleting a snapshot while a volume that was restored from it exists")
+        return not kept
 
     def _class(self) -> str:
         """One that deletes its snapshots, with the parameters of the driver's own class where it has one."""

@@ -7,8 +7,9 @@ from contextlib import ExitStack
 from typing import Literal
 
 from driverlab.contracts.csi import logs
-from driverlab.contracts.csi.calls import CHANGING, OPPOSITES
+from driverlab.contracts.csi.calls import CHANGING, OPPOSITES, volumes_of
 from driverlab.contracts.csi.target import CsiTarget
+from driverlab.errors import EnvironmentFailure
 from driverlab.kube import statuses
 from driverlab.plans.plan import Injection
 from driverlab.scenario import Call, CallFault, CannotObserve, Pod, Probe, sampled
@@ -17,9 +18,11 @@ from driverlab.scenario.faults.tracing import Trace, Trap, tracer_on
 from driverlab.waiting import poll, scaled
 
 CRASHES, RESTART_SECONDS, OVERTAKING_SECONDS = 4, 120, 15
-TRAPS: dict[str, Literal["kill", "fail", "stall-before", "stall-after"]] = {
+TRAPS: dict[str, Literal["kill", "fail", "stall-before", "stall-after", "kill-program", "fail-program"]] = {
     "kill": "kill",
     "fail": "fail",
+    "kill-program": "kill-program",
+    "fail-program": "fail-program",
     "stall": "stall-before",
     "power-cut": "stall-after",
     "overtake": "stall-after",
@@ -35,9 +38,10 @@ class Injector:
         injections: Sequence[Injection],
         matching: Sequence[str] = ("",),
         meanwhile: Callable[[], object] = lambda: None,
+        sparing: Sequence[str] = (),
     ) -> None:
         """`meanwhile` is called during a stall, while the kubelet is stopped; or to bring the call that overtakes."""
-        self._meanwhile = meanwhile
+        self._meanwhile, self._sparing = meanwhile, [*target.bystander_ids, *sparing]
         self.target, self.driver, self._matching = target, target.driver, list(matching)
         self.begun: list[Injection] = []
         """Those whose call has come, whether or not it then reached the step."""
@@ -49,7 +53,12 @@ class Injector:
             tracer_on(self.target.lab, self.target.node.name)
         for injection in self._injections:
             after = injection.when == "after" and not injection.step
-            self._holds[injection] = self._hold([injection.call], after=after, then="UNAVAILABLE" if after else None)
+            self._holds[injection] = self._hold(
+                [injection.call],
+                sparing=[f'"{each}"' for each in self._sparing],
+                after=after,
+                then="UNAVAILABLE" if after else None,
+            )
         self.target.lab.checker.invariants.append(self._inject_into_held)
         return self
 
@@ -101,15 +110,16 @@ class Injector:
             barriers.append(self.driver.hold("NodeGetCapabilities", times=None, optional=True))
         with Trace(pod, container, str(injection), trap) as trace:
             hold.release()
-            poll(
+            # A call that never ends is the driver's fault, which the wait around this one will name.
+            self._give_a_moment(
                 lambda: _is_over(hold.caught()[0]) or (action.startswith("stall") and trace.sprung),
                 self.target.deadline,
-                lambda: CannotObserve(f"{injection.call} did not end under the trace"),
-                every=0.03,
             )
             if reached := trace.sprung:
                 self._took_effect(injection)
                 self._while_stalled(injection, call, barriers[0])
+        began = self.target.lab.history.began
+        self.target.traced += [{**change, "time": change["time"] - began} for change in trace.changes()]
         if reached and injection.fault in ("kill", "power-cut"):
             self._wait_until_back(call, before)
         for barrier in barriers:
@@ -148,7 +158,13 @@ class Injector:
 
     def _changing_since(self, stalled: Call) -> list[Call]:
         calls = self.driver.proxies.recorded()
-        return [call for call in calls if call["began"] > stalled["began"] and call["method"] in CHANGING]
+        return [
+            call
+            for call in calls
+            if call["began"] > stalled["began"]
+            and call["method"] in CHANGING
+            and not volumes_of(call) & set(self._sparing)
+        ]
 
     def _give_a_moment(self, done: Callable[[], bool], seconds: float) -> None:
         """Wait for something that need not happen. No rule is judged meanwhile, as this runs inside a wait."""
@@ -177,7 +193,12 @@ class Injector:
             except CannotObserve:
                 return False
 
-        wait_for_restart(pod, answers, RESTART_SECONDS)
+        try:
+            wait_for_restart(pod, answers, RESTART_SECONDS)
+        except EnvironmentFailure:
+            if _restarts(pod, container) == restarts:
+                raise
+            self.target.record("restart", False, silent=True, last_words=logs.last_words(pod, container), call=call)
         self.target.record("restart", True)
 
 

@@ -4,13 +4,15 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from driverlab.contracts.csi.calls import ENDING, STARTING
-from driverlab.contracts.csi.rules.data import MARK
+from driverlab.contracts.csi.rules.data import OURS
+from driverlab.contracts.csi.target import CsiTarget
 from driverlab.contracts.csi.volume import Volume
 from driverlab.contracts.csi.volume_set import VolumeSet
 from driverlab.errors import EnvironmentFailure
 from driverlab.plans.plan import Syscall
 from driverlab.plans.syscalls import changes_between, steps_of
 from driverlab.reports import clusterstate
+from driverlab.scenario import Call
 from driverlab.scenario.faults.tracing import Trace
 
 MOST_DIRECTORIES = 2
@@ -28,7 +30,10 @@ class Clean:
     @classmethod
     def of(cls, volume: Volume) -> "Clean":
         # Storage that outlives its volumes may hold an earlier scenario's mark.
-        return cls({name: data for name, data in volume.content().now().items() if name != MARK}, len(volume.mounts()))
+        return cls(
+            {name: data for name, data in volume.content().now().items() if not name.startswith(OURS)},
+            len(volume.mounts()),
+        )
 
     def mounts(self) -> list[tuple[str, Syscall]]:
         """Return each call that mounts, with each of its mounts."""
@@ -42,24 +47,13 @@ class Clean:
 
 
 def trace(volumes: VolumeSet) -> Clean:
-    target, lab = volumes.target, volumes.target.lab
-    pod, container = target.driver.plugin_pod(target.node.name), target.driver.plugin().container
-    with Trace(pod, container, f"{container} of {pod.label} is traced") as traced:
+    target = volumes.target
+    target.before_a_volume()
+    with _tracing(target) as traced:
         volume = volumes.running()
         clean = Clean.of(volume)
         volumes.end(volume)
-    clusterstate.learn_secrets(lab.api, lab.history.redactor, pod.namespace)
-
-    def mask(path: str) -> str:
-        return lab.history.redactor.text(path).replace(lab.namespace, "*")
-
-    for call in volume.calls([*STARTING, *ENDING]):
-        if call.get("code") == "OK" and call["method"] not in clean.steps:
-            clean.steps[call["method"]] = []
-            if (call["role"], call["node"]) == ("node", target.node.name):
-                answer = call["answers"][0]
-                inside = changes_between(traced.changes(), answer["began"], answer["ended"])
-                clean.steps[call["method"]] = steps_of(inside, mask)
+    clean.steps.update(_steps(volume, traced, volume.calls([*STARTING, *ENDING])))
     provisioned = target.sample.claim and not target.sample.persistent_volume
     for method in ("NodePublishVolume", *(["CreateVolume"] if provisioned else [])):
         if method not in clean.steps:
@@ -68,3 +62,38 @@ def trace(volumes: VolumeSet) -> Clean:
                 "Check csi.nodePlugin and csi.controller, and that the sample volume is this driver's.",
             )
     return clean
+
+
+def trace_reuse(volumes: VolumeSet) -> dict[str, list[Syscall]]:
+    """Return the steps by which a volume with data is released, and then given to another pod."""
+    volume, _ = volumes.in_use()
+    earlier = {call["id"] for call in volume.calls()}
+    with _tracing(volumes.target) as traced:
+        volume.stop()
+        volume.start().is_running()
+    calls = [call for call in volume.calls([*STARTING, *ENDING]) if call["id"] not in earlier]
+    steps = _steps(volume, traced, calls)
+    volumes.end(volume)
+    return steps
+
+
+def _tracing(target: CsiTarget) -> Trace:
+    pod, container = target.driver.plugin_pod(target.node.name), target.driver.plugin().container
+    clusterstate.learn_secrets(target.lab.api, target.lab.history.redactor, pod.namespace)
+    return Trace(pod, container, f"{container} of {pod.label} is traced")
+
+
+def _steps(volume: Volume, traced: Trace, calls: list[Call]) -> dict[str, list[Syscall]]:
+    lab, steps = volume.lab, dict[str, list[Syscall]]()
+
+    def mask(path: str) -> str:
+        return lab.history.redactor.text(path).replace(lab.namespace, "*")
+
+    for call in calls:
+        if call.get("code") == "OK" and call["method"] not in steps:
+            steps[call["method"]] = []
+            if (call["role"], call["node"]) == ("node", volume.target.node.name):
+                answer = call["answers"][0]
+                inside = changes_between(traced.changes(), answer["began"], answer["ended"])
+                steps[call["method"]] = steps_of(inside, mask)
+    return steps

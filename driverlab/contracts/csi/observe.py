@@ -17,7 +17,13 @@ for path; do
   else echo empty; fi
 done
 """
-
+DEAD = """
+for path; do
+  grep -qF " $path " /proc/1/mountinfo || continue
+  said=$(timeout -s KILL 3 stat -f "$path" 2>&1 >/dev/null) && continue
+  grep -qF " $path " /proc/1/mountinfo && echo "$path: ${said:-it does not answer}" | sed "s|: stat: .*: |: |"
+done; :
+"""
 
 # The kernel never gives a sequence number twice, so it tells this attachment from a later one. Linux has
 # them since 5.15.
@@ -50,6 +56,11 @@ def states_of(machine: Machine, paths: Sequence[str]) -> list[PathState]:
     mounts = parse_mounts(table)
     pairs = zip(paths, kinds.split(), strict=True)
     return [PathState(kind=kind, mounts=beneath(mounts, path), held=True) for path, kind in pairs]
+
+
+def dead_mounts(machine: Machine, paths: Sequence[str]) -> list[str]:
+    """Return a line for each of these paths that is mounted, and whose filesystem fails or does not answer."""
+    return machine.check("sh", "-c", DEAD, "sh", *paths).splitlines()
 
 
 def beneath(mounts: Sequence[Mount], path: str) -> list[Mount]:

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from driverlab.contracts.csi.capabilities import send
 from driverlab.contracts.csi.target import CsiTarget
 from driverlab.contracts.csi.volume import Volume
+from driverlab.scenario import Call
 
 MOST_PAGES = 50
 
@@ -33,11 +34,13 @@ def statistics(volume: Volume) -> None:
     volume.target.record("statistics", answer, ids=volume.identifiers)
 
 
-def listed(target: CsiTarget, method: str, *, present: Collection[str] = (), absent: Collection[str] = ()) -> None:
-    """Page through ListVolumes or ListSnapshots, one entry at a time."""
+def listed(
+    target: CsiTarget, method: str, like: Call, *, present: Collection[str] = (), absent: Collection[str] = ()
+) -> None:
+    """Page through ListVolumes or ListSnapshots, one entry at a time, with the secrets of a recorded call."""
     pages, token = [], ""
     for _ in range(MOST_PAGES):
-        pages.append(send(target.agent("controller"), method, maxEntries=1, startingToken=token))
+        pages.append(target.resend(like, {"maxEntries": 1, "startingToken": token, "sourceVolumeId": None}, method))
         if not (token := pages[-1]["reply"].get("nextToken", "")):
             break
     else:

@@ -1,5 +1,7 @@
 """Expanding a volume, and measuring it from its pod."""
 
+from collections.abc import Sequence
+
 import pytest
 
 from driverlab.contracts.csi import observe
@@ -7,7 +9,7 @@ from driverlab.contracts.csi.calls import EXPANDING, path_of
 from driverlab.contracts.csi.target import CsiTarget
 from driverlab.contracts.csi.volume import DEVICE, DIRECTORY, Variant, Volume, require_provisioned
 from driverlab.kube import quantity
-from driverlab.scenario import Probe, at_least
+from driverlab.scenario import Call, Probe, one_of, sampled
 
 EXPANDABLE = Variant(storage_class={"allowVolumeExpansion": True})
 # No multiple of a sector, so that a driver which rounds down is seen.
@@ -24,8 +26,8 @@ def require_expansion(target: CsiTarget) -> None:
 
 def can_expand_in_use(target: CsiTarget) -> bool:
     offers = target.offers
-    offered = "EXPAND_VOLUME" in offers.controller | offers.node and "OFFLINE" not in offers.plugin
-    return offered and target.has_sidecar("resizer")
+    is_offline_only = "OFFLINE" in offers.plugin and "ONLINE" not in offers.plugin
+    return "EXPAND_VOLUME" in offers.controller | offers.node and not is_offline_only and target.has_sidecar("resizer")
 
 
 def size_in_pod(volume: Volume) -> Probe[int]:
@@ -75,16 +77,38 @@ class Expansion:
         )
         self.wanted = 2 * self.claimed + ODD_BYTES
 
-    def ask(self) -> None:
-        """Return when the controller has done its part."""
-        self.claim.patch({"spec": {"resources": {"requests": {"storage": str(self.wanted)}}}})
-        persistent = self.volume.lab.object("v1/PersistentVolume", str(self.volume.volume_name))
-        self._wait(persistent.field("spec.capacity.storage"))
+    def do(self, *, in_use: bool) -> None:
+        """Expand it, and leave a pod running. A refusal that the specification allows is given way to."""
+        volume, target = self.volume, self.target
+        if not in_use:
+            volume.stop()
+        capacity = volume.lab.object("v1/PersistentVolume", str(volume.volume_name)).field("spec.capacity.storage")
+        busy = ["FAILED_PRECONDITION"] if in_use and "ONLINE" not in target.offers.plugin else []
+        self._ask()
+        if (refusal := self._wait(capacity, ["OUT_OF_RANGE", *busy])) == "OUT_OF_RANGE":
+            target.not_offered("expansion to an odd size")
+            self.wanted = 3 * self.claimed
+            self._ask()
+            refusal = self._wait(capacity, busy)
+        if refusal:
+            target.not_offered("expansion in use")
+            volume.stop()
+            self._wait(capacity)
+        claimed = self.claim.field("status.capacity.storage")
+        if volume.has_pod and self._wait(claimed, ["FAILED_PRECONDITION"]):
+            target.not_offered("expansion in use")
+            volume.stop()
+        if not volume.has_pod:
+            with target.about("expansion"):
+                volume.start().is_running()
+            self._wait(claimed)
+        self._observe()
 
-    def is_done(self) -> None:
-        """With a pod running."""
+    def _ask(self) -> None:
+        self.claim.patch({"spec": {"resources": {"requests": {"storage": str(self.wanted)}}}})
+
+    def _observe(self) -> None:
         volume = self.volume
-        self._wait(self.claim.field("status.capacity.storage"))
         self._at_staging_path()
         if not self._has_own_size:
             self.target.not_checked("the size that the pod sees, which is not the volume's own")
@@ -100,7 +124,23 @@ class Expansion:
         answer = self.target.resend(done[-1], {"volumePath": staging})
         self.target.record("expansion at the staging path", answer, ids=self.volume.identifiers)
 
-    def _wait(self, capacity: Probe[str | None]) -> None:
-        size = capacity.map(lambda text: quantity(text or "0"))
-        symptom = "the volume is never expanded"
-        self.target.wait("expansion", symptom, size, at_least(self.wanted), lambda: self.volume.calls(EXPANDING))
+    def _wait(self, capacity: Probe[str | None], lawful: Sequence[str] = ()) -> str | None:
+        """Return the code, if the wait has ended in one of the lawful refusals."""
+
+        def calls() -> list[Call]:
+            asked = self.volume.calls(EXPANDING)
+            return [
+                call
+                for call in asked
+                if int(call["request"].get("capacityRange", {}).get("requiredBytes", 0)) >= self.wanted
+            ]
+
+        def outcome() -> str | None:
+            if quantity(capacity.now() or "0") >= self.wanted:
+                return "OK"
+            return next((call["code"] for call in calls()[-1:] if call.get("code") in lawful), None)
+
+        ended = sampled(f"whether {self.volume.name} has {self.wanted} bytes", outcome)
+        self.target.wait("expansion", "the volume is never expanded", ended, one_of("OK", *lawful), calls)
+        refused = next((call["code"] for call in reversed(calls()) if call.get("code") in lawful), None)
+        return None if outcome() == "OK" else refused

@@ -4,7 +4,7 @@ import itertools
 import json
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from functools import cached_property
 from typing import Any
@@ -14,8 +14,8 @@ import pytest
 from driverlab.components import troubles
 from driverlab.components.model import CsiVolume
 from driverlab.contracts.csi import calls as csi_calls
-from driverlab.contracts.csi import logs, rules
-from driverlab.contracts.csi.calls import OPPOSITES, key_of, volumes_of
+from driverlab.contracts.csi import logs, observe, rules
+from driverlab.contracts.csi.calls import MOUNTING, OPPOSITES, TRANSIENT, key_of, path_of, volumes_of
 from driverlab.contracts.csi.capabilities import Capabilities
 from driverlab.contracts.csi.monitor import Answered, Monitor
 from driverlab.errors import EnvironmentFailure, UsageError, suggestion
@@ -31,7 +31,7 @@ from driverlab.waiting import scaled
 MOST_CALLS, MOST_EVENTS = 10, 3
 # Kubernetes' longest back-off, after which it is no excuse.
 LONGEST_BACK_OFF = 320
-IMAGE_SECONDS = 5
+LOOK_SECONDS, RESENDS = 5, 5
 
 
 def sample_of(asked: Checked, name: str | None) -> CsiVolume:
@@ -77,7 +77,11 @@ class CsiTarget(Target):
         """Set by whatever spends time inside a wait, so that it does not count against the driver."""
         self.withheld_until = 0.0
         """Until then the driver is meant to refuse its volumes, as while a permission is revoked."""
-        self._images_examined = self._settled = 0.0
+        self.before_a_volume: Callable[[], None] = lambda: None
+        self.bystander_ids: list[str] = []
+        self.traced: list[dict[str, Any]] = []
+        """What the driver was seen to change while a fault was being injected."""
+        self._settled = 0.0
         self._goal = "use"
         self._tried: set[tuple[str, ...]] = set()
         self.monitor = Monitor(self.driver.proxies, self.calm_since)
@@ -106,10 +110,20 @@ class CsiTarget(Target):
         separate = role == "controller" and self.driver.csi.controller
         return self.driver.proxies.agents(*((None, "controller") if separate else (self.node.name, "node")))[0]
 
-    def resend(self, call: Call, changes: Object | None = None, method: str | None = None) -> Answer:
-        """Send a recorded call again, or another with the same fields. It is neither recorded nor judged."""
-        agent = self.driver.proxies.agent_of(call)
-        answer: Answer = agent.call("resend", call_id=call["id"], changes=changes, method=method)
+    def resend(
+        self, call: Call, changes: Object | None = None, method: str | None = None, expecting: Sequence[str] = ()
+    ) -> Answer:
+        """Send a recorded call again, or another with the same fields. It is not recorded.
+
+        The kubelet's own calls go on meanwhile, so a code that means "try again" is taken at its word.
+        """
+        for _ in range(RESENDS):
+            agent = self.driver.proxies.agent_of(call)
+            answer: Answer = agent.call("resend", call_id=call["id"], changes=changes, method=method)
+            if answer["code"] in expecting or answer["code"] not in TRANSIENT:
+                return answer
+            self.pause(1)
+        self.not_checked(f"a direct {method or call['method']}, which is answered {answer['code']} each time")
         return answer
 
     def has_sidecar(self, name: str) -> bool:
@@ -125,27 +139,35 @@ class CsiTarget(Target):
     @contextmanager
     def about(self, goal: str) -> Iterator[None]:
         """In the block, a volume is awaited for the sake of this feature."""
-        self._goal = goal
+        before, self._goal = self._goal, goal
         try:
             yield
         finally:
-            self._goal = "use"
+            self._goal = before
 
     def wait(
         self, goal: str, symptom: str, probe: Probe[Any], matcher: Matcher, calls: Callable[[], list[Call]]
     ) -> None:
         """Wait for what these calls should bring about, and record how that ends. Only the driver's time counts."""
         checker, began, deadline = self.lab.checker, time.time(), scaled(self.deadline)
-        about = {"goal": self._goal if goal == "use" else goal, "symptom": symptom, "deadline": deadline}
+        looked = began
+        about: dict[str, Any] = {
+            "goal": self._goal if goal == "use" else goal,
+            "symptom": symptom,
+            "deadline": deadline,
+        }
 
         def context(current: list[Call]) -> dict[str, Any]:
             since = max(self.calm_since(), began - deadline)
             return {**about, "calls": current, "since": since, "now": time.time(), "faulted": bool(self.done)}
 
         def not_counting() -> bool:
+            nonlocal looked
             current, paused, self.paused = calls(), self.paused, False
-            if time.time() - max(began, self._images_examined) > IMAGE_SECONDS:
+            if time.time() - looked > LOOK_SECONDS:
                 self._end_on_missing_image()
+                dead, looked = self.dead_mounts(), time.time()
+                about.update(dead=dead, dead_since=about["dead_since"] if about.get("dead") else looked)
             if checker.judge.would_object(Fact("wait", "waiting", so_far := context(current))):
                 self.record("wait", "waiting", **so_far)
             recent = any(time.time() - call["began"] < LONGEST_BACK_OFF for call in current)
@@ -158,7 +180,21 @@ class CsiTarget(Target):
         if judgement.verdict == "passed":
             self.record("wait", "done", **context([]))
         else:
-            self.record("wait", "expired", events=self._warnings_since(began), **context(calls()))
+            was_called = any(call["method"] in OPPOSITES for call in self.driver.proxies.recorded())
+            self.record(
+                "wait", "expired", events=self._warnings_since(began), was_called=was_called, **context(calls())
+            )
+
+    def dead_mounts(self) -> list[str]:
+        """Return the staging and target paths that cannot be read, but for the bystander's."""
+        others, dead = {*self.ignored, *self.bystander_ids}, []
+        calls = [call for call in self.driver.proxies.recorded() if call["method"] in MOUNTING]
+        for node in {call["node"] for call in calls}:
+            paths = {path_of(call) for call in calls if call["node"] == node and not volumes_of(call) & others}
+            # This only adds a cause to a wait that fails, and a fault may have taken the node down.
+            with suppress(EnvironmentFailure):
+                dead += observe.dead_mounts(self.lab.cluster.node(node), sorted(paths))
+        return dead
 
     def calls_about(self, identifiers: Sequence[str]) -> list[Call]:
         """Return the calls that name one of these, or a volume that such a call named or made."""
@@ -186,14 +222,19 @@ class CsiTarget(Target):
         related = related or self.calls_about(fact.context.get("ids", []))
         failure.calls = self._listed(related)
         failure.log = logs.lines_around(self.driver, call or related[-1]) if related else []
-        if failure.rule_id == rules.USABLE.id and failure.variety and self.sample.name not in self.asked.usable:
-            self.asked.unusable[self.sample.name] = f"{related[-1]['method']}: {failure.seen}"
+        if (
+            failure.rule_id == rules.USABLE.id
+            and failure.variety is not None
+            and self.sample.name not in self.asked.usable
+        ):
+            why = f"{related[-1]['method']}: {failure.seen}" if related else str(failure.cause)
+            self.asked.unusable[self.sample.name] = why
 
     def _record_answer(self, answered: Answered) -> None:
         call, answer = answered.call, answered.call["answers"][answered.number]
         key = key_of(call)
         about = {
-            "call": {name: call.get(name) for name in ("id", "method", "node", "request", "began")},
+            "call": {name: call.get(name) for name in ("id", "method", "node", "request", "began", "fault")},
             "key": key,
             "opposite": key_of(call, OPPOSITES.get(call["method"], "none")),
         }
@@ -205,7 +246,8 @@ class CsiTarget(Target):
             if answered.path and is_drivers:
                 self.record("path", answered.path, answer=answer, first_try=first_try, inline=self.inline, **about)
         finally:
-            self.record("answer", answer if is_drivers else None, calm_since=self.calm_since(), **about)
+            circumstances = {"calm_since": self.calm_since(), "republished": self.declared.get("requiresRepublish")}
+            self.record("answer", answer if is_drivers else None, **circumstances, **about)
 
     def _warnings_since(self, began: float) -> list[str]:
         history = self.lab.history
@@ -215,7 +257,6 @@ class CsiTarget(Target):
 
     def _end_on_missing_image(self) -> None:
         """Some drivers start pods of their own to serve a call. One that lacks its image proves nothing about them."""
-        self._images_examined = time.time()
         namespaces = {self.lab.namespace, *(namespace_of(pod.manifest) for pod in self.driver.plugin_pods())}
         for pod in (pod for namespace in namespaces for pod in self.lab.api.select("v1/Pod", namespace)):
             # An older one serves no call of this scenario. Kubernetes gives the time in whole seconds.

@@ -10,9 +10,9 @@ import pytest
 
 from driverlab.contracts.csi import observe
 from driverlab.contracts.csi.calls import ENDING, OPPOSITES, STARTING, path_of, volumes_of
-from driverlab.contracts.csi.rules.data import MARK
+from driverlab.contracts.csi.rules.data import MARK, NESTED, OURS
 from driverlab.contracts.csi.target import CsiTarget
-from driverlab.kube import Object, name_of
+from driverlab.kube import Object, Unreachable, condition, name_of
 from driverlab.scenario import Call, CannotObserve, Handle, Pod, Probe, equals, one_of, sampled
 from driverlab.scenario.cluster.mounts import Mount
 
@@ -20,6 +20,13 @@ DIRECTORY, DEVICE = "/data", "/dev/data"
 HOSTNAME = "kubernetes.io/hostname"
 CLASS = "storage.k8s.io/v1/StorageClass"
 CONTENT_SECONDS = 10
+WRITE_BLOCK = f'echo "$0" | dd of={DEVICE} bs=4096 conv=sync,fsync'
+# Some filesystems have no directories.
+WRITE_FILES = f"""
+cd {DIRECTORY} && echo "$0" | dd of={MARK} conv=fsync && sync . || exit 1
+if mkdir -p {OURS}tree/inner && echo "$0" | dd of={NESTED} conv=fsync && sync {OURS}tree/inner {OURS}tree .
+then echo nested; else rm -rf {OURS}tree; fi
+"""
 
 
 @dataclass(frozen=True)
@@ -35,6 +42,7 @@ class Volume:
     """Making one creates its claim, and waits for nothing. With `sharing`, it uses another one's claim."""
 
     def __init__(self, target: CsiTarget, variant: Variant | None = None, *, sharing: "Volume | None" = None) -> None:
+        target.before_a_volume()
         self.target, self.lab, self.name = target, target.lab, f"user-{next(target.numbers)}"
         volume = target.sample
         self.source = copy.deepcopy(volume.volume or {})
@@ -46,7 +54,8 @@ class Volume:
         self.pod_uids: list[str] = []
         self.loops: set[str] = set()
         """The attachments of loop devices whose file was named for the volume. It may be renamed before its end."""
-        self.marked: str | None = None
+        self.written: dict[str, str] = {}
+        """The files that its pods have written and synced."""
         self._pod: Pod | None = None
         self.binds_at_once = self.read_only = False
         self.variant = variant
@@ -60,6 +69,10 @@ class Volume:
     def pod(self) -> Pod:
         assert self._pod
         return self._pod
+
+    @property
+    def marked(self) -> str | None:
+        return self.written.get(MARK)
 
     @property
     def has_pod(self) -> bool:
@@ -166,17 +179,24 @@ class Volume:
             )
         changing = self.target.sample.content == "changing"
         files = self.pod.files(DIRECTORY)
-        return files.map(lambda found: {k: "(changing)" if changing and k != MARK else v for k, v in found.items()})
+        return files.map(
+            lambda found: {k: "(changing)" if changing and not k.startswith(OURS) else v for k, v in found.items()}
+        )
 
     def mark(self, text: str = "") -> bool:
-        """Write and sync a line, where the volume can be written, so that an empty volume differs from a lost one."""
-        target = f"{DEVICE} bs=4096 conv=sync,fsync" if self.block else f"{DIRECTORY}/{MARK} conv=fsync"
-        sync_folder = "" if self.block else f" && sync {DIRECTORY}"
+        """Write and sync a line, and a tree that holds it again. Return False if the volume cannot be written."""
         line = text or f"{self.lab.namespace} {self.name}"
-        if self.pod.run("sh", "-c", f'echo "$0" | dd of={target}{sync_folder}', line, check=False).status:
-            return False
-        self.marked = f"{line}\n"
-        return True
+        try:
+            done = self.pod.run("sh", "-c", WRITE_BLOCK if self.block else WRITE_FILES, line, check=False)
+        except Unreachable:
+            if dead := self.target.dead_mounts():
+                self.target.record_dead(
+                    "content", "\n".join(dead), across="restart", before={MARK: line}, ids=self.identifiers
+                )
+            raise
+        if not done.status:
+            self.written = dict.fromkeys([MARK, *([NESTED] if "nested" in done.text else [])], f"{line}\n")
+        return not done.status
 
     def snapshot_of_content(self) -> dict[str, Any]:
         """Mark the volume, and give what it then holds."""
@@ -187,12 +207,15 @@ class Volume:
 
     def observe_content(self, across: str, before: Mapping[str, Any], foreign: Sequence[str] = ()) -> None:
         """Record its files, with those from before an event, and the marks that were written to other volumes."""
-        about = {"across": across, "before": before, "foreign": foreign, "ids": self.identifiers}
+        about: dict[str, Any] = {"across": across, "before": before, "foreign": foreign, "ids": self.identifiers}
+        about["traced"] = [each for each in self.target.traced if each["verb"] in ("run", "remove", "open", "rename")]
         self.target.observe("content", self.content(), within=CONTENT_SECONDS, **about)
 
     def lasting(self, content: Mapping[str, Any]) -> dict[str, Any]:
         """What a pod wrote to a volume of its own need not outlive it."""
-        return {name: data for name, data in content.items() if name != MARK or not self.target.sample.volume}
+        return {
+            name: data for name, data in content.items() if not (name.startswith(OURS) and self.target.sample.volume)
+        }
 
     def begin_stopping(self) -> None:
         self._learn_volume()
@@ -244,6 +267,11 @@ class Volume:
             self.target.ignored += identifiers
             self.target.driver.fail([*STARTING, *ENDING], matching=identifiers, times=None, optional=True)
         self.lab.delete(*filter(None, (self._pod, self.claim)))
+
+    def is_ready(self) -> bool:
+        """Say whether its pod runs, and is not being deleted."""
+        pod = self.pod.state().now()
+        return bool(pod and condition(pod, "Ready") and not pod["metadata"].get("deletionTimestamp"))
 
     def _runs(self) -> bool:
         with suppress(CannotObserve):
@@ -304,7 +332,10 @@ class Volume:
             self.binds_at_once = storage_class.get("volumeBindingMode") != "WaitForFirstConsumer"
             if variant.storage_class or variant.parameters:
                 changes = {"metadata": {"name": self.lab.unique(self.name)}, **variant.storage_class}
-                changes["parameters"] = {**storage_class.get("parameters", {}), **variant.parameters}
+                # The provisioner refuses a class that names its filesystem by the older key too.
+                older = "fstype" if "csi.storage.k8s.io/fstype" in variant.parameters else None
+                own = {key: value for key, value in storage_class.get("parameters", {}).items() if key.lower() != older}
+                changes["parameters"] = {**own, **variant.parameters}
                 spec["storageClassName"] = self.lab.apply({**storage_class, **changes}).name
         self.claim = self._apply("PersistentVolumeClaim", self.name, spec)
         # A provisioner names a volume after its claim's uid, or the start of that.

@@ -93,7 +93,9 @@ class VolumeSet:
 
         left = self._mount_points(node).map(added, f"the mounts left on {node}")
         unnamed = [path for path in left.now() if not any(name in path for name in names)]
-        if unnamed and not self.target.clean_ends and not self._mounts_again(node, volumes[0]):
+        # The bystander has brought what a driver mounts once for all, so after a fault nothing is excused.
+        is_excusable = not self.target.clean_ends and not (self.target.done and self.target.bystander_ids)
+        if unnamed and is_excusable and not self._mounts_again(node, volumes[0]):
             self.target.lab.note("The driver keeps a mount that its first volume brought, and the second did not.")
             return
         self.target.observe("mounts left", left, within=SECONDS, ids=_identifiers(volumes))

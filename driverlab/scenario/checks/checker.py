@@ -202,7 +202,7 @@ class Checker:
             if failure.identity() not in map(Failure.identity, (*self.failures, *self.warnings)):
                 explain(fact, failure)
             self._report(rule, failure)
-            if violation.fatal and rule.severity == Severity.FAILURE:
+            if violation.fatal and not violation.harmless and rule.severity == Severity.FAILURE:
                 fatal.append(failure)
         if fatal:
             raise CheckFailed(self.history.redactor.text(fatal[0].text()), self._blocks)
@@ -329,10 +329,11 @@ class Checker:
         failure.stricter = any(block.stricter for block in blocks)
         if rule := _rule_of(blocks):
             failure.rule, failure.rule_id = rule.cited(), rule.id
-        recorded = self.warnings if rule and rule.severity == Severity.WARNING else self.failures
+        warns = failure.harmless or (rule and rule.severity == Severity.WARNING)
+        recorded = self.warnings if warns else self.failures
         if not (failure.cause and failure.identity() in map(Failure.identity, recorded)):
             recorded.append(failure)
-            for name, value in self.plan().items() if failure.cause and recorded is self.failures else ():
+            for name, value in self.plan().items() if failure.cause else ():
                 setattr(failure, name, value)
             self.explain(failure)
 
@@ -350,6 +351,7 @@ def failure_from(rule: Rule, violation: Violation, fact: Fact, number: int | Non
         diff=violation.diff,
         symptom=violation.symptom,
         variety=violation.variety,
+        harmless=violation.harmless,
         after=fact.after,
         step=fact.step,
         time=fact.time,

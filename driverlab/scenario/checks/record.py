@@ -64,6 +64,8 @@ class Violation:
     """What a user would notice."""
     fatal: bool = True
     """Whether the plan cannot go on after it."""
+    harmless: bool = False
+    """It fails the run once, and no scenario, since something else makes up for it."""
     variety: str | None = None
     diff: str | None = None
 

@@ -103,8 +103,9 @@ class CsiDriver:
 
         `then` is an error code that the caller gets on release, in place of the driver's answer. `scope` may give
         `node`, for only the proxy there; `matching`, a text that the request's JSON must contain, or several of which
-        one must; `times`, how many calls each proxy catches (1, or None for all); `distinct`, to catch each different
-        request once and not its retries; and `optional`, if it is no news that no call was caught.
+        one must; `sparing`, texts that it must not contain; `times`, how many calls each proxy catches (1, or None for
+        all); `distinct`, to catch each different request once and not its retries; and `optional`, if it is no news
+        that no call was caught.
         """
         action = "hold-after" if after else "hold-before"
         return self._rule(methods, action, f"is held {'after' if after else 'before'} the driver", code=then, **scope)
@@ -121,6 +122,10 @@ class CsiDriver:
         """Send a call twice. Its caller gets the second answer. `scope` is as for `hold`."""
         return self._rule(methods, "repeat", "is sent twice", **scope)
 
+    def overlap(self, /, methods: Methods, **scope: Any) -> CallFault:
+        """Send a call twice at once, as a caller does that retries a slow one. `scope` is as for `hold`."""
+        return self._rule(methods, "overlap", "is retried while it runs", **scope)
+
     def _rule(
         self,
         methods: Methods,
@@ -129,6 +134,7 @@ class CsiDriver:
         *,
         node: str | None = None,
         matching: str | Sequence[str] = "",
+        sparing: Sequence[str] = (),
         times: int | None = 1,
         distinct: bool = False,
         optional: bool = False,
@@ -145,6 +151,7 @@ class CsiDriver:
             f"{names[0] if len(names) == 1 else 'each call'} {wording}",
             node,
             optional=optional,
+            sparing=list(sparing),
             code=code,
             **rule,
         )

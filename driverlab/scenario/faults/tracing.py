@@ -45,7 +45,7 @@ class Change(TypedDict):
 class Trap(TypedDict):
     """What to do at the nth change that has this verb, and a subject that ends as this glob does."""
 
-    action: Literal["kill", "fail", "stall-before", "stall-after"]
+    action: Literal["kill", "fail", "stall-before", "stall-after", "kill-program", "fail-program"]
     verb: str
     subject: NotRequired[str]
     nth: NotRequired[int]
@@ -77,7 +77,7 @@ class Trace(Fault):
             if not self._agent.insist("arm", traps=traps, **scope):
                 raise EnvironmentFailure(f"Containers on {node} cannot be traced.", "Check kernel.yama.ptrace_scope.")
 
-        provokes = any(trap["action"] in ("kill", "fail") for trap in traps)
+        provokes = any(trap["action"] in ("kill", "fail", "kill-program", "fail-program") for trap in traps)
         super().__init__(traced.place, text, arm, self._disarm, provokes=provokes, recovery=())
 
     def changes(self) -> list[Change]:

@@ -1,4 +1,5 @@
 import argparse
+import threading
 from pathlib import Path
 
 import grpc
@@ -6,6 +7,7 @@ import grpc
 from runtime.agents.csi_proxy.asking import ask
 from runtime.agents.csi_proxy.forwarding import Forwarder
 from runtime.agents.csi_proxy.journal import Journal
+from runtime.agents.csi_proxy.linking import keep_linking
 from runtime.agents.csi_proxy.sending import Sender
 from runtime.common import process, web
 
@@ -26,6 +28,7 @@ def main() -> None:
     sender = Sender(options.driver, journal)
     operations = (journal.add_rule, journal.drop_rule, journal.changes, journal.proceed, journal.secrets)
     web.control(options.port, *operations, sender.send, sender.resend)
+    threading.Thread(target=keep_linking, args=[options.driver, options.listen, ending], daemon=True).start()
     # Callers take an open socket for a driver that is up, so ours opens only once the driver's has.
     while ask(options.driver, NO_SUCH_METHOD, b"", 5).code == grpc.StatusCode.UNAVAILABLE:
         if ending.wait(0.05):

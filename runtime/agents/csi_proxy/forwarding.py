@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -41,7 +42,9 @@ class Forwarder(grpc.GenericRpcHandler):
     def _carry(self, method: str, data: bytes, caller: grpc.ServicerContext) -> bytes:
         call, rule = self._begin(method, data, caller)
         answer, pause = None, None
-        for _ in range(_deliveries(rule)):
+        if rule and rule.action == "overlap":
+            answer = self._ask_twice_at_once(call, data, caller)
+        for _ in range(0 if answer else _deliveries(rule)):
             if not caller.is_active():
                 break
             answer = ask(self.driver, PATHS[method], data, remaining(caller), caller)
@@ -52,6 +55,16 @@ class Forwarder(grpc.GenericRpcHandler):
             caller.send_initial_metadata(answer.headers)
         _close(caller, answer)
         return answer.data
+
+    def _ask_twice_at_once(self, call: Call, data: bytes, caller: grpc.ServicerContext) -> Answer:
+        """Retry a call while it is still running. Its caller gets a success, if there is one."""
+        method = call["method"]
+        with ThreadPoolExecutor(2) as pool:
+            asked = [pool.submit(ask, self.driver, PATHS[method], data, remaining(caller), caller) for _ in range(2)]
+        answers = [each.result() for each in asked]
+        for answer in answers:
+            self.journal.answered(call, answer.record(method))
+        return next((each for each in answers if each.code == grpc.StatusCode.OK), answers[-1])
 
     def _carry_stream(
         self, method: str, path: str, data: bytes, requests: Iterator[bytes], caller: grpc.ServicerContext

@@ -15,7 +15,7 @@ from runtime.agents.csi_proxy.masking import Sensitive, masked, sensitive
 KEPT_CALLS = 5000
 LONGEST_HOLD = 3600
 PAUSE = "pause-after"
-ACTIONS = ("hold-before", "hold-after", "fail", "lose", "repeat", PAUSE)
+ACTIONS = ("hold-before", "hold-after", "fail", "lose", "repeat", "overlap", PAUSE)
 Call = dict[str, Any]
 
 
@@ -26,6 +26,8 @@ class Rule:
     action: str
     matching: str | list[str] = ""
     """Text that the request's JSON must contain; of a list, any one."""
+    sparing: list[str] = field(default_factory=list)
+    """Texts that it must not contain."""
     times: int | None = 1
     code: str | None = None
     """What the caller gets instead of the driver's answer."""
@@ -39,7 +41,11 @@ class Rule:
     def takes(self, method: str, request: str) -> bool:
         texts = [self.matching] if isinstance(self.matching, str) else self.matching
         fits = method in self.methods and any(text in request for text in texts) and self.times != 0
-        if not fits or (self.distinct and method + request in self.seen):
+        if (
+            not fits
+            or any(text in request for text in self.sparing)
+            or (self.distinct and method + request in self.seen)
+        ):
             return False
         if self.distinct:
             self.seen.add(method + request)

@@ -58,6 +58,9 @@ SYSCALLS = (
     Syscall("chown", "path", 0, 92),
     Syscall("chown", "path", 1, 260, 54),
     Syscall("ioctl", "descriptor", 0, 16, 29, flags=1),
+    # These change nothing, and are followed only for a trap of their own.
+    Syscall("stat", "path", 0, 137, 43),
+    Syscall("stat", "descriptor", 0, 138, 44),
     Syscall("run", "path", 0, 59, 221),
     Syscall("connect", "address", 1, 42, 203),
 )

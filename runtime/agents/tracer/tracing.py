@@ -29,6 +29,7 @@ _ENTRY, _EXIT = 1, 2
 _OPTIONS, _ALL_CHILDREN = 0x1 | 0x2 | 0x4 | 0x8 | 0x10, 0x40000000
 # Where a call's number and its result are: on x86-64 an offset among the registers, on arm64 a set of them.
 _NUMBER, _RESULT = (120, 80) if platform.machine() == "x86_64" else (0x404, 1)
+_FIRST_ARGUMENT, _EXIT_GROUP = (112, 231) if platform.machine() == "x86_64" else (1, 94)
 _libc = ctypes.CDLL(None)
 _libc.ptrace.argtypes = [ctypes.c_long, ctypes.c_long, ctypes.c_void_p, ctypes.c_void_p]
 
@@ -39,6 +40,9 @@ class Tracer:
         self._owners: dict[int, Owner | None] = {}
         self._under_way: dict[int, Change] = {}
         self._failing: dict[int, Trap] = {}
+        self._searching: dict[int, Trap] = {}
+        """Threads whose program was made not to start. They may try the next directory of PATH at once."""
+        self._exiting: dict[int, Change] = {}
         self._held: int | None = None
         self._info = ctypes.create_string_buffer(88)
 
@@ -71,6 +75,7 @@ class Tracer:
     def _handle(self, thread: int, status: int) -> None:
         if not os.WIFSTOPPED(status):
             self._owners.pop(thread, None)
+            self._searching.pop(thread, None)
             if thread == self._held:
                 self._held = None
             return
@@ -98,17 +103,27 @@ class Tracer:
         if _libc.ptrace(_SYSCALL_INFO, thread, len(self._info), self._info) <= 0:
             return True
         stage, number_or_result, *arguments = struct.unpack_from("B23xq6Q", self._info)
-        if stage == _ENTRY and (attempt := attempt_of(thread, number_or_result, arguments)):
-            return self._entering(owner, attempt)
+        if stage == _ENTRY and (started := self._exiting.pop(thread, None)):
+            if _set_register(thread, _FIRST_ARGUMENT, 1) and _set_register(thread, _NUMBER, _EXIT_GROUP):
+                self._report(owner, started, fired=True)
+            return True
+        if stage == _ENTRY:
+            searching = self._searching.pop(thread, None)
+            attempt = attempt_of(thread, number_or_result, arguments)
+            return not attempt or self._entering(owner, attempt, searching if attempt.verb == "run" else None)
         if stage == _EXIT and (change := self._under_way.pop(thread, None)):
             return self._leaving(thread, owner, change, number_or_result)
         return True
 
-    def _entering(self, owner: Owner, attempt: Attempt) -> bool:
+    def _entering(self, owner: Owner, attempt: Attempt, searching: Trap | None) -> bool:
         thread = attempt.thread
-        if not (change := self.scope.change_by(attempt)):
+        is_read = attempt.verb == "stat" and not self.traps.awaits("stat")
+        if is_read or not (change := self.scope.change_by(attempt)):
             return True
         self._under_way[thread] = change
+        if searching and _set_register(thread, _NUMBER, -1):
+            self._failing[thread] = searching
+            return True
         trap = self.traps.due(owner, change, ("fail", "stall-before"))
         if not trap or will_fail(attempt):
             return True
@@ -125,11 +140,18 @@ class Tracer:
             # The fault counts only once the call has been skipped, and the program is given the error.
             if result < 0 and _set_register(thread, _RESULT, -failing.errno):
                 self._report(owner, change, fired=True)
+            if change.verb == "run":
+                self._searching[thread] = failing
             return True
         if result < 0:
             return True
-        trap = self.traps.due(owner, change, ("kill", "stall-after"))
+        trap = self.traps.due(owner, change, ("kill", "stall-after", "kill-program", "fail-program"))
         self.traps.count(owner, change)
+        if trap and trap.action == "fail-program":
+            # Its first system call becomes its exit.
+            self.traps.spend(trap)
+            self._exiting[thread] = change
+            return True
         if trap:
             self._fire(trap, thread, owner, change)
         else:
@@ -139,10 +161,12 @@ class Tracer:
     def _fire(self, trap: Trap, thread: int, owner: Owner, change: Change) -> None:
         self.traps.spend(trap)
         self._report(owner, change, fired=True)
-        if trap.action != "kill":
+        if trap.action.startswith("stall"):
             self._held = thread
             return
-        if isinstance(self.scope, OneContainer):
+        if trap.action == "kill-program":
+            doomed = [thread]
+        elif isinstance(self.scope, OneContainer):
             doomed = self.scope.processes()
         else:
             doomed = [each for each, its in self._owners.items() if its == owner]

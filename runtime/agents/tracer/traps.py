@@ -9,9 +9,12 @@ from runtime.agents.tracer.scopes import Change, Owner
 
 @dataclass
 class Trap:
-    """At the nth change that fits: kill the container after it, fail it, or stop its thread before or after it."""
+    """At the nth change that fits: kill the container after it, fail it, or stop its thread before or after it.
 
-    action: Literal["kill", "fail", "stall-before", "stall-after"]
+    A program that has just been started can also be killed alone, or be made to exit with status 1.
+    """
+
+    action: Literal["kill", "fail", "stall-before", "stall-after", "kill-program", "fail-program"]
     verb: str
     subject: str = "*"
     nth: int = 1
@@ -36,6 +39,9 @@ class Traps:
     def due(self, owner: Owner, change: Change, actions: tuple[str, ...]) -> Trap | None:
         fitting = (trap for trap in self._armed if trap.action in actions and trap.fits(owner, change))
         return next((trap for trap in fitting if trap.nth == 1), None)
+
+    def awaits(self, verb: str) -> bool:
+        return any(trap.verb == verb for trap in self._armed)
 
     def count(self, owner: Owner, change: Change) -> None:
         """Count a change that has succeeded."""

@@ -74,3 +74,9 @@ def test_malformed_requests_go_only_to_storage_that_is_thrown_away(standing, clo
     subject = MagicMock(asked=Checked(None, None, standing, asked))
     subject.lab.cluster.lack.return_value = "no way out" if closed else None
     assert (arguments.why_unsafe(subject) is None) == safe
+
+
+def test_a_step_counts_every_earlier_change_that_its_glob_fits():
+    paths = ["/var/lib/kubelet/pods/a/volumes/kubernetes.io~csi/mount", "/store/volumes/0123456789"]
+    step = steps_of([{"verb": "mkdir", "subject": path} for path in paths])[1]
+    assert (step.of, step.nth) == ("volumes/*", 2)

@@ -24,10 +24,10 @@ def mounted(count, kind="filled", held=True):
     return {"kind": kind, "mounts": [{"source": "s", "path": "/t", "type": "tmpfs"}] * count, "held": held}
 
 
-def broken(*answers, disturbed=False):
+def broken(*answers, disturbed=False, **declared):
     """Record the answers as the target does, and return the ids of the rules that they break."""
     judge, found = Judge(CsiContract.checks()), []
-    target = MagicMock(_tried=set(), **{"calm_since.return_value": 1 if disturbed else -1})
+    target = MagicMock(_tried=set(), declared=declared, **{"calm_since.return_value": 1 if disturbed else -1})
     target.record = lambda kind, value, **context: found.extend(judge.add(Fact(kind, value, plain(context))))
     for each, path in answers:
         target.inline = each["request"] is INLINE
@@ -37,6 +37,7 @@ def broken(*answers, disturbed=False):
 
 PUBLISH, UNPUBLISH = "NodePublishVolume", "NodeUnpublishVolume"
 GONE, INLINE = mounted(0, "absent"), {"volumeId": "csi-1", "targetPath": "/t"}
+ABANDONED = {**call(PUBLISH, "CANCELLED"), "abandoned": 0.0}
 SIZED = {"name": "a", "capacityRange": {"requiredBytes": "100"}}
 
 
@@ -50,6 +51,7 @@ def made(identifier, size=100):
         ([(call(PUBLISH), mounted(1)), (call(PUBLISH), mounted(1)), (call(UNPUBLISH), GONE)], []),
         ([(call(PUBLISH), mounted(2)), (call(PUBLISH), mounted(2))], []),
         ([(call(PUBLISH), mounted(1)), (call(PUBLISH), mounted(2))], ["csi.mounts-once"]),
+        ([(call(PUBLISH), mounted(1)), (ABANDONED, None), (call(PUBLISH), mounted(2))], []),
         ([(call(PUBLISH), mounted(0, "empty"))], ["csi.publish-mounts"]),
         ([(call(PUBLISH), mounted(0, "link-or-device"))], []),
         ([(call(PUBLISH, request=INLINE), mounted(0))], []),
@@ -67,6 +69,7 @@ def made(identifier, size=100):
         ([(call(PUBLISH, "INTERNAL", message=""), GONE)], ["csi.error-form"]),
         ([made("one"), made("one")], []),
         ([made("one"), made("two")], ["csi.idempotent"]),
+        ([made("one"), (call("DeleteVolume", request={"volumeId": "one"}), None), made("two")], []),
         ([made("one", size=99)], ["csi.capacity"]),
         ([made("one", size=0)], []),
     ],
@@ -131,3 +134,40 @@ def test_a_look_that_fails_is_not_checked_unless_a_fault_took_the_node_down(calm
 def test_only_what_grows_with_every_volume_piles_up(processes, rules):
     series = [{"processes": count, "descriptors": 10, "memory_kib": 1000} for count in processes]
     assert [rule.id for rule, _ in Judge(CsiContract.checks()).add(Fact("usage", series, {"volumes": 3}))] == rules
+
+
+def test_a_routine_republish_may_fail_and_a_repeated_one_may_not():
+    first, again = (call(PUBLISH), mounted(1)), call(PUBLISH, "INTERNAL")
+    assert broken(first, (again, None), requiresRepublish=True) == []
+    assert broken(first, ({**again, "fault": "repeat"}, None), requiresRepublish=True) == ["csi.idempotent"]
+
+
+def violations(kind, value, **context):
+    return [(rule.id, each.cause) for rule, each in Judge(CsiContract.checks()).add(Fact(kind, value, context))]
+
+
+WAIT = {"goal": "use", "symptom": "the pod never starts", "calls": [], "since": 0, "deadline": 45, "faulted": True}
+
+
+def test_a_dead_mount_is_named_within_the_deadline_although_the_driver_is_never_called():
+    dead = {**WAIT, "dead": ["/globalmount: Transport endpoint is not connected"], "dead_since": 0}
+    assert violations("wait", "waiting", **dead, now=10) == []
+    ((_, cause),) = violations("wait", "waiting", **dead, now=44)
+    assert "dead or hangs" in cause
+
+
+def test_a_wait_in_which_no_call_came_points_at_the_sidecars():
+    ((_, cause),) = violations("wait", "expired", **WAIT, now=45, events=[], was_called=False)
+    assert cause == "The pod never starts, and the driver was never called for it."
+
+
+@pytest.mark.parametrize(("code", "count"), [("ABORTED", 0), ("INTERNAL", 1)])
+def test_a_direct_call_may_be_told_to_try_again(code, count):
+    asked = {"sort": "missing", "request": "x", "allowed": ["INVALID_ARGUMENT"], "code": code, "message": ""}
+    assert len(violations("requests", [asked])) == count
+
+
+@pytest.mark.parametrize(("counts", "broken_rules"), [([3, 6, 9], ["csi.growth"]), ([3, 4, 3], [])])
+def test_objects_that_grow_with_every_volume_pile_up(counts, broken_rules):
+    series = [{"CertificateRequest": count} for count in counts]
+    assert [rule for rule, _ in violations("objects", series, volumes=3)] == broken_rules

@@ -19,6 +19,7 @@ from driverlab.waiting import poll
 from runtime.agents.csi_proxy.asking import OPTIONS, UNLIMITED, ask
 from runtime.agents.csi_proxy.forwarding import Forwarder
 from runtime.agents.csi_proxy.journal import Journal
+from runtime.agents.csi_proxy.linking import link_other_sockets
 from runtime.agents.csi_proxy.masking import TOKENS
 from runtime.agents.csi_proxy.sending import Sender
 from runtime.common import serving
@@ -126,6 +127,30 @@ def test_a_held_call_whose_caller_has_gone_is_never_delivered(rig):
     answer.cancel()
     call = rig.call()
     assert (call["code"], "abandoned" in call, "answers" in call, rig.seen) == ("CANCELLED", True, False, [])
+
+
+def test_an_overlap_has_both_calls_with_the_driver_at_once(rig):
+    both = threading.Barrier(2, timeout=30)
+    rig.behave = lambda context: [b""] if both.wait() >= 0 else []
+    rig.rule("overlap")
+    assert rig.publish().code().name == "OK"
+    assert [answer["code"] for answer in rig.call()["answers"]] == ["OK", "OK"]
+
+
+def test_a_rule_spares_the_requests_that_it_is_told_to(rig):
+    rig.rule("fail", code="ABORTED", sparing=['"v1"'])
+    assert rig.publish().code().name == "OK"
+
+
+def test_a_drivers_other_sockets_can_be_reached_beside_the_proxys():
+    with tempfile.TemporaryDirectory() as name, socket.socket(socket.AF_UNIX) as other:
+        front = Path(name)
+        (front / "behind").mkdir()
+        other.bind(f"{front}/behind/addons.sock")
+        other.listen()
+        link_other_sockets(front / "behind/csi.sock", front / "csi.sock")
+        with socket.socket(socket.AF_UNIX) as client:
+            assert client.connect_ex(f"{front}/addons.sock") == 0
 
 
 def test_a_pause_follows_each_answer_and_leaves_the_fault_to_other_rules(rig):

@@ -2,6 +2,8 @@
 
 import errno
 import json
+import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -47,6 +49,29 @@ def test_a_chosen_call_fails_and_changes_nothing(tmp_path):
     assert ("rename", "state", True) in traced(tmp_path, SAVING, failing("rename", subject="d/st*"))
     assert [path.name for path in (tmp_path / "d").iterdir()] == ["new"]
     assert (tmp_path / f"errno-{errno.ENOSPC}").exists()
+
+
+@pytest.mark.parametrize(("action", "status"), [("fail-program", 1), ("kill-program", -9)])
+def test_a_program_fails_or_is_killed_before_it_has_done_anything(tmp_path, action, status):
+    program = 'import subprocess; os.mkdir(f\'status{subprocess.call(["mkdir", "made"])}\')'
+    assert ("run", "mkdir", True) in traced(tmp_path, program, {"action": action, "verb": "run"})
+    assert [path.name for path in tmp_path.iterdir()] == [f"status{status}"]
+
+
+def test_a_program_that_cannot_start_is_not_found_further_along_the_path(tmp_path):
+    directory = os.path.dirname(shutil.which("mkdir"))
+    program = f'''import subprocess
+for name in "ab":
+    try: subprocess.call(["mkdir", name], env={{"PATH": "{directory}:/none:{directory}"}})
+    except OSError: pass'''
+    traced(tmp_path, program, failing("run"))
+    assert [path.name for path in tmp_path.iterdir()] == ["b"]
+
+
+def test_a_statfs_is_followed_only_for_a_trap_of_its_own(tmp_path):
+    assert traced(tmp_path, "os.statvfs(os.getcwd())") == []
+    seen = traced(tmp_path, "os.statvfs(os.getcwd())", failing("stat"))
+    assert seen == [("stat", tmp_path.name, True), ("mkdir", f"errno-{errno.ENOSPC}", False)]
 
 
 def test_a_kill_comes_just_after_the_nth_change(tmp_path):

@@ -13,12 +13,20 @@ from driverlab.scenario.csi.calls import Answer
 
 def last_success(record: Record, key: list[str]) -> Fact | None:
     """Return the last OK for a call, unless the opposite call has come since."""
+    # CreateVolume goes by a name and DeleteVolume by an id, so the id pairs them.
+    opposed = set[str | None]()
     for earlier in reversed(record.of("answer")):
         if earlier["opposite"] == key:
             return None
+        if earlier["opposite"][0] == key[0] and key[0] in ("CreateVolume", "DeleteVolume"):
+            opposed.add(_volume_id(earlier))
         if earlier["key"] == key and earlier.value and earlier.value["code"] == "OK":
-            return earlier
+            return None if _volume_id(earlier) in opposed else earlier
     return None
+
+
+def _volume_id(fact: Fact) -> str | None:
+    return fact["call"]["request"].get("volumeId") or (made_by(fact.value) if fact.value else None)
 
 
 def repeat_refused(method: str, answer: Answer) -> Violation:
@@ -53,6 +61,9 @@ def idempotent(fact: Fact, record: Record) -> Violation | None:
     # After a fault, or behind a new proxy, a driver may ask for a retry.
     same_proxy = first["call"]["id"].partition("-")[0] == call["id"].partition("-")[0]
     assume(same_proxy and fact["calm_since"] < first["call"]["began"])
+    # So it may when the calls overlap, and a republish that Kubernetes makes all the time depends on the backend.
+    is_routine = fact.context.get("republished") and call["method"] == "NodePublishVolume" and not call.get("fault")
+    assume(call.get("fault") != "overlap" and not is_routine)
     return repeat_refused(call["method"], answer)
 
 
@@ -80,6 +91,8 @@ def error_leaves_nothing(fact: Fact, record: Record) -> Iterator[Violation]:
 @rule(rules.MOUNTS_ONCE, on="path")
 def mounts_once(fact: Fact, record: Record) -> Iterator[Violation]:
     assume(_succeeded(fact, *MOUNTING) and _was_tried(fact, record))
+    # A try whose caller gave up may still be running, and the specification asks less of calls that overlap.
+    assume(all(earlier.value for earlier in record.of("answer") if earlier["key"] == fact["key"]))
     usual = _usual_mounts(fact, record)
     assume(usual)
     if len(fact.value["mounts"]) > usual:
@@ -121,7 +134,7 @@ def removes_target(fact: Fact, _: Record) -> Iterator[Violation]:
         filled = fact.value["kind"] == "filled"
         symptom = "the pod never ends" if filled else "only the kubelet's own clean-up removes it"
         cause = "NodeUnpublishVolume answered OK, but its target is still there."
-        yield Violation(cause, path_of(fact["call"]), symptom, fatal=filled)
+        yield Violation(cause, path_of(fact["call"]), symptom, harmless=not filled)
 
 
 def _succeeded(fact: Fact, *methods: str) -> bool:

@@ -8,7 +8,9 @@ from driverlab.reports.format import diff, show
 from driverlab.scenario.checks.record import Check, Fact, Record, Violation, assume, rule
 from driverlab.scenario.checks.rules import Rule
 
-MARK = "driverlab-mark"
+OURS = "driverlab-"
+"""Begins the name of all that driverlab writes to a volume."""
+MARK, NESTED = f"{OURS}mark", f"{OURS}tree/inner/{OURS}copy"
 KIB_PER_VOLUME = 4096
 ACROSS = {
     "retry": (rules.RETRY_COMPLETES, "A retried call answered OK, but left the volume's content incomplete."),
@@ -16,6 +18,11 @@ ACROSS = {
     "reboot": (rules.KEEPS_DATA, "After a reboot the volume is published without its content."),
     "upgrade": (rules.KEEPS_DATA, "A volume of the old version has lost its data under the new one."),
     "restart": (rules.SURVIVES, "A volume that is in use has lost its content, or can no longer be read."),
+    "bystander": (rules.KEEPS_DATA, "A volume that nothing was done to has lost its data."),
+    "lost staging": (
+        rules.NO_EMPTY_SUCCESS,
+        "NodePublishVolume answers OK with no staging mount, and gives an empty volume.",
+    ),
     "neighbour": (rules.ISOLATED, "Unpublishing one volume changed another."),
     "write to a clone": (rules.ISOLATED, "What is written to a clone shows in its source."),
     "expansion": (rules.EXPANDS, "The volume has lost data in its expansion."),
@@ -36,11 +43,19 @@ LEFTOVERS = {
 def _same_across(event: str, checked: Rule, cause: str) -> Check:
     @rule(checked, on="content")
     def check(content: Fact, _: Record) -> Iterator[Violation]:
-        assume(content["across"] == event and not _is_anothers(content))
+        # A dead mount has lost no data, and comes of the driver's restart.
+        across = "restart" if content.error and content["across"] in ("bystander", "sync") else content["across"]
+        assume(across == event and not _is_anothers(content))
         # Nothing can be lost from a volume that held nothing.
         assume(content["before"] or content.value != content["before"])
-        if content.value != content["before"]:
-            yield Violation(cause, show(content.value), diff=diff(content["before"], content.value))
+        if content.context.get("refused"):
+            return
+        fatal = content["across"] != "bystander"
+        if content.error and checked is rules.SURVIVES:
+            yield Violation("A volume that is in use has a dead mount.", symptom="its pod cannot read it", fatal=fatal)
+        elif content.value != content["before"]:
+            seen = "\n".join([show(content.value), *_culprits(content)])
+            yield Violation(cause, seen, diff=diff(content["before"], content.value), fatal=fatal)
 
     return check
 
@@ -92,7 +107,7 @@ FILLED = [
 ]
 
 
-@rule(rules.MOUNTS_ONCE, on="overlap")
+@rule(rules.OVERLAP_MOUNTS_ONCE, on="overlap")
 def mounted_once(mounts: Fact, _: Record) -> Iterator[Violation]:
     if mounts.value > mounts["usual"]:
         cause = "Two calls for one target that overlapped have each mounted the volume."
@@ -141,6 +156,34 @@ STEADY = [
     _does_not_pile_up(rules.GROWTH, "descriptors", "Open descriptors pile", 1),
     _does_not_pile_up(rules.MEMORY, "memory_kib", "Memory piles", KIB_PER_VOLUME),
 ]
+
+
+@rule(rules.GROWTH, on="objects")
+def objects_do_not_pile_up(series: Fact, _: Record) -> Iterator[Violation]:
+    for kind in series.value[-1]:
+        counts = [each.get(kind, 0) for each in series.value]
+        if all(after - before >= series["volumes"] for before, after in pairwise(counts)):
+            seen = f"{', '.join(map(str, counts))} of them, after each {series['volumes']} volumes had come and gone"
+            yield Violation(f"Objects of the kind {kind} pile up in the cluster.", seen, fatal=False)
+
+
+@rule(rules.SURVIVES, on="files missed")
+def no_file_flickers(missed: Fact, _: Record) -> Iterator[Violation]:
+    if missed.value:
+        cause = "A file vanishes for a moment when its volume is published again."
+        yield Violation(cause, "\n".join(missed.value), "a reader that comes at that moment fails", fatal=False)
+
+
+def _culprits(content: Fact) -> Iterator[str]:
+    """Yield what the tracer saw the driver do that would destroy these files."""
+    names = {path.rpartition("/")[2] for path in content["before"]}
+    for change in content.context.get("traced", ()):
+        name = change["subject"].rpartition("/")[2]
+        if change["verb"] == "run" and name.startswith(("mkfs", "mke2fs", "wipefs", "blkdiscard")):
+            yield f"The driver ran {change['subject']} at {change['time']:.1f} s."
+        elif change["verb"] in ("remove", "open", "rename") and name in names:
+            did = "removed" if change["verb"] == "remove" else "overwrote"
+            yield f"The driver {did} {change['subject']} at {change['time']:.1f} s."
 
 
 def _is_anothers(content: Fact) -> bool:

@@ -58,13 +58,31 @@ def topology(places: Fact, _: Record) -> Iterator[Violation]:
 @rule(rules.STATISTICS, on="statistics")
 def statistics(fact: Fact, _: Record) -> Violation | None:
     answer = fact.value
-    flaws = [] if answer["code"] == "OK" else [said(answer)]
-    for usage in answer["reply"].get("usage", []):
-        total, used, available = (int(usage.get(key, 0)) for key in ("total", "used", "available"))
-        # The three may be read one after another, from a filesystem that others write to.
-        if min(total, used, available) < 0 or (total and used + available > total * 1.01):
-            flaws.append(f"{usage.get('unit')}: {used} used and {available} available, of {total}")
+    assume(answer["code"] not in TRANSIENT)
+    flaws, reply = [] if answer["code"] == "OK" else [said(answer)], answer["reply"]
+    if answer["code"] == "OK" and not (reply.get("usage") or reply.get("volumeCondition")):
+        flaws.append("there is no usage, which the kubelet takes for an error")
+    for usage in reply.get("usage", []):
+        # A filesystem that keeps no count of its inodes has a total of 0, which protobuf does not tell from none.
+        lacks_total = usage.get("unit") == "BYTES" and not int(usage.get("total", 0))
+        if not usage.get("unit") or lacks_total or min(_figures(usage)) < 0:
+            flaws.append(f"an entry has no unit, no total, or a negative figure: {usage}")
     return _listing("NodeGetVolumeStats fails, or gives figures that cannot be, for a published volume.", flaws)
+
+
+@rule(rules.STATISTICS_ADD_UP, on="statistics")
+def statistics_add_up(fact: Fact, _: Record) -> Iterator[Violation]:
+    assume(fact.value["reply"].get("usage"))
+    for usage in fact.value["reply"]["usage"]:
+        total, used, available = _figures(usage)
+        # The three may be read one after another, from a filesystem that others write to.
+        if total and used + available > total * 1.01:
+            seen = f"{usage.get('unit')}: {used} used and {available} available, of {total}"
+            yield Violation("NodeGetVolumeStats gives more as used and available than there is.", seen)
+
+
+def _figures(usage: dict[str, str]) -> list[int]:
+    return [int(usage.get(key, 0)) for key in ("total", "used", "available")]
 
 
 @rule(rules.LISTS, on="pages")
@@ -86,7 +104,8 @@ def lists(pages: Fact, _: Record) -> Violation | None:
 def _answered_as_prescribed(sort: str, checked: Rule, cause: str) -> Check:
     @rule(checked, on="requests")
     def check(requests: Fact, _: Record) -> Violation | None:
-        own = [each for each in requests.value if each["sort"] == sort]
+        answered = [each for each in requests.value if each["code"] in each["allowed"] or each["code"] not in TRANSIENT]
+        own = [each for each in answered if each["sort"] == sort]
         assume(own)
         # With no codes given, any error will do.
         wrong = [

@@ -45,13 +45,23 @@ def _reaches(goal: str, checked: Rule) -> Check:
         is_retry = wait["goal"] == "use" and wait["faulted"] and (refused or wait.value == "done")
         assume(goal == ("retry" if is_retry else wait["goal"]))
         assume(not _unanswered(wait) and not _refused_repeat(wait, record))
-        if refused:
+        if (dead := wait.context.get("dead")) and (refused or wait.value == "expired" or _is_dead_for_good(wait)):
+            cause = f"A mount of the volume is dead or hangs, and the driver leaves it so: {wait['symptom']}."
+            yield Violation(cause, "\n".join([*dead, *([calls.said(refused[1])] if refused else [])]), wait["symptom"])
+        elif refused:
             cause = f"{refused[0]['method']} is answered {refused[1]['code']}, however often it is retried."
             said = calls.said(refused[1])
             yield Violation(cause, said, wait["symptom"], variety=calls.gist(said))
         elif wait.value == "expired":
             seen = [f"It was awaited for {wait['deadline']:g} s of the driver's own time.", *wait["events"]]
-            yield Violation(f"{wait['symptom'][0].upper()}{wait['symptom'][1:]}.", "\n".join(seen))
+            cause = f"{wait['symptom'][0].upper()}{wait['symptom'][1:]}"
+            if wait["calls"] or wait.context.get("was_called", True):
+                yield Violation(f"{cause}.", "\n".join(seen))
+            else:
+                symptom = "the fault lies before the driver: look at its sidecars, their rights and the sample"
+                yield Violation(
+                    f"{cause}, and the driver was never called for it.", "\n".join(seen), symptom, variety=""
+                )
 
     return check
 
@@ -62,7 +72,19 @@ REACHED = [_reaches(goal, checked) for goal, checked in GOALS.items()]
 @rule(rules.STARTS_AGAIN, on="restart")
 def starts_again(fact: Fact, _: Record) -> Iterator[Violation]:
     if not fact.value:
-        yield Violation("The driver exits each time that it is started again.", "\n".join(fact["last_words"]))
+        words = fact["last_words"]
+        silent = fact.context.get("silent")
+        cause = (
+            "The driver starts again, but never answers."
+            if silent
+            else "The driver exits each time that it is started again."
+        )
+        yield Violation(cause, "\n".join(words), variety=calls.gist(words[-1]) if words else None)
+
+
+def _is_dead_for_good(wait: Fact) -> bool:
+    """The kubelet may trip over it again and again, and never call the driver."""
+    return bool(wait["now"] - wait["dead_since"] > wait["deadline"] * 0.9)
 
 
 def _refused(wait: Fact) -> tuple[Call, Answer] | None:
