@@ -1,13 +1,23 @@
 """Waiting for a cluster's own parts."""
 
+import json
+import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 
-from driverlab.errors import EnvironmentFailure
-from driverlab.kube import KubeError, Object, condition, name_of, namespace_of
+from driverlab.errors import ComponentFailure, EnvironmentFailure
+from driverlab.kube import ApiError, KubeError, Object, condition, name_of, namespace_of
+from driverlab.kube.client import checked
 from driverlab.providers.protocol import Cluster
 from driverlab.providers.spec import NodeSpec
 from driverlab.waiting import poll
+
+# What each namespace is given, and the controller that makes it.
+FURNISHINGS = {
+    ("v1/ServiceAccount", "default"): "service-account-controller",
+    ("v1/ConfigMap", "kube-root-ca.crt"): "root-ca-cert-publisher",
+}
+USUAL_SECONDS = 2
 
 
 def until(cluster: Cluster, what: str, done: Callable[[], object], seconds: float = 90) -> None:
@@ -95,8 +105,41 @@ def _answers(cluster: Cluster) -> bool:
 
 def namespace(cluster: Cluster, name: str) -> None:
     """A pod is refused, or its start delayed, until its namespace has these."""
-    wanted = (("v1/ServiceAccount", "default"), ("v1/ConfigMap", "kube-root-ca.crt"))
-    until(cluster, f"the namespace {name}", lambda: all(cluster.api.get(*pair, name) for pair in wanted))
+    asked_at, refusal = time.monotonic(), ""
+
+    def is_furnished() -> bool:
+        nonlocal asked_at, refusal
+        missing = [pair for pair in FURNISHINGS if not cluster.api.get(*pair, name)]
+        if missing and not cluster.is_borrowed and time.monotonic() - asked_at > USUAL_SECONDS:
+            refusal, asked_at = _webhook_refusal(cluster, *missing[0], name), time.monotonic()
+            # A webhook that cannot be called may still come up; a denial is its answer.
+            if "denied the request" in refusal:
+                raise ComponentFailure(refusal)
+        return not missing
+
+    try:
+        until(cluster, f"the namespace {name}", is_furnished)
+    except EnvironmentFailure:
+        if refusal and not cluster.breakdown():
+            raise ComponentFailure(refusal) from None
+        raise
+
+
+def _webhook_refusal(cluster: Cluster, kind: str, name: str, namespace: str) -> str:
+    """Make the controller's own request as a dry run, and say what a webhook has against it."""
+    api = cluster.api
+    if not (model := api.get(kind, name, "kube-system")):
+        return ""
+    body = json.dumps({**model, "metadata": {"name": name, "annotations": model["metadata"].get("annotations")}})
+    user = f"system:serviceaccount:kube-system:{FURNISHINGS[kind, name]}"
+    headers = {"Content-Type": "application/json", "Impersonate-User": user}
+    path = api.path(kind, namespace=namespace)
+    try:
+        checked(api.send("POST", path, query={"dryRun": "All"}, body=body.encode(), headers=headers))
+    except ApiError as error:
+        if 'webhook "' in str(error):
+            return f"A webhook keeps a new namespace from getting its {model['kind']} {name}, which pods need: {error}"
+    return ""
 
 
 def finish(cluster: Cluster, specs: Mapping[str, NodeSpec]) -> None:

@@ -1,4 +1,4 @@
-from driverlab.contracts.admission import rules
+from driverlab.contracts.admission import liveness, rules
 from driverlab.contracts.admission.watch_gaps import WatchGaps
 from driverlab.plans.declaring import run_plan
 
@@ -35,6 +35,7 @@ def test_api_outage(contract):
 )
 def test_watch_gap(lab, target):
     target.workloads()
+    liveness.remove_probes(target)
     target.make_strict()
     gaps = WatchGaps(target)
     going, changing = gaps.bystanders("going"), gaps.bystanders("changing")

@@ -32,15 +32,13 @@ def _send_sample(target: AdmissionTarget, sample: Sample) -> bool:
     target.watch("sample", lambda: vars(target.send(sample.object)), sample=vars(sample), unreviewed=plain)
     answer = target.send(sample.object)
     target.record("sample", vars(answer), sample=vars(sample), unreviewed=plain)
-    target.record("admission", answer.brief(), what=f"the sample {sample.name}")
+    target.record_answer("admission", answer, f"the sample {sample.name}")
+    if answer.outcome == Outcome.DENIED and not sample.denied:
+        target.not_checked(f"a mutation of {sample.name}, which the webhook denies: {answer.message}")
     if answer.outcome != Outcome.ADMITTED:
         return False
     if answer.object != plain:
-        twin, again = target.send(sample.object), target.send(answer.object)
-        target.record("second-mutation", vars(again), mutated=answer.object, twin=twin.object)
-        if again.outcome == Outcome.DENIED:
-            reason = f"a second mutation of {sample.name}, which is denied: {again.message}"
-            target.not_checked(reason, rules.IDEMPOTENT)
+        _send_again(target, sample, plain, answer.object)
     # The API server would drop unknown fields, so a replica is asked directly.
     sent = unusual.from_the_future(plain)
     for hook in (hook for hook in target.hooks_for(sample.object) if hook.mutates):
@@ -52,6 +50,19 @@ def _send_sample(target: AdmissionTarget, sample: Sample) -> bool:
             reason = f"unknown fields in {sample.name}, by {hook.name}: {direct.message}"
             target.not_checked(reason, rules.UNKNOWN_FIELDS)
     return answer.object != plain
+
+
+def _send_again(target: AdmissionTarget, sample: Sample, plain: Object, mutated: Object) -> None:
+    # The twin comes last, so that a clock which ticks before the second mutation has ticked for the twin too.
+    again, twin = target.send(mutated), target.send(sample.object)
+    # The API server refuses some of what it fills in itself, such as the address that a dry run gives a Service.
+    controls = (twin, target.unreviewed(plain))
+    refusals = [each.message for each in controls if each.outcome != Outcome.ADMITTED]
+    if refusals or again.outcome == Outcome.UNRELATED:
+        why = refusals[0] if refusals else again.message
+        target.not_checked(f"a second mutation of {sample.name}, which cannot be sent again: {why}", rules.IDEMPOTENT)
+    else:
+        target.record("second-mutation", vars(again), mutated=mutated, twin=twin.object)
 
 
 def update_objects(target: AdmissionTarget) -> None:
@@ -76,7 +87,7 @@ def _update(target: AdmissionTarget, sample: Sample, *, older: bool) -> bool:
     for part, change in changes.items():
         answer = target.attempt(lambda: lab.api.patch(obj, change, subresource=part))  # noqa: B023
         what = f"adding an ephemeral container to {which}" if part else f"an UPDATE of {which}"
-        target.record("update", answer.brief(), what=what, subresource=part)
+        target.record_answer("update", answer, what, subresource=part)
         if answer.outcome == Outcome.DENIED:
             lab.note(f"The webhook denies {what}: {answer.message}")
         elif answer.outcome != Outcome.ADMITTED:
@@ -97,7 +108,7 @@ def send_unusual_objects(target: AdmissionTarget) -> None:
                 continue
             sent += 1
             answer, what = target.send(obj), f"a {obj['kind']} with {words}"
-            target.record("admission", answer.brief(), what=what)
+            target.record_answer("admission", answer, what)
             if answer.outcome == Outcome.DENIED:
                 denied.append(words)
             if answer.outcome == Outcome.FAILED:

@@ -7,7 +7,7 @@ from typing import Any
 
 import pytest
 
-from driverlab.components import removing, rendering
+from driverlab.components import health, removing, rendering
 from driverlab.components.installation import installed
 from driverlab.components.kinds import WEBHOOKS
 from driverlab.components.model import Webhook, WebhookSample
@@ -85,8 +85,15 @@ class AdmissionTarget(Target):
             pytest.skip("the webhook is not served by pods of this cluster")
         return Workloads(self.lab, "the webhook", self.pods, self.component.wait_until_ready)
 
+    def owners(self) -> list[Object]:
+        """Return the component's workloads that make the webhook's pods."""
+        api, ours = self.lab.api, {pod.manifest["metadata"]["uid"] for pod in self.pods()}
+        found = [api.current(piece.reference()) for piece in self.component.pieces if piece.api_version == "apps/v1"]
+        return [each for each in found if each and ours & {p["metadata"]["uid"] for p in health.pods_of(api, each)}]
+
     def attempt(self, request: Callable[[], Object]) -> Answer:
-        return answers.of(request, [hook.name for hook in self.hooks])
+        names = [hook.name for hook in self.hooks]
+        return answers.of(request, names, mutating=any(hook.mutates for hook in self.hooks))
 
     def send(self, obj: Object) -> Answer:
         """Send a dry run of creating the object."""
@@ -116,10 +123,7 @@ class AdmissionTarget(Target):
 
         if not self.wait_until(is_passed_by, self.deadline):
             pytest.skip("something keeps the webhook's configuration from being changed")
-        given = {sample.name for sample in self.declared.samples}
-        for sample in self.samples:
-            if sample.name in given and (answer := self.unreviewed(sample.object)).outcome != Outcome.ADMITTED:
-                raise UsageError(f"The sample {sample.name} is refused even without the webhook: {answer.message}")
+        self.samples = [sample for sample in self.samples if self._is_valid(sample)]
         before = self.calls()
         self.observe_answers()
         if self.calls() == before and not any(self.hooks_for(each.object, "UPDATE") for each in self.samples):
@@ -135,6 +139,11 @@ class AdmissionTarget(Target):
         """Record a reading as soon as no rule objects to it, or else as it is when the time is up."""
         probe = sampled(f"the webhook's {kind.replace('-', ' ')}", read, every=0.5)
         self.observe(kind, probe, within=seconds or self.deadline, **context)
+
+    def record_answer(self, kind: str, answer: Answer, what: str, **context: Any) -> None:
+        self.record(kind, answer.brief(), what=what, **context)
+        if answer.outcome == Outcome.UNRELATED:
+            self.not_checked(f"{what}, which something other than the webhook refuses: {answer.message}")
 
     def observe_answers(self, *, operation: str | None = None, following: str | None = None) -> None:
         def read() -> list[Object]:
@@ -161,6 +170,9 @@ class AdmissionTarget(Target):
             obj = samples.plain(kind, "driverlab-sample")
             obj["metadata"]["namespace"] = "kube-system"
             self.record("system-while-down", self.send(obj).brief(), kind=kind)
+        lease = samples.plain("Lease", "driverlab-sample")
+        lease["metadata"]["namespace"] = "kube-node-lease"
+        self.record("node-lease-while-down", self.send(lease).brief())
         self.record("own-pods-while-down", [self.send(pod).brief() for pod in former_pods])
 
     def observe_leftovers(self) -> None:
@@ -191,6 +203,16 @@ class AdmissionTarget(Target):
             with suppress(KubeError):
                 first = pod.manifest["spec"]["containers"][0]["name"]
                 failure.log += log_excerpt(self.lab.api.logs(pod.manifest, first, tailLines=SEARCHED_LINES))
+
+    def _is_valid(self, sample: Sample) -> bool:
+        """Say whether the cluster takes it without the webhook. If not, no refusal of it is the webhook's fault."""
+        answer = self.unreviewed(sample.object)
+        if answer.outcome == Outcome.ADMITTED:
+            return True
+        if sample.name in (given.name for given in self.declared.samples):
+            raise UsageError(f"The sample {sample.name} is refused even without the webhook: {answer.message}")
+        self.not_checked(f"{sample.name}, which is refused even without the webhook: {answer.message}")
+        return False
 
     def _label_namespace(self) -> None:
         wanted = [samples.labels_for(hook.spec["namespaceSelector"]) for hook in self.hooks]

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-from driverlab.components import health, removing
+from driverlab.components import removing
+from driverlab.contracts.admission.answers import Outcome
 from driverlab.contracts.admission.target import AdmissionTarget
-from driverlab.kube import Object
+from driverlab.kube import Object, name_of, namespace_of
 
 PAUSE_SECONDS = 0.01
 
@@ -34,6 +35,8 @@ def flowing(target: AdmissionTarget, event: str) -> Iterator[None]:
             done.set()
     sent = sending.result()
     target.lab.note(f"{len(sent)} requests were sent during {event}.")
+    if unrelated := [answer["message"] for answer in sent if answer["outcome"] == Outcome.UNRELATED]:
+        target.not_checked(f"{len(unrelated)} of them, which something other than the webhook refused: {unrelated[0]}")
     target.record("traffic", sent, event=event, policies=[hook.spec["failurePolicy"] for hook in target.hooks])
 
 
@@ -42,9 +45,7 @@ def roll(target: AdmissionTarget) -> None:
     lab, old = target.lab, [pod.manifest for pod in target.pods()]
     names = {pod["metadata"]["uid"] for pod in old}
     change: Object = {"spec": {"template": {"metadata": {"annotations": {"driverlab/rolled": min(names)}}}}}
-    for piece in target.component.pieces:
-        workload = lab.api.current(piece.reference()) if piece.api_version == "apps/v1" else None
-        if workload and names & {pod["metadata"]["uid"] for pod in health.pods_of(lab.api, workload)}:
-            lab.object(f"apps/v1/{piece.kind}", piece.name, piece.namespace).patch(change)
+    for workload in target.owners():
+        lab.object(f"apps/v1/{workload['kind']}", name_of(workload), namespace_of(workload)).patch(change)
     target.component.wait_until_ready()
     removing.wait_until_gone(lab.api, old)

@@ -8,6 +8,9 @@ from tests.conftest import results_in
 
 pytestmark = pytest.mark.cluster
 REGISTRATION = "deploy/ready-webhook/base/registration.yaml"
+SERVER, REVIEWS = "deploy/ready-webhook/base/server.yaml", "runtime/ready_webhook/reviews.py"
+RESPONSE = '    response = {"uid": asked["uid"], "allowed": True}\n'
+PATIENT = (REGISTRATION, "timeoutSeconds: 2", "timeoutSeconds: 30")
 
 
 def test_a_webhook_that_mutates_updates_breaks_that_rule_and_no_other(cli, tmp_path):
@@ -22,3 +25,48 @@ def test_a_webhook_that_mutates_updates_breaks_that_rule_and_no_other(cli, tmp_p
     assert results["mutation"]["measurements"]
     assert {each["rule_id"] for each in results["updates"]["failures"]} == {"admission.allows-updates"}
     assert "changes immutable fields in an UPDATE of a Pod that was made before the webhook" in output
+
+
+def check_variant(cli, tmp_path, scenario, *edits, status=0):
+    changes = [{"file": file, "find": find, "replace": replace} for file, find, replace in (PATIENT, *edits)]
+    variant = {"format": 1, "description": "A variant.", "component": "ready-webhook", "edits": changes}
+    (tmp_path / "variant.yaml").write_text(yaml.safe_dump(variant))
+    flags = ("--defect=variant.yaml", f"--select=admission/{scenario}", "--nodes=1")
+    return cli("check", "ready-webhook", *flags, status=status)
+
+
+def test_a_freeze_does_not_trip_a_liveness_probe(cli, tmp_path):
+    check = "httpGet: {path: /healthz, port: 9443, scheme: HTTPS}"
+    probe = f"livenessProbe: {{{check}, initialDelaySeconds: 5, periodSeconds: 1, failureThreshold: 2}}"
+    output = check_variant(
+        cli, tmp_path, "watch-gap", (SERVER, "readinessProbe:", f"{probe}\n          readinessProbe:")
+    )
+    assert "Not checked" not in output
+
+
+def test_a_time_stamp_in_a_job_is_no_second_mutation(cli, tmp_path):
+    stamp = """\
+    __import__("time").sleep(0.4)
+    stamp = [{"op": "add", "path": "/metadata/annotations", "value": {"at": __import__("time").ctime()}}]
+"""
+    output = check_variant(
+        cli,
+        tmp_path,
+        "mutation",
+        (
+            REGISTRATION,
+            '[""], apiVersions: [v1], resources: [pods]',
+            '["", batch], apiVersions: [v1], resources: [pods, jobs]',
+        ),
+        (REVIEWS, RESPONSE, RESPONSE + stamp),
+        (REVIEWS, 'asked["namespace"]):', 'asked["namespace"]) or stamp * (asked["kind"]["kind"] == "Job"):'),
+    )
+    assert "admission.idempotent(3)" in output
+
+
+def test_a_denial_of_what_each_namespace_needs_is_named(cli, tmp_path):
+    denial = '    response |= {"allowed": False, "status": {"message": "nil pointer"}}\n'
+    edits = (REGISTRATION, "[pods]", "[configmaps]"), (REVIEWS, RESPONSE, RESPONSE + denial)
+    output = check_variant(cli, tmp_path, "mutation", *edits, status=1)
+    assert "kube-root-ca.crt" in output
+    assert "denied the request: nil pointer" in output

@@ -22,10 +22,31 @@ def hook(resources, groups=("",), operations=("CREATE",), **more):
         (500, 'admission webhook "a.b.c" denied the request: panic: nil [recovered]', Outcome.FAILED),
         (500, "Internal error occurred: add operation does not apply", Outcome.INVALID),
         (422, 'Pod "x" is invalid: spec.containers[1].name: Duplicate value', Outcome.INVALID),
+        (403, 'pods "x" is forbidden: exceeded quota: small, requested: pods=1', Outcome.UNRELATED),
+        (429, "Too many requests, please try again later.", Outcome.UNRELATED),
+        (500, "etcdserver: request timed out", Outcome.UNRELATED),
+        (409, "the object has been modified", Outcome.UNRELATED),
+        (500, 'Internal error occurred: failed calling webhook "other.b.c": EOF', Outcome.UNRELATED),
     ],
 )
 def test_a_refusal_is_told_by_where_admission_stopped(status, message, outcome):
-    assert answers.outcome_of(status, message, ["a.b.c"]) == outcome
+    assert answers.outcome_of(status, message, ["a.b.c"], mutating=True) == outcome
+
+
+def test_a_webhook_that_only_validates_has_no_patch_to_blame():
+    assert answers.outcome_of(422, 'Pod "x" is invalid', ["a.b.c"], mutating=False) == Outcome.UNRELATED
+
+
+def test_a_job_loses_the_selector_that_was_made_from_its_uid():
+    labels = {"batch.kubernetes.io/controller-uid": "1", "controller-uid": "1"}
+    job = samples.labelled(samples.plain("Job"), labels)
+    job["spec"]["selector"] = {"matchLabels": labels}
+    job["spec"]["template"]["metadata"] = {"labels": {**labels, "own": "label"}}
+    found = answers.comparable(job)
+    assert "uid" not in str(found)
+    assert found["spec"]["template"]["metadata"] == {"labels": {"own": "label"}}
+    job["spec"]["manualSelector"] = True
+    assert answers.comparable(job) == job
 
 
 def test_two_answers_compare_equal_whatever_the_server_made_up():
@@ -103,4 +124,22 @@ def rounds(*written):
     ],
 )
 def test_what_also_happens_without_its_cause_is_not_blamed_on_the_webhook(fact, broken):
+    assert [rule.id for rule, _ in Judge(AdmissionContract.checks()).add(fact)] == broken
+
+
+def answer(outcome):
+    return {"outcome": outcome, "message": "why", "object": {}}
+
+
+@pytest.mark.parametrize(
+    ("fact", "broken"),
+    [
+        (Fact("second-mutation", answer("denied"), {"mutated": {"kind": "Pod"}}), ["admission.idempotent"]),
+        (Fact("node-lease-while-down", answer("failed")), ["admission.spares-kube-system"]),
+        (Fact("admission", answer("unrelated"), {"what": "a Pod"}), []),
+        (Fact("update", answer("unrelated"), {"what": "a Pod"}), []),
+        (Fact("traffic", [answer("invalid")], {"event": "an upgrade"}), ["admission.valid-mutation"]),
+    ],
+)
+def test_a_refusal_breaks_the_rule_that_names_its_cause(fact, broken):
     assert [rule.id for rule, _ in Judge(AdmissionContract.checks()).add(fact)] == broken

@@ -17,16 +17,18 @@ EXPECTED = _rule("as-declared", "Each sample is changed or denied as the compone
 VALID = _rule("valid-mutation", "A patch applies, and leaves the object valid.", KUBERNETES)
 IDEMPOTENT = _rule("idempotent", "An object that has been mutated is not changed again.", GUIDE)
 UNKNOWN_FIELDS = _rule("keeps-unknown-fields", "A patch keeps the fields that the webhook does not know.", GUIDE)
-UPDATES = _rule("allows-updates", "An object that exists can be updated, even one older than the webhook.", GUIDE)
+UPDATES = _rule("allows-updates", "An object that exists can be updated, even one older than the webhook.", KUBERNETES)
 DRY_RUN = _rule("dry-run", "A dry run has no side effect.", KUBERNETES)
 
 # While it is down.
 COMES_BACK = _rule("comes-back", "With all of its pods gone, new ones can be made.", GUIDE)
-SPARES_SYSTEM = _rule("spares-kube-system", "kube-system works while the webhook is down.", GUIDE)
+SPARES_SYSTEM = _rule("spares-kube-system", "kube-system and the nodes' leases work while the webhook is down.", GUIDE)
 FAILURE_POLICY = _rule("failure-policy", "While it is down, requests fare as its failure policy says.", KUBERNETES)
 
 # Its upkeep.
-AVAILABLE = _rule("stays-available", "No request fails during a rolling upgrade or a certificate's renewal.", GUIDE)
+AVAILABLE = _rule(
+    "stays-available", "No request fails during a rolling upgrade or a certificate's renewal.", "driverlab"
+)
 TRUSTED = _rule("trusted", "Each replica serves a certificate that the CA bundle vouches for.", KUBERNETES)
 RELOADS = _rule("reloads-certificate", "A renewed certificate is served with no restart.", PRACTICE, Severity.WARNING)
 RECOVERS = _rule("recovers", "After an outage of the API server it answers as before.", KUBERNETES)

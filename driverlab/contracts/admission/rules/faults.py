@@ -25,7 +25,9 @@ def answers_samples(answers: Fact, _: Record) -> Iterator[Violation]:
 @rule(rules.RECOVERS, on="answers")
 def recovers(answers: Fact, _: Record) -> Iterator[Violation]:
     assume(answers["operation"] == "api-outage")
-    pairs = zip(answers["samples"], answers.value, strict=True)
+    every = zip(answers["samples"], answers.value, strict=True)
+    pairs = [(sample, answer) for sample, answer in every if answer["outcome"] != Outcome.UNRELATED]
+    assume(pairs)
     if failed := _failures(answers.value):
         yield Violation("The webhook no longer answers after an outage of the API server.", failed[0])
     elif wrong := [sample["name"] for sample, answer in pairs if not is_as_declared(sample, answer)]:
@@ -36,7 +38,7 @@ def recovers(answers: Fact, _: Record) -> Iterator[Violation]:
 @rule(rules.FAILURE_POLICY, on="sample-while-down")
 def follows_its_policy(answer: Fact, _: Record) -> Iterator[Violation]:
     # Whether a match condition fits is known to the API server alone.
-    assume(answer["policies"] and not answer["conditional"])
+    assume(answer["policies"] and not answer["conditional"] and answer.value["outcome"] != Outcome.UNRELATED)
     closed = "Fail" in answer["policies"]
     if closed != (answer.value["outcome"] == Outcome.FAILED):
         policy, fate = ("Fail", "admitted") if closed else ("Ignore", "refused")
@@ -52,6 +54,14 @@ def spares_kube_system(answer: Fact, _: Record) -> Iterator[Violation]:
         yield Violation(cause, failed[0], so, fatal=False)
 
 
+@rule(rules.SPARES_SYSTEM, on="node-lease-while-down")
+def spares_node_leases(answer: Fact, _: Record) -> Iterator[Violation]:
+    if failed := _failures([answer.value]):
+        cause = "No Lease can be made in kube-node-lease while the webhook is down."
+        so = "a new node cannot send its heartbeats; leave that namespace out with a namespaceSelector"
+        yield Violation(cause, failed[0], so, fatal=False)
+
+
 @rule(rules.COMES_BACK, on="own-pods-while-down")
 def comes_back(answers: Fact, _: Record) -> Iterator[Violation]:
     if failed := _failures(answers.value):
@@ -61,11 +71,19 @@ def comes_back(answers: Fact, _: Record) -> Iterator[Violation]:
 
 @rule(rules.AVAILABLE, on="traffic")
 def stays_available(answers: Fact, _: Record) -> Iterator[Violation]:
+    assume(any(answer["outcome"] != Outcome.UNRELATED for answer in answers.value))
     if failed := _failures(answers.value):
         closed = "Fail" in answers["policies"]
         symptom = "they are refused" if closed else "under its failure policy they are admitted without the webhook"
         seen = f"{len(failed)} of {len(answers.value)} requests; the first: {failed[0]}"
         yield Violation(f"Requests fail during {answers['event']}.", seen, symptom, fatal=False)
+
+
+@rule(rules.VALID, on="traffic")
+def patches_stay_valid(answers: Fact, _: Record) -> Iterator[Violation]:
+    assume(any(answer["outcome"] in (Outcome.ADMITTED, Outcome.INVALID) for answer in answers.value))
+    if refused := [answer["message"] for answer in answers.value if answer["outcome"] == Outcome.INVALID]:
+        yield Violation(f"The webhook's patch corrupts a sample during {answers['event']}.", refused[0], fatal=False)
 
 
 @rule(rules.TRUSTED, on="handshakes")
@@ -85,7 +103,7 @@ def reloads(errors: Fact, _: Record) -> Iterator[Violation]:
 
 @rule(rules.WATCH_GAP, on="restarts-after-gap")
 def survives_a_gap(restarts: Fact, _: Record) -> Iterator[Violation]:
-    # A lost lease or a liveness probe ends a container too, whatever has changed.
+    # A lost lease ends a container too, whatever has changed.
     assume(not restarts["without_change"])
     if restarts.value:
         cause = "The webhook crashes over an object that changed or went while its watch was broken."

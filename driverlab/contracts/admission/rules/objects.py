@@ -17,6 +17,7 @@ def is_as_declared(sample: Object, answer: Object) -> bool:
 
 @rule(rules.ANSWERS, on="admission")
 def admits_or_denies(answer: Fact, _: Record) -> Iterator[Violation]:
+    assume(answer.value["outcome"] != Outcome.UNRELATED)
     if answer.value["outcome"] == Outcome.FAILED:
         yield Violation(f"The webhook fails on {answer['what']}.", answer.value["message"], fatal=False)
 
@@ -41,12 +42,16 @@ def does_as_declared(fact: Fact, _: Record) -> Iterator[Violation]:
 @rule(rules.IDEMPOTENT, on="second-mutation")
 def changes_once(fact: Fact, _: Record) -> Iterator[Violation]:
     mutated, again = fact["mutated"], fact.value
-    assume(again["outcome"] != Outcome.DENIED)
+    symptom = "a copy of it, or a second call for it, goes wrong"
+    if again["outcome"] == Outcome.DENIED:
+        cause = f"The webhook denies a {mutated['kind']} that it has mutated itself."
+        yield Violation(cause, again["message"], symptom, fatal=False)
+        return
     # A time or a random id differs between any two requests.
     varying = differences.between(mutated, fact["twin"])
     if seen := again["message"] or differences.described(differences.between(mutated, again["object"], varying)):
         cause = f"A {mutated['kind']} that the webhook has mutated is changed again."
-        yield Violation(cause, seen, "a copy of it, or a second call for it, goes wrong", fatal=False)
+        yield Violation(cause, seen, symptom, fatal=False)
 
 
 @rule(rules.UNKNOWN_FIELDS, on="future-object")
@@ -60,6 +65,7 @@ def keeps_unknown_fields(fact: Fact, _: Record) -> Iterator[Violation]:
 
 @rule(rules.UPDATES, on="update")
 def allows_updates(answer: Fact, _: Record) -> Iterator[Violation]:
+    assume(answer.value["outcome"] != Outcome.UNRELATED)
     if answer.value["outcome"] in (Outcome.FAILED, Outcome.INVALID):
         fault = "fails on" if answer.value["outcome"] == Outcome.FAILED else "changes immutable fields in"
         symptom = "it cannot be debugged" if answer["subresource"] else "its labels and finalizers cannot be changed"
