@@ -186,7 +186,9 @@ class WebhookSample(Model):
     name: Name = Field(description="What findings call it, and the object's name if it has none.")
     object: dict[str, Any] | None = Field(None, description="The object itself.")
     path: Existing | None = Field(None, description="A file that holds the object.")
-    expect: dict[str, Any] | None = Field(None, description="A part of what the object must be once it is admitted.")
+    expect: dict[str, Any] | None = Field(
+        None, description="A part of the admitted object. A null is a field that must be gone."
+    )
     denied: bool = Field(False, description="The webhook must deny it.")
 
     @pydantic.model_validator(mode="after")

@@ -28,9 +28,14 @@ def _walk(old: Any, new: Any, at: str) -> Iterator[tuple[str, tuple[Any, Any]]]:
 
 
 def holds(whole: Any, part: Any) -> bool:
-    """Say whether all of `part` is in `whole`. Each item of a list may be anywhere in the other list."""
+    """Say whether all of `part` is in `whole`. Each item of a list may be anywhere in the other list.
+
+    A null stands for a field that is absent.
+    """
     if isinstance(part, dict):
-        return isinstance(whole, dict) and all(key in whole and holds(whole[key], part[key]) for key in part)
+        if whole is None:
+            return bool(part) and all(holds(None, each) for each in part.values())
+        return isinstance(whole, dict) and all(holds(whole.get(key), part[key]) for key in part)
     if isinstance(part, list):
         return isinstance(whole, list) and all(any(holds(each, item) for each in whole) for item in part)
     return bool(whole == part)

@@ -14,6 +14,7 @@ from driverlab.contracts.chart import rules as chart
 from driverlab.contracts.chart.contract import ChartContract
 from driverlab.contracts.csi import rules as csi
 from driverlab.contracts.csi.contract import CsiContract
+from driverlab.contracts.idle import IDLES
 from driverlab.errors import UsageError
 from driverlab.plans.contract import Contract
 from driverlab.plans.target import Checked
@@ -28,7 +29,7 @@ CHECKED = pytest.StashKey[Checked]()
 
 
 def all_rules() -> list[Rule]:
-    return [STAYS_UP, *(rule for listed in RULES.values() for rule in listed)]
+    return [STAYS_UP, IDLES, *(rule for listed in RULES.values() for rule in listed)]
 
 
 def rules_of(name: str, component: Component | None) -> list[Rule]:

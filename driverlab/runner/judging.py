@@ -10,6 +10,7 @@ import pydantic
 
 from driverlab.components.catalogue import Catalogue, Component, bundled_names
 from driverlab.contracts import loading
+from driverlab.contracts.idle import idles
 from driverlab.errors import UsageError
 from driverlab.redaction import Redactor
 from driverlab.reports.results import NO_OCCASION, Failure, Result, Results, RuleResult, summed
@@ -90,7 +91,11 @@ def _judge(result: Result, records: list[StoredRecord], directory: Path) -> Iter
     component = _component(records[0].component, directory)
     if records[0].component and not component:
         yield f"Not judged again: the rules of {records[0].component}, which is not here. They are as stored."
-    checks = [stays_up, *(loading.contract_of(records[0].contract, component).checks() if records[0].contract else ())]
+    checks = [
+        stays_up,
+        idles,
+        *(loading.contract_of(records[0].contract, component).checks() if records[0].contract else ()),
+    ]
     judged = {check.rule.id for check in checks}
     stored = [*result.failures, *result.warnings, *result.accepted]
     evidence = {(each.fact, each.rule_id): each for each in stored}

@@ -7,8 +7,8 @@ from .vocabulary import admission
 @admission(
     "mutation",
     "Each sample is answered, and mutated once",
-    promise="A mutation is valid, changes nothing the second time, and keeps the fields that it does not know.",
-    rules=[rules.ANSWERS, rules.EXPECTED, rules.VALID, rules.IDEMPOTENT, rules.UNKNOWN_FIELDS],
+    promise="A mutation is valid, changes nothing the second time, and keeps what it was sent.",
+    rules=[rules.ANSWERS, rules.EXPECTED, rules.VALID, rules.IDEMPOTENT, rules.KEEPS, rules.UNKNOWN_FIELDS],
 )
 def test_mutation(lab, target, contract):
     run_plan(contract, {"do": "send-samples"})

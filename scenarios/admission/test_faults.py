@@ -1,4 +1,4 @@
-from driverlab.contracts.admission import liveness, rules
+from driverlab.contracts.admission import fresh_setup, liveness, rules
 from driverlab.contracts.admission.watch_gaps import WatchGaps
 from driverlab.plans.declaring import run_plan
 
@@ -24,6 +24,17 @@ def test_down(contract):
 )
 def test_api_outage(contract):
     run_plan(contract, {"do": "api-outage"})
+
+
+@admission(
+    "fresh-setup",
+    "A sample comes a moment after its set-up, while the webhook's watch is behind",
+    promise="A webhook does not silently mistake an object that is new for one that does not exist.",
+    needs=("node-access",),
+    rules=[rules.FRESH_SETUP],
+)
+def test_fresh_setup(target):
+    fresh_setup.send_samples(target)
 
 
 @admission(

@@ -1,5 +1,6 @@
 import pytest
 
+from driverlab.contracts import idle
 from driverlab.contracts.admission import rules, traffic
 from driverlab.contracts.admission.renewal import Renewal
 from driverlab.plans.declaring import run_plan
@@ -47,6 +48,16 @@ def test_renewal(lab, target):
             traffic.roll(target)
             renewal.trust(old_too=False)
     target.observe_certificates()
+
+
+@admission(
+    "idle",
+    "The webhook is left alone",
+    promise="An idle webhook does not keep writing to the API server.",
+    rules=[idle.IDLES],
+)
+def test_idle(target):
+    idle.observe(target)
 
 
 @admission(

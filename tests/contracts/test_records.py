@@ -7,6 +7,7 @@ import pytest
 from development.mutants import RECORDS, defect_sources
 from driverlab.components import defects
 from driverlab.contracts import loading
+from driverlab.contracts.idle import idles
 from driverlab.runner.judging import StoredRecord
 from driverlab.scenario.checks.record import Judge
 from driverlab.scenario.restarts import stays_up
@@ -16,7 +17,7 @@ BREAKS = {name: rule for name, source in defect_sources().items() if (rule := de
 
 def judged(path):
     record = StoredRecord.model_validate_json(gzip.decompress(path.read_bytes()))
-    judge = Judge([stays_up, *loading.contract_of(record.contract, None).checks()])
+    judge = Judge([stays_up, idles, *loading.contract_of(record.contract, None).checks()])
     return {rule.id for fact in record.facts for rule, _ in judge.add(fact)}, judge.rules
 
 

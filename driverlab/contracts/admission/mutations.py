@@ -15,11 +15,12 @@ TIMED_REQUESTS = 30
 
 
 def send_samples(target: AdmissionTarget) -> None:
-    """Send each sample, then what became of it, then a copy with fields of a later Kubernetes."""
+    """Send each sample, then what became of it, then copies with more entries and with fields of a later Kubernetes."""
     target.make_strict()
     changed = [_send_sample(target, sample) for sample in target.samples]
     if not any(hook.mutates for hook in target.hooks):
-        target.not_offered("a mutation, since the webhook only validates", rules.IDEMPOTENT, rules.UNKNOWN_FIELDS)
+        reason = "a mutation, since the webhook only validates"
+        target.not_offered(reason, rules.IDEMPOTENT, rules.UNKNOWN_FIELDS, rules.KEEPS)
     elif not any(changed):
         reason = "a mutation, since no sample is changed. Add one that is under webhook.samples"
         target.not_checked(reason, rules.IDEMPOTENT)
@@ -39,6 +40,9 @@ def _send_sample(target: AdmissionTarget, sample: Sample) -> bool:
         return False
     if answer.object != plain:
         _send_again(target, sample, plain, answer.object)
+    if any(hook.mutates for hook in target.hooks_for(sample.object)):
+        _record_mutation(target, sample.object, plain, answer.object)
+        _send_crowded(target, sample)
     # The API server would drop unknown fields, so a replica is asked directly.
     sent = unusual.from_the_future(plain)
     for hook in (hook for hook in target.hooks_for(sample.object) if hook.mutates):
@@ -63,6 +67,24 @@ def _send_again(target: AdmissionTarget, sample: Sample, plain: Object, mutated:
         target.not_checked(f"a second mutation of {sample.name}, which cannot be sent again: {why}", rules.IDEMPOTENT)
     else:
         target.record("second-mutation", vars(again), mutated=mutated, twin=twin.object)
+
+
+def _send_crowded(target: AdmissionTarget, sample: Sample) -> None:
+    obj, what = unusual.crowded(sample.object), f"{sample.name} with entries of its own in each list"
+    answer = plain = target.unreviewed(obj)
+    if plain.outcome == Outcome.ADMITTED:
+        answer = target.send(obj)
+        target.record_answer("admission", answer, what)
+    if answer.outcome == Outcome.ADMITTED:
+        _record_mutation(target, obj, plain.object, answer.object)
+    else:
+        target.not_checked(f"{what}, which is refused: {answer.message}", rules.KEEPS)
+
+
+def _record_mutation(target: AdmissionTarget, sent: Object, plain: Object, admitted: Object) -> None:
+    # What one sample says that the webhook removes, it may remove from any object of that kind.
+    expects = [each.expect for each in target.samples if each.expect and each.object["kind"] == sent["kind"]]
+    target.record("mutation", admitted, sent=sent, unreviewed=plain, expects=expects)
 
 
 def update_objects(target: AdmissionTarget) -> None:

@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any
 
 import pytest
@@ -90,6 +90,11 @@ class AdmissionTarget(Target):
         api, ours = self.lab.api, {pod.manifest["metadata"]["uid"] for pod in self.pods()}
         found = [api.current(piece.reference()) for piece in self.component.pieces if piece.api_version == "apps/v1"]
         return [each for each in found if each and ours & {p["metadata"]["uid"] for p in health.pods_of(api, each)}]
+
+    def freeze(self, until: ExitStack) -> None:
+        for pod in self.pods():
+            for container in pod.manifest["spec"]["containers"]:
+                until.enter_context(pod.freeze(container["name"]))
 
     def attempt(self, request: Callable[[], Object]) -> Answer:
         names = [hook.name for hook in self.hooks]

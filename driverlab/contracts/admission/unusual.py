@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterator
+from typing import Any
 
 from driverlab.contracts.admission.samples import CLAIM, CONTAINER
 from driverlab.kube import Object, containers, pod_spec
@@ -66,6 +67,33 @@ def variants(obj: Object, needed_labels: dict[str, str]) -> Iterator[tuple[str, 
     yield "the host's network", _with(obj, hostNetwork=True)
     for form, source in VOLUMES.items():
         yield f"a volume of the form {form}", _with(obj, volumes=[{"name": "unusual", form: source}])
+
+
+def crowded(obj: Object) -> Object:
+    """With an entry of somebody else's in each list and map that webhooks add to."""
+    obj, key, name = copy.deepcopy(obj), "driverlab.invalid/own", "driverlab-own"
+    template = obj.get("spec", {}).get("template") if pod_spec(obj) else None
+    for part in filter(None, (obj, template)):
+        _extend(part.setdefault("metadata", {}), labels={key: "kept"}, annotations={key: "kept"})
+    _extend(obj["metadata"], finalizers=[key])
+    if not (spec := pod_spec(obj)):
+        return obj
+    own = [{**CONTAINER, "name": name}], [{**CONTAINER, "name": f"{name}-init"}]
+    _extend(spec, containers=own[0], initContainers=own[1], volumes=[{"name": name, "emptyDir": {}}])
+    _extend(spec, nodeSelector={key: "kept"}, tolerations=[{"key": key, "operator": "Exists"}])
+    _extend(spec, imagePullSecrets=[{"name": name}], readinessGates=[{"conditionType": key}])
+    _extend(spec, hostAliases=[{"ip": "192.0.2.1", "hostnames": ["driverlab.invalid"]}])
+    for container in containers(spec):
+        _extend(container, env=[{"name": "DRIVERLAB_OWN", "value": "kept"}])
+        _extend(container, envFrom=[{"configMapRef": {"name": name, "optional": True}}])
+        _extend(container, volumeMounts=[{"name": name, "mountPath": f"/{name}"}])
+    return obj
+
+
+def _extend(part: Object, **more: Any) -> None:
+    for field, entries in more.items():
+        had = part.get(field) or type(entries)()
+        part[field] = had | entries if isinstance(entries, dict) else had + entries
 
 
 def from_the_future(obj: Object) -> Object:

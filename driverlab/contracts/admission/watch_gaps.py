@@ -95,9 +95,7 @@ class WatchGaps:
             return self.target.restarts() > before
 
         with ExitStack() as frozen:
-            for pod in self.target.pods():
-                for container in pod.manifest["spec"]["containers"]:
-                    frozen.enter_context(pod.freeze(container["name"]))
+            self.target.freeze(frozen)
             self.lab.restart_api_server()
             change()
         if expected:

@@ -2,8 +2,8 @@ from random import Random
 
 import pytest
 
-from driverlab.contracts import AdmissionContract, Fact
-from driverlab.contracts.admission import answers, effects, samples, unusual
+from driverlab.contracts import AdmissionContract, Fact, differences, idle
+from driverlab.contracts.admission import answers, effects, losses, samples, unusual
 from driverlab.contracts.admission.answers import Outcome
 from driverlab.contracts.admission.registration import Hook
 from driverlab.scenario.checks.record import Judge
@@ -143,3 +143,45 @@ def answer(outcome):
 )
 def test_a_refusal_breaks_the_rule_that_names_its_cause(fact, broken):
     assert [rule.id for rule, _ in Judge(AdmissionContract.checks()).add(fact)] == broken
+
+
+MAIN = {"name": "main", "command": ["run"], "env": [{"name": "A", "valueFrom": {"fieldRef": {}}}]}
+SENT = {"containers": [MAIN], "nodeSelector": {"a": "1", "b": "2"}}
+
+
+@pytest.mark.parametrize(
+    ("change", "expect", "gone"),
+    [
+        ({"containers": [{"name": "proxy"}, MAIN]}, {}, []),
+        ({"containers": [{"name": "main", "command": ["wrap"], "env": [{"name": "A", "value": "x"}]}]}, {}, []),
+        ({"containers": [{"name": "proxy"}]}, {"containers": [{"name": "proxy"}]}, ["containers[main]"]),
+        ({"containers": [{**MAIN, "env": [{"name": "B"}]}]}, {}, ["containers[main].env[A]"]),
+        ({"containers": [{"name": "main"}]}, {"containers": [{"env": None}]}, []),
+        ({"nodeSelector": {"b": "3"}}, {"nodeSelector": {"b": "3"}}, ["nodeSelector[a]"]),
+        ({"nodeSelector": {"c": "3"}}, {"nodeSelector": {"a": None}}, []),
+        ({"nodeSelector": None}, {"nodeSelector": {"a": None}}, []),
+    ],
+)
+def test_an_entry_may_change_or_move_and_goes_only_if_a_sample_says_so(change, expect, gone):
+    assert differences.holds(SENT | change, expect)
+    assert list(losses.lost(SENT, SENT | change, [expect])) == gone
+
+
+def test_a_null_in_expect_asks_for_absence():
+    assert not differences.holds(SENT, {"nodeSelector": {"a": None}})
+
+
+@pytest.mark.parametrize(
+    ("outcome", "warnings", "broken"),
+    [("admitted", [], ["admission.fresh-setup"]), ("admitted", ["no such account"], []), ("denied", [], [])],
+)
+def test_a_cache_that_is_behind_fails_only_if_it_is_silent(outcome, warnings, broken):
+    sample = {"name": "a", "denied": False, "expect": {"changed": True}}
+    fact = Fact("fresh-setup", [{**answer(outcome), "warnings": warnings}] * 2, {"sample": sample, "setup": []})
+    assert [rule.id for rule, _ in Judge(AdmissionContract.checks()).add(fact)] == broken
+
+
+@pytest.mark.parametrize(("last", "spins"), [({"a": 1}, True), ({"b": 1}, False), ({}, False)])
+def test_writes_that_come_to_an_end_are_no_spinning(last, spins):
+    counts = [{"by_account": each, "in_cluster": {}} for each in ({"a": 9}, {"a": 2}, last)]
+    assert bool(Judge([idle.idles]).add(Fact("idle-writes", counts, {"seconds": 5}))) == spins

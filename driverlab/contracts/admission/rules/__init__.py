@@ -17,6 +17,8 @@ EXPECTED = _rule("as-declared", "Each sample is changed or denied as the compone
 VALID = _rule("valid-mutation", "A patch applies, and leaves the object valid.", KUBERNETES)
 IDEMPOTENT = _rule("idempotent", "An object that has been mutated is not changed again.", GUIDE)
 UNKNOWN_FIELDS = _rule("keeps-unknown-fields", "A patch keeps the fields that the webhook does not know.", GUIDE)
+KEEPS = _rule("keeps-entries", "A patch keeps what the object brought in its lists and maps.", "driverlab")
+FRESH_SETUP = _rule("fresh-setup", "An object whose set-up is new is not admitted wrongly in silence.", "driverlab")
 UPDATES = _rule("allows-updates", "An object that exists can be updated, even one older than the webhook.", KUBERNETES)
 DRY_RUN = _rule("dry-run", "A dry run has no side effect.", KUBERNETES)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from driverlab.contracts import differences
-from driverlab.contracts.admission import rules, unusual
+from driverlab.contracts.admission import losses, rules, unusual
 from driverlab.contracts.admission.answers import Outcome
 from driverlab.kube import Object
 from driverlab.scenario.checks.record import Fact, Record, Violation, assume, rule
@@ -61,6 +61,33 @@ def keeps_unknown_fields(fact: Fact, _: Record) -> Iterator[Violation]:
         cause = "The webhook's patch removes the fields that it does not know."
         symptom = "objects silently lose whatever a newer Kubernetes has added"
         yield Violation(cause, differences.described(lost), symptom, fatal=False)
+
+
+@rule(rules.KEEPS, on="mutation")
+def keeps_entries(fact: Fact, _: Record) -> Iterator[Violation]:
+    sent, expects = fact["sent"], fact["expects"]
+    by_others = set(losses.lost(sent, fact["unreviewed"], expects))
+    if gone := [path for path in losses.lost(sent, fact.value, expects) if path not in by_others]:
+        cause = f"The webhook's patch removes what a {sent['kind']} brought."
+        symptom = "objects silently lose their own entries; if that is meant, say so with a null in a sample's `expect`"
+        yield Violation(cause, differences.listed([f"{path} is gone" for path in gone]), symptom, fatal=False)
+
+
+@rule(rules.FRESH_SETUP, on="fresh-setup")
+def heeds_new_setup(rounds: Fact, _: Record) -> Iterator[Violation]:
+    """A denial or a warning tells the user to try again, which is all that a cache may be able to do."""
+    sample = rounds["sample"]
+    answered = [each for each in rounds.value if each["outcome"] in (Outcome.ADMITTED, Outcome.DENIED)]
+    assume(len(answered) > 1)
+    silent = [each for each in answered if each["outcome"] == Outcome.ADMITTED and not each["warnings"]]
+    wrong = [each for each in silent if not is_as_declared(sample, each)]
+    # A single one may be a look-up that timed out on a busy machine.
+    if len(wrong) > 1:
+        how = "although it must be denied" if sample["denied"] else "without the change that `expect` gives"
+        cause = f"Just after its set-up was made, the sample {sample['name']} is admitted {how}."
+        seen = f"{len(wrong)} of {len(answered)} times after {', '.join(rounds['setup'])} was made, with no warning"
+        symptom = "objects that are applied together go wrong; ask the API server for what the cache lacks, or deny"
+        yield Violation(cause, seen, symptom, fatal=False)
 
 
 @rule(rules.UPDATES, on="update")
