@@ -31,7 +31,7 @@ def send_samples(target: AdmissionTarget) -> None:
     liveness.remove_probes(target)
     target.make_strict()
     for sample, named in pairs:
-        rounds = []
+        rounds: list[Object] = []
         while len(rounds) < ROUNDS and (usual := _settled(target, sample)):
             answer = _send_at_once(target, sample, named)
             rounds.append(
