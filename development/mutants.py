@@ -11,6 +11,7 @@ from pathlib import Path
 
 from driverlab import locations
 from driverlab.components import defects
+from driverlab.contracts.chart.rules import REUSED_VALUES
 from driverlab.contracts.choosing import FOLDERS
 from driverlab.errors import UsageError
 from driverlab.files import tail, write_atomically
@@ -118,11 +119,20 @@ def _try(name: str, source: str, identifiers: list[str]) -> dict[str, str]:
     return verdicts | (_run(name, source, generic, REPORTS / (f"{name}-check" if own else name)) if generic else {})
 
 
+def _sound_copy(component: str, directory: Path) -> Path:
+    """Return a bundled component under a path where no defect is planted in it."""
+    for part in defects.COPIED:
+        shutil.copytree(locations.bundled() / part, directory / part, dirs_exist_ok=True)
+    return directory.resolve() / "deploy" / component
+
+
 def _run(name: str, source: str, identifiers: list[str], folder: Path) -> dict[str, str]:
     defect, generic = defects.load(source), is_generic(identifiers[0])
     flags = [f"--defect={source}", f"--select={','.join(identifiers)}", f"--report-dir={folder}"]
     component = defect.component if source == name else str(SPECIMEN)
     older = [f"--upgrade-from={component}"] if identifiers[0].startswith("contract/") else []
+    if defect.breaks == REUSED_VALUES.id:
+        older = [f"--upgrade-from={_sound_copy(component, folder.with_name(f'{name}-older'))}"]
     task = ["check", component, *older] if generic else ["e2e"]
     shutil.rmtree(folder, ignore_errors=True)
     done = subprocess.run(

@@ -31,13 +31,20 @@ def with_images(values: Any, images: Images) -> Any:
 def template(
     chart_arguments: list[str], kubernetes: str, environment: dict[str, str], api_versions: Sequence[str] = ()
 ) -> list[Object]:
+    """Return what an install makes. Only `helm test` makes the tests."""
+    objects = template_with_tests(chart_arguments, kubernetes, environment, api_versions)
+    return [obj for obj in objects if not is_test(obj)]
+
+
+def template_with_tests(
+    chart_arguments: list[str], kubernetes: str, environment: dict[str, str], api_versions: Sequence[str]
+) -> list[Object]:
     argv = ["helm", "template", *chart_arguments, f"--kube-version={kubernetes}.0", "--include-crds"]
     try:
         text = commands.run([*argv, *(f"--api-versions={version}" for version in api_versions)], environment)
     except ComponentFailure as failure:
         raise UsageError(failure.cause) from None
-    # Only `helm test` makes the tests.
-    return [obj for obj in rendering.parse(text, chart_arguments[1], chart=True) if not hooks(obj).startswith("test")]
+    return rendering.parse(text, chart_arguments[1], chart=True)
 
 
 def install(
@@ -73,6 +80,11 @@ def installed(step: Helm, environment: dict[str, str]) -> list[Object]:
     return rendering.parse(text, f"the release {step.release}", chart=True)
 
 
+def tests(step: Helm, environment: dict[str, str]) -> list[Object]:
+    text = commands.run(["helm", "get", "hooks", step.release, f"--namespace={step.namespace}"], environment)
+    return list(filter(is_test, rendering.parse(text, f"the hooks of {step.release}", chart=True)))
+
+
 def uninstall(release: str, namespace: str, environment: dict[str, str], seconds: float) -> None:
     argv = ["helm", "uninstall", release, f"--namespace={namespace}", "--ignore-not-found", f"--timeout={seconds:.0f}s"]
     commands.run(argv, environment)
@@ -80,6 +92,10 @@ def uninstall(release: str, namespace: str, environment: dict[str, str], seconds
 
 def is_hook(obj: Object) -> bool:
     return bool(hooks(obj))
+
+
+def is_test(obj: Object) -> bool:
+    return hooks(obj).startswith("test")
 
 
 def hooks(obj: Object) -> str:

@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import tempfile
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -49,39 +50,55 @@ def _completed(folder: Path, is_given: Callable[[str], bool], chain: tuple[Path,
         return folder
     if folder in chain:
         raise UsageError(f"The chart {folder} depends on itself.")
-    locked = {each.get("name"): each.get("version") for each in _dependencies(folder / "Chart.lock")}
-    missing = {}
-    for each in [*_dependencies(folder / "Chart.yaml"), *_dependencies(folder / "requirements.yaml")]:
+    needed = [*_dependencies(folder / "Chart.yaml"), *_dependencies(folder / "requirements.yaml")]
+
+    def is_off(dependency: dict[str, Any]) -> bool:
+        condition = _condition(dependency)
+        return bool(condition) and not is_given(condition) and _at(_defaults(folder), condition) is False
+
+    missing: dict[Path, str] = {}
+    for each, version in zip(needed, _versions(needed, _dependencies(folder / "Chart.lock")), strict=True):
         name, repository = str(each.get("name")), str(each.get("repository") or "")
-        version = locked.get(name) or each.get("version")
         if not repository or _has(folder, name):
             continue
-        condition = str(each.get("condition") or "").partition(",")[0].strip()
         if repository.startswith("file://"):
             beside = (folder / repository.removeprefix("file://")).resolve()
-            missing[name] = _completed(beside, lambda _: True, (*chain, folder))
-        elif condition and not is_given(condition) and _at(_defaults(folder), condition) is False:
-            missing[name] = _placeholder(name, _lowest(str(version)), condition)
+            source = _completed(beside, lambda _: True, (*chain, folder))
+        # Helm serves every alias from the first chart of that name that fits, so a placeholder could take its place.
+        elif all(is_off(alias) for alias in needed if alias.get("name") == each.get("name")):
+            source = _placeholder(name, _lowest(str(version)), _condition(each))
         elif repository.startswith("oci://"):
-            missing[name] = _pulled(f"{repository.rstrip('/')}/{name}", None, version)
+            source = _pulled(f"{repository.rstrip('/')}/{name}", None, version)
         elif "://" in repository:
-            missing[name] = _pulled(name, repository, version)
+            source = _pulled(name, repository, version)
         else:
-            missing[name] = _pulled(f"{repository.removeprefix('@').removeprefix('alias:')}/{name}", None, version)
-    for name, source in missing.items():
+            source = _pulled(f"{repository.removeprefix('@').removeprefix('alias:')}/{name}", None, version)
         if not source.exists():
             raise UsageError(f"The chart {folder} depends on {name} at {source}, which does not exist.")
+        missing[source] = name
 
     def build(entry: Path) -> None:
         shutil.copytree(folder, entry / "chart", ignore=shutil.ignore_patterns(".git", *REPORTS))
         (entry / "chart/charts").mkdir(exist_ok=True)
-        for name, source in missing.items():
-            target = entry / "chart/charts" / Path(name).name
+        for number, (source, name) in enumerate(missing.items()):
+            target = entry / "chart/charts" / f"{Path(name).name}-{number}"
             shutil.copytree(source, target) if source.is_dir() else shutil.copy(source, f"{target}.tgz")
 
     if not missing and not any((folder / name).exists() for name in REPORTS):
         return folder
-    return store.entry("chart", [_contents(each) for each in (folder, *missing.values())], build) / "chart"
+    return store.entry("chart", [_contents(each) for each in (folder, *missing)], build) / "chart"
+
+
+def _condition(dependency: dict[str, Any]) -> str:
+    return str(dependency.get("condition") or "").partition(",")[0].strip()
+
+
+def _versions(needed: list[dict[str, Any]], locked: list[dict[str, Any]]) -> list[str | None]:
+    """A lock has no aliases. It lists the dependencies of one name in the order of Chart.yaml."""
+    versions = defaultdict(list)
+    for each in locked:
+        versions[each.get("name")].append(each.get("version"))
+    return [own.pop(0) if (own := versions[each.get("name")]) else each.get("version") for each in needed]
 
 
 def _defaults(folder: Path) -> Any:

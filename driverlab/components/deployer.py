@@ -189,10 +189,13 @@ class Deployer:
             return Rendered(step, self._learn(self._adapted(objects, step)[0]))
         argv = charts.arguments(step.helm, self.values(step.helm), self._private, self.component.helm_settings)
         api_versions = self.cluster.api.api_versions()
-        objects = self._learn(charts.template(argv, spec.k8s, self.environment, api_versions))
+        everything = self._learn(charts.template_with_tests(argv, spec.k8s, self.environment, api_versions))
+        objects = [obj for obj in everything if not charts.is_test(obj)]
+        # The release holds its tests too, and `helm test` needs their images.
+        retagged_tests = [obj for obj in everything if charts.is_test(obj) and self.images.rewritten(obj) != obj]
         adapted, adapter = self._adapted(objects, step)
         # What a chart makes only after a lookup needs its patches and its proxy too.
-        needed = adapted != objects or adapter.patches or adapter.proxying
+        needed = adapted != objects or retagged_tests or adapter.patches or adapter.proxying
         return Rendered(step, self._learn(adapted), argv, adapter if needed else None, api_versions)
 
     def _adapted(self, objects: list[Object], step: Step) -> tuple[list[Object], Adapter]:

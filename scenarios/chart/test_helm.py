@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 import pytest
 
 from driverlab.contracts.chart import rules, values
-from driverlab.contracts.chart.release import with_chart
+from driverlab.contracts.chart.release import chart_of, with_chart
 from driverlab.contracts.chart.renders import Render, Renderer
 from driverlab.contracts.chart.rules.releases import outline
 from driverlab.plans.declaring import run_plan
@@ -13,6 +13,7 @@ from driverlab.plans.declaring import run_plan
 from .vocabulary import INSTALL, chart_scenario, require_chart
 
 OTHER_RELEASE = "another-name"
+LONGEST_RELEASE = "another-name-that-is-just-as-long-as-helm-will-permit"
 RENDERS_AT_ONCE = 2
 
 
@@ -45,19 +46,22 @@ def test_values(lab, target):
 
 @chart_scenario(
     "lifecycle",
-    "Install, install again, uninstall, and install once more",
+    "Install, install again, uninstall, install once more, and run the chart's tests",
     promise="After an uninstall the cluster and each node's files are as before, but for what may stay.",
-    rules=[rules.OPERATIONS, rules.CLUSTER_CLEAN, rules.HOST_CLEAN, rules.HOST_FILES],
+    rules=[rules.OPERATIONS, rules.CLUSTER_CLEAN, rules.HOST_CLEAN, rules.HOST_FILES, rules.OWN_TESTS],
 )
-def test_lifecycle(contract):
-    run_plan(contract, INSTALL, {"do": "install-again"}, {"do": "uninstall"}, INSTALL)
+def test_lifecycle(contract, target):
+    tests = [{"do": "helm-test"}] if chart_of(target.component.component) else []
+    if not tests:
+        target.not_offered("`helm test`, as the component is not a Helm chart", rules.OWN_TESTS)
+    run_plan(contract, INSTALL, {"do": "install-again"}, {"do": "uninstall"}, INSTALL, *tests)
 
 
 @chart_scenario(
     "upgrade",
     "Upgrade, and roll back",
     promise="Each leaves a node as a fresh install of that version does.",
-    rules=[rules.UPGRADES],
+    rules=[rules.UPGRADES, rules.REUSED_VALUES],
 )
 def test_upgrade(contract, target):
     require_chart(target)
@@ -86,12 +90,26 @@ def test_other_name(lab, target):
             usual_refusals=[text for _, text in renderer.refusals(renderer.render({}), Render())],
         )
 
+    with lab.step("So they are under the longest name that Helm allows"):
+        name, longest = OTHER_RELEASE, renderer.render({}, release=LONGEST_RELEASE, namespace=lab.namespace)
+        if longest.is_refused:
+            lab.note(f"The chart refuses a release name of {len(LONGEST_RELEASE)} characters: {longest.error}")
+        else:
+            short, long = _summary(renderer, render), _summary(renderer, longest)
+            target.record("longest-name", long, short_name=short, length=len(LONGEST_RELEASE))
+            name = LONGEST_RELEASE if long == short else name
+
     if len(own.steps) > 1 or own.file.patches:
         target.not_checked("an install under it, as the component's steps or patches fit one name", rules.ANY_NAME)
         return
 
     with lab.step("It becomes ready"):
-        other = with_chart(own, release=OTHER_RELEASE, namespace=lab.namespace)
+        other = with_chart(own, release=name, namespace=lab.namespace)
         # Its csi section says where the plugin runs under the usual name.
         target.switch_to(replace(other, file=other.file.model_copy(update={"csi": None})))
-        target.install("An install under another name and namespace", rules.ANY_NAME)
+        target.install(f"An install in another namespace, under a name of {len(name)} characters,", rules.ANY_NAME)
+
+
+def _summary(renderer: Renderer, render: Render) -> dict[str, object]:
+    problems = [render.error] if render.error else [text for _, text in renderer.refusals(render, Render())]
+    return {"objects": len(render.objects), "problems": problems}

@@ -1,12 +1,17 @@
+import time
+
 import pytest
 
-from driverlab.contracts.chart import crashes, rules
+from driverlab.contracts.chart import crashes, rerunning, rules, varying
+from driverlab.contracts.chart.renders import Renderer
 from driverlab.contracts.chart.rules.nodes import is_complete
 from driverlab.plans.declaring import run_plan
 
 from . import renaming
-from .vocabulary import INSTALL, INSTALLING, chart_scenario
+from .vocabulary import INSTALL, INSTALLING, chart_scenario, require_chart
 
+# Each variation is an install of its own, and the scenario has to end within its time limit.
+VARYING_SECONDS = 300
 LONG_NAME = ".".join(["a-node-with-a-name-as-long-as-those-that-some-clouds-give"] * 3)
 
 
@@ -18,6 +23,32 @@ LONG_NAME = ".".join(["a-node-with-a-name-as-long-as-those-that-some-clouds-give
 )
 def test_second_run(contract):
     run_plan(contract, INSTALL, {"do": "replace-installer"})
+
+
+@chart_scenario(
+    "other-values",
+    "The installer runs a second time under other values",
+    promise="A second run on a node changes nothing, whichever options are set.",
+    rules=[rules.SECOND_RUN],
+)
+def test_other_values(lab, target):
+    renderer = Renderer(lab, target.component.deployment, require_chart(target))
+    target.require_installer()
+    if not (variations := list(varying.variations(target, renderer))):
+        pytest.skip("not offered: no other value to try reaches the installer. List some under installer.values")
+
+    end = time.monotonic() + VARYING_SECONDS
+    while variations and time.monotonic() < end:
+        text, change = variations.pop(0)
+        with lab.step(f"Install with {text}, and run the installer again"):
+            target.done[:] = [f"it was installed with {text}"]
+            if files := varying.install_with(target, change):
+                rerunning.run_again(target, files)
+            else:
+                target.not_checked(f"a second run with {text}, as the first does not work", rules.SECOND_RUN)
+    if variations:
+        left = ", ".join(text for text, _ in variations)
+        target.not_checked(f"a second run with {left}, for lack of time. installer.values come first", rules.SECOND_RUN)
 
 
 @chart_scenario(

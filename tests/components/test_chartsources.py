@@ -86,6 +86,17 @@ def test_a_dependency_that_is_switched_off_is_not_fetched(repository, rendered, 
     assert rendered(chart=chart) == ["whole"]
 
 
+@pytest.mark.parametrize(("version", "on"), [("1.1.0", "first"), ("1.1.0", "second"), ("1.10.0", "second")])
+def test_an_alias_that_is_switched_off_does_not_displace_another(repository, rendered, tmp_path, version, on):
+    needed = [
+        {"name": "part", "alias": alias, "version": each, "repository": repository, "condition": f"{alias}.enabled"}
+        for alias, each in (("first", "1.1.0"), ("second", version))
+    ]
+    chart = write_chart(tmp_path / "whole", config_map("whole"), dependencies=needed)
+    (chart / "values.yaml").write_text("{first: {enabled: false}, second: {enabled: false}}")
+    assert rendered(chart=chart, set=[f"{on}.enabled=true"]) == [f"part-{version}", "whole"]
+
+
 def test_a_report_in_the_charts_folder_is_not_part_of_it(rendered, tmp_path):
     chart = write_chart(tmp_path / "whole", config_map("files-{{ len .Files }}"))
     (chart / "driverlab-report").mkdir()

@@ -17,8 +17,9 @@ from driverlab.yamlfiles import documents, is_address, read_text
 ARCHIVES = (".tgz", ".tar.gz")
 DEEPEST = 4
 NEVER_ENTERED = re.compile(r"\..*|vendor|node_modules|third_party|driverlab-rep(ort|ro)")
+VERSION = r"v?\d+\.\d+.*"
 # These hold examples and old releases, not the deployment.
-ASIDE = re.compile(r"examples?|samples?|demos?|docs?|tests?|testdata|e2e|hack|v?\d+\.\d+.*")
+ASIDE = re.compile(rf"examples?|samples?|demos?|docs?|tests?|testdata|e2e|hack|{VERSION}")
 REGISTERS = re.compile(rb"plugins_registry|kubelet-registration-path")
 StepKeys = dict[str, Any]
 """An install step, as component.yaml has it."""
@@ -81,17 +82,22 @@ def yaml_files(folder: Path) -> list[Path]:
 
 
 def _walk(folder: Path, depth: int) -> Iterator[Path]:
-    for inner in entered(folder) if depth else []:
+    inners = entered(folder) if depth else []
+    for inner in inners:
         if not ASIDE.fullmatch(inner.name):
             yield inner
             yield from [] if (inner / "Chart.yaml").exists() else _walk(inner, depth - 1)
+    # A chart may be kept only in a directory for each version.
+    charts = [inner for inner in inners if (inner / "Chart.yaml").exists()]
+    if charts and all(re.fullmatch(VERSION, chart.name) for chart in charts):
+        yield max(charts, key=lambda chart: [int(number) for number in re.findall(r"\d+", chart.name)])
 
 
 def _local(path: Path) -> StepKeys | None:
     if path.name == "Chart.yaml" or path.name in kustomizations.NAMES:
         path = path.parent
     if path.name.endswith(ARCHIVES) or (path / "Chart.yaml").exists():
-        return _helm(path, path.name)
+        return _helm(path, _chart_name(path))
     if _is_kustomization(path):
         return {"kustomize": path}
     if path.is_file():
@@ -123,6 +129,13 @@ def _remote(address: str) -> StepKeys:
 def _helm(chart: Path | str, name: str, **more: str) -> StepKeys:
     release = as_name(re.sub(r"(-v?\d+\.\d+.*|[:@].*|\.tgz|\.tar\.gz)$", "", name))
     return {"helm": {**more, "chart": chart, "release": release, "namespace": release}}
+
+
+def _chart_name(path: Path) -> str:
+    """A chart's directory may be named anything, such as `chart` or its version."""
+    file = path / "Chart.yaml"
+    facts = next((data for data, _ in documents(read_text(file), file)), None) if file.is_file() else None
+    return str(facts.get("name") or path.name) if isinstance(facts, dict) else path.name
 
 
 def as_name(text: str) -> str:

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from driverlab.contracts import inventory
-from driverlab.contracts.chart import crashes, joining, leftovers, rules, values
+from driverlab.contracts.chart import crashes, helmtests, joining, leftovers, rerunning, rules
 from driverlab.contracts.chart.hosts import Listings
-from driverlab.contracts.chart.release import chart_of, with_chart
+from driverlab.contracts.chart.release import chart_of, with_values
 from driverlab.contracts.chart.rules import nodes, releases
 from driverlab.contracts.chart.target import ChartTarget
 from driverlab.plans.contract import Contract, Survey, operation
@@ -15,7 +15,6 @@ from driverlab.scenario.checks.record import checks_in
 from driverlab.scenario.faults.tracing import tracer_on
 
 ON_INSTALLER = {"replace-installer", "power-cut", "join-node"}
-SHORT_GRACE = 5
 
 
 class ChartContract(Contract):
@@ -50,8 +49,20 @@ class ChartContract(Contract):
 
     @operation(when=lambda s: s["installed"] and not s["upgraded"], then={"upgraded": True, "can_roll_back": True})
     def upgrade(self) -> None:
-        self.target.did("it was upgraded")
-        self._files = self._install_newer("The upgrade")
+        target, older = self.target, self.target.release.chart
+        target.did("it was upgraded")
+        self._switch_to_newer()
+        newer = target.release.chart
+        is_other_chart = target.asked.upgrade_from and older and newer and older.release == newer.release
+        error = target.release.error_with_reused_values() if is_other_chart else None
+        self._files = target.install("The upgrade")
+        # Only now is it known that the plain upgrade works, so that the flag is to blame.
+        if is_other_chart:
+            target.record("reused-values", error)
+        else:
+            target.not_checked(
+                "--reuse-values, which needs the release's older chart: --upgrade-from", rules.REUSED_VALUES
+            )
         self._upgraded_files = self._upgraded_files or self._files
 
     @operation(when=lambda state: state["can_roll_back"], then={"upgraded": False, "can_roll_back": False})
@@ -77,12 +88,11 @@ class ChartContract(Contract):
 
     @operation(when=lambda state: state["installed"])
     def replace_installer(self) -> None:
-        target = self.target
-        target.did("the installer's pods were replaced")
-        target.release.end_pods(target.release.installers, SHORT_GRACE)
-        target.wait_until(lambda: len(crashes.container_ids(target)) >= len(target.hosts), target.deadline)
-        target.settle("A second run of the installer", rules.SECOND_RUN)
-        target.compare("replace-installer", self._files)
+        rerunning.run_again(self.target, self._files)
+
+    @operation(when=lambda state: state["installed"])
+    def helm_test(self) -> None:
+        helmtests.run(self.target)
 
     @operation(when=lambda state: state["installed"], needs=["node-faults"])
     def power_cut(self) -> None:
@@ -99,7 +109,7 @@ class ChartContract(Contract):
 
     @classmethod
     def missing_for(cls, line: Operation, asked: Checked, sample: str | None) -> str | None:
-        needs_chart = line.do in ("upgrade", "rollback")
+        needs_chart = line.do in ("upgrade", "rollback", "helm-test")
         return f"{line.do} needs a Helm chart" if needs_chart and not chart_of(asked.component) else None
 
     def survey(self) -> Survey:
@@ -126,11 +136,9 @@ class ChartContract(Contract):
         if self._upgraded_files and target.has_installer and (target.asked.upgrade_from or target.declared.upgrade):
             with self.lab.step("The upgrade did what a fresh install of the newer version does"):
                 target.done[:] = ["it was upgraded"]
-                self._install_newer("The second upgrade")
+                self._switch_to_newer()
+                target.install("The second upgrade")
                 target.record_files("upgrade", target.install_afresh(), self._upgraded_files)
 
-    def _install_newer(self, action: str) -> Listings:
-        own, changes = self.component.component, self.target.declared.upgrade
-        chart = chart_of(own)
-        self.target.switch_to(with_chart(own, values=values.merged(chart and chart.values, changes)))
-        return self.target.install(action)
+    def _switch_to_newer(self) -> None:
+        self.target.switch_to(with_values(self.component.component, self.target.declared.upgrade))

@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from contextlib import ExitStack
 
-from driverlab.contracts.chart import hosts, rules
+from driverlab.contracts.chart import activity, hosts, rules
 from driverlab.contracts.chart.target import ChartTarget
 from driverlab.kube import Object, condition, statuses
 from driverlab.plans.plan import Syscall
@@ -45,7 +45,7 @@ def kill_at_each(target: ChartTarget, recorded: dict[str, list[Syscall]]) -> int
                 kills, since = now, time.monotonic()
             restarts = sum(status["restartCount"] for pod in pods for status in statuses(pod))
             back = len(pods) >= count and restarts >= kills and all(condition(pod, "Ready") for pod in pods)
-            idle = back and len(seen) == written and not any(host.is_busy(pods) for host in target.hosts)
+            idle = back and len(seen) == written and activity.of(target.hosts, pods, target.deadline).is_over
             if idle and time.monotonic() - since > scaled(target.quiet):
                 break
             written = len(seen)

@@ -1,5 +1,6 @@
 """A node's files, in the directories where a component can write."""
 
+import difflib
 from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from stat import S_ISDIR, S_ISLNK, S_ISREG
@@ -7,13 +8,13 @@ from typing import NamedTuple
 
 from driverlab.components.hostpaths import NOT_INSTALLED_IN, outermost
 from driverlab.errors import EnvironmentFailure
-from driverlab.kube import Object
 from driverlab.providers.protocol import Machine
 
 FOREIGN = "zz-driverlab-foreign.txt"
 """Somebody else's file, put into each of those directories that the node has already."""
 # Reading a larger file at every look would take too long, so it is known by its size.
 LARGEST_READ = 1 << 20
+LARGEST_SHOWN = 1 << 16
 NEW, MISSING, EMPTY = "is new", "is missing", "is empty"
 # BusyBox's find never runs an `-exec ... +` that stands in parentheses.
 LISTING = """
@@ -25,12 +26,6 @@ for root in "$@"; do
   each -type f -size -LARGESTc -exec md5sum
 done 2>/dev/null
 exit 0
-"""
-BUSY = """
-for status in $(grep -l '^State:.[RD]' /proc/[0-9]*/task/*/status 2>/dev/null); do
-  grep -qE "/pods/($0)/containers/" "${status%/*}/mountinfo" 2>/dev/null && exit 0
-done
-exit 1
 """
 
 
@@ -84,6 +79,11 @@ def _change(was: File | None, now: File | None) -> str:
     return "has other content" if was.content != now.content else f"has the mode {now.mode & 0o7777:o}"
 
 
+def changed_lines(path: str, old: str, new: str) -> str:
+    """The lines around them are left out, since a node's own files may hold secrets."""
+    return "\n".join(difflib.unified_diff(old.splitlines(), new.splitlines(), path, path, n=0, lineterm=""))
+
+
 def missing(found: Differences) -> set[tuple[str, str]]:
     return {place for place, change in found.items() if change in (MISSING, EMPTY)}
 
@@ -127,10 +127,10 @@ class Host:
         """Put the files back as they were before the install."""
         self.restore(self.before)
 
-    def is_busy(self, pods: Sequence[Object]) -> bool:
-        """Say whether a process of one of these pods is computing, or waits for the disk."""
-        uids = "|".join(pod["metadata"]["uid"] for pod in pods)
-        return bool(pods) and not self.machine.run(["sh", "-c", BUSY, uids]).status
+    def text(self, path: str) -> str | None:
+        """Return a file's content, if it is text and not large."""
+        content = self.machine.run(["head", "-c", str(LARGEST_SHOWN + 1), path]).stdout
+        return None if len(content) > LARGEST_SHOWN or b"\0" in content else content.decode(errors="replace")
 
     def _list(self) -> tuple[Files, set[str]]:
         return parse(self.machine.check("sh", "-c", self._script, "sh", *self.roots))

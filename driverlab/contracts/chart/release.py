@@ -9,6 +9,8 @@ from driverlab.components.catalogue import Component
 from driverlab.components.deployer import Deployer
 from driverlab.components.installation import Piece, installed
 from driverlab.components.model import Helm
+from driverlab.contracts.chart import values
+from driverlab.errors import ComponentFailure
 from driverlab.kube import Object, name_of, namespace_of, pod_spec, statuses, unless_absent
 from driverlab.scenario import HelmRun, Lab
 from driverlab.waiting import scaled
@@ -29,6 +31,11 @@ def with_chart(component: Component, **changes: object) -> Component:
         for step in component.file.install
     ]
     return replace(component, file=component.file.model_copy(update={"install": steps}))
+
+
+def with_values(component: Component, changes: Object) -> Component:
+    chart = chart_of(component)
+    return with_chart(component, values=values.merged(chart and chart.values, changes))
 
 
 class Release:
@@ -63,6 +70,20 @@ class Release:
         assert self.chart
         timeout = f"--timeout={scaled(self.deployment.seconds):.0f}s"
         return self.lab.helm(verb, self.chart.release, *arguments, f"--namespace={self.chart.namespace}", timeout)
+
+    def tests(self) -> list[Object]:
+        """Return what `helm test` would make of the installed release."""
+        assert self.chart
+        return charts.placed(charts.tests(self.chart, self.deployment.environment), self.chart.namespace)
+
+    def error_with_reused_values(self) -> str | None:
+        """Try an upgrade to this chart with `--reuse-values`, as a dry run."""
+        (argv,) = (rendered.argv for rendered in self.deployment.steps if rendered.step.helm is self.chart)
+        try:
+            commands.run(["helm", "upgrade", *argv, "--reuse-values", "--dry-run=server"], self.deployment.environment)
+        except ComponentFailure as failure:
+            return failure.cause
+        return None
 
     def uninstall(self) -> None:
         """Return when its pods have ended."""
@@ -109,15 +130,15 @@ class Release:
     def discard(self) -> None:
         """Remove it without running its hooks, which may be what is broken."""
         self.hurry(self.installers)
-        self._delete(self.installers)
+        self.delete(self.installers)
         if self.chart:
             flags = [f"--namespace={self.chart.namespace}", "--no-hooks", "--ignore-not-found"]
             commands.run(["helm", "uninstall", self.chart.release, *flags], self.deployment.environment)
-        self._delete([obj for obj in self.objects if charts.is_hook(obj) or pod_spec(obj)])
+        self.delete([obj for obj in self.objects if charts.is_hook(obj) or pod_spec(obj)])
         self.end_pods(self.objects)
         self.remove_the_rest()
 
-    def _delete(self, objects: Sequence[Object]) -> None:
+    def delete(self, objects: Sequence[Object]) -> None:
         for obj in objects:
             if obj["metadata"].get("name") and obj["kind"] not in removing.SLOW:
                 with unless_absent():

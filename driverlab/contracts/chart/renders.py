@@ -106,7 +106,18 @@ class Renderer:
             effects.append(self.effect(context, values.nested(trial.path, setting)))
             if effects[-1] == Effect(True):
                 return effects[-1]
+        if trial.may_be_unset and effects[0].unreadable:
+            # Where text is taken, it cannot be told from a switch whose value the template forgets to quote.
+            if self._takes(context, trial, values.WORD):
+                return Effect(True, invalid=effects[0].unreadable)
+            if any(self._takes(context, trial, setting) for setting in values.NOT_TEXT):
+                return Effect(True)
         return effects[0]
+
+    def _takes(self, context: Object, trial: Trial, setting: object) -> bool:
+        change = values.nested(trial.path, setting)
+        effect = self.effect(context, change)
+        return effect.differs and not effect.unreadable and not self.render(values.merged(context, change)).error
 
     @cached_property
     def documented(self) -> Object:

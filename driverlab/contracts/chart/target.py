@@ -1,7 +1,7 @@
 """The chart under check, with its nodes, and what is recorded of them."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import pytest
@@ -11,7 +11,7 @@ from driverlab.components.catalogue import Component
 from driverlab.components.deployer import Deployer
 from driverlab.components.installation import installed
 from driverlab.components.model import NodeInstaller
-from driverlab.contracts.chart import hosts, rules
+from driverlab.contracts.chart import activity, hosts, rules
 from driverlab.contracts.chart.hosts import Host, Listings
 from driverlab.contracts.chart.release import Release
 from driverlab.errors import ComponentFailure, ImageFailure
@@ -23,6 +23,7 @@ from driverlab.scenario.faults.tracing import NewContainers, Trace, Trap
 from driverlab.waiting import scaled
 
 STOPPED = "driverlab/stopped"
+MOST_DIFFS = 3
 
 
 class ChartTarget(Target):
@@ -99,25 +100,36 @@ class ChartTarget(Target):
             pytest.skip(f"the installer wrote nothing in {', '.join(self.roots)}")
         return listings if listings == self.listings() else self.settle()
 
-    def settle(self, action: str = "The installer", rule: Rule = rules.OPERATIONS) -> Listings:
-        """Wait until the workloads are ready and idle, and the files have stopped changing."""
+    def settle(
+        self, action: str = "The installer", rule: Rule = rules.OPERATIONS, unless: Callable[[], bool] = lambda: False
+    ) -> Listings:
+        """Wait until the workloads are ready and the installer has finished, and return the files."""
         with self.attempting(action, rule):
             self.release.wait_until_ready()
-        pods, last = self.release.pods(self.release.writers), self.listings()
+        return self.wait_until_finished(unless)
+
+    def wait_until_finished(self, unless: Callable[[], bool]) -> Listings:
+        """Wait until no process has work ahead of it, and the files have stopped changing."""
+        last, unfinished = self.listings(), list[str]()
         changed = worked = time.monotonic()
 
-        def is_still() -> bool:
-            nonlocal last, changed, worked
-            busy, now = any(host.is_busy(pods) for host in self.hosts), self.listings()
-            if now != last:
+        def has_finished() -> bool:
+            nonlocal last, unfinished, changed, worked
+            doing = activity.of(self.hosts, self.release.pods(self.release.writers), self.deadline)
+            if (now := self.listings()) != last:
                 last, changed = now, time.monotonic()
-            # A daemon that is never idle is not waited for all the way.
-            if busy and time.monotonic() - changed < scaled(self.deadline / 5):
+            unfinished = doing.unfinished or unfinished
+            # A daemon that has said that it is ready, and is never idle, is not waited for all the way.
+            if doing.unfinished or (doing.is_busy and time.monotonic() - changed < scaled(self.deadline / 5)):
                 worked = time.monotonic()
-            return time.monotonic() - max(changed, worked) > scaled(self.quiet)
+            return unless() or time.monotonic() - max(changed, worked) > scaled(self.quiet)
 
-        if self.hosts:
-            self.wait_until(is_still, self.deadline, every=0.5)
+        if self.hosts and not self.wait_until(has_finished, self.deadline, every=0.5):
+            self.lab.note(
+                f"The installer was not seen to finish in {self.deadline:g} s: "
+                f"{unfinished[0] if unfinished else 'its files keep changing'}. "
+                "Let a readiness probe say when it has, or set deadlines.files."
+            )
         return last
 
     def stop_installers(self) -> None:
@@ -149,8 +161,22 @@ class ChartTarget(Target):
         """If they look wrong, a fresh install is recorded beside them, to show what differs from run to run."""
         context = {"action": action, "expected": expected, "took_effect": took_effect}
         looks_wrong = self.lab.checker.judge.would_object(self.fact("files", seen, fresh=None, **context))
-        fresh = self.install_afresh() if looks_wrong and self.release.installers else None
-        self.record("files", seen, fresh=fresh, **context)
+        if not (looks_wrong and self.release.installers):
+            self.record("files", seen, fresh=None, **context)
+            return
+        found = hosts.differences(expected, seen)
+        texts = self._texts([place for place, change in found.items() if change not in (hosts.NEW, hosts.MISSING)])
+        fresh = self.install_afresh()
+        # A fresh install shows what a file was, unless it differs each time, as a token does.
+        varying = hosts.differences(expected, fresh)
+        originals = list(self._texts([place for place in texts if place not in varying]).items())[:MOST_DIFFS]
+        diffs = [(name, path, hosts.changed_lines(path, old, texts[name, path])) for (name, path), old in originals]
+        self.record("files", seen, fresh=fresh, diffs=diffs, **context)
+
+    def _texts(self, places: list[tuple[str, str]]) -> dict[tuple[str, str], str]:
+        by_name = {host.name: host for host in self.hosts}
+        found = {(name, path): by_name[name].text(path) for name, path in places}
+        return {place: text for place, text in found.items() if text is not None}
 
     def _label_nodes(self) -> dict[str, str]:
         """An installer that is meant for chosen nodes would otherwise run on none."""

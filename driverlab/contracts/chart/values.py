@@ -32,6 +32,12 @@ SHAPES: dict[str, list[Any]] = {
     ".*failurepolicy": ["Fail", "Ignore"],
 }
 """By the name that charts give it, the forms in which Kubernetes or a chart may take a value."""
+POD_FIELDS = re.compile(
+    "(node)?affinity|nodeselector|tolerations|imagepullsecrets|(pod|container)?securitycontext|pod(labels|annotations)"
+    "|topologyspreadconstraints|hostaliases|priorityclassname|dnspolicy|(image)?pullpolicy"
+)
+"""The names that mean one thing only. For any other, a default of null leaves the value's type open."""
+NOT_TEXT: list[Any] = [1, {WORD: WORD}, [WORD]]
 SWITCHES = ("enabled", "enable", "create")
 KUBERNETES_SECTIONS = {"limits", "requests", "nodeAffinity", "podAffinity", "podAntiAffinity", "matchLabels"}
 
@@ -56,6 +62,11 @@ class Trial:
     def name(self) -> str:
         return ".".join(self.path)
 
+    @property
+    def may_be_unset(self) -> bool:
+        """Say whether its default, false, may stand for "not set" in a value of another type."""
+        return self.basis == Basis.SWITCH and self.settings == [True] and self.path[-1] not in SWITCHES
+
 
 def trials(documented: Object, effective: Object, given: Mapping[str, Sequence[Any]]) -> Iterator[Trial]:
     """`effective` has the component's own values too, which each setting must differ from."""
@@ -68,7 +79,8 @@ def trials(documented: Object, effective: Object, given: Mapping[str, Sequence[A
         if isinstance(now, bool):
             yield Trial(path, [not now], Basis.SWITCH)
         elif shapes := _shapes(path[-1], now):
-            yield Trial(path, shapes, Basis.KNOWN)
+            is_known = now is not None or POD_FIELDS.fullmatch(path[-1].lower())
+            yield Trial(path, shapes, Basis.KNOWN if is_known else Basis.GUESS)
         else:
             yield Trial(path, [_guess(now)], Basis.GUESS)
 
@@ -87,8 +99,11 @@ def is_mentioned(path: Path, templates: str) -> bool:
     """Whether a template names the value, or takes a section that holds it as a whole."""
     dotted = ["".join(rf"\)?\.{re.escape(key)}" for key in path[:length]) for length in range(1, len(path) + 1)]
     patterns = [rf"{dotted[-1]}\b", *(rf"{section}(?![\w.]|\)\.)" for section in dotted[:-1])]
-    patterns += [rf'\b(index|get|dig|pluck|hasKey)\b[^}}]*"{re.escape(key)}"' for key in path]
-    return any(re.search(pattern, templates) for pattern in patterns)
+    lookups = [rf'\b(index|get|dig|pluck|hasKey)\b[^}}]*"{re.escape(key)}"' for key in path]
+    code = re.sub(r"(?s)\{\{-?\s*/\*.*?\*/", "", templates)
+    # A quoted name, such as a named template's, reads nothing, however many dots it has.
+    unquoted = re.sub(r'"[\w.%/-]+"', '""', code)
+    return any(re.search(each, unquoted) for each in patterns) or any(re.search(each, code) for each in lookups)
 
 
 def at(values: Any, path: Path) -> Any:

@@ -67,7 +67,7 @@ class HelmRun:
             stdout=self._streams[0],
             stderr=self._streams[1],
         )
-        undo.callback(self._stop)
+        undo.callback(self.stop)
 
     def status(self) -> Probe[int | None]:
         """Probe its exit status, which is None while it runs."""
@@ -98,7 +98,8 @@ class HelmRun:
             clusterstate.learn_secrets(self._place.api, self._place.history.redactor)
         return status
 
-    def _stop(self) -> None:
+    def stop(self) -> None:
+        """@private End it, if it still runs."""
         self._process.kill()
         self._process.wait()
         self._poll()

@@ -98,6 +98,13 @@ def test_several_deployments_are_all_named_and_old_releases_are_not(put, tmp_pat
     assert [line.rpartition("/")[2] for line in refusal.value.cause.splitlines()[1:]] == ["one", "two"]
 
 
+def test_a_chart_in_directories_of_versions_is_the_newest_under_its_own_name(tmp_path):
+    for version in ("1.2.0", "1.10.0"):
+        write_chart(tmp_path / "charts" / version, json.dumps(thing("ConfigMap", "settings")), name="toy")
+    chart = Catalogue().find(tmp_path / "charts").file.install[0].helm
+    assert (chart.release, chart.chart.name) == ("toy", "1.10.0")
+
+
 def test_samples_come_from_the_examples_with_what_they_name(put):
     modes = {"volumeLifecycleModes": ["Persistent", "Ephemeral"]}
     folder = put("deploy/all.yaml", node(), controller(), thing("CSIDriver", DRIVER, "storage.k8s.io/v1", spec=modes))

@@ -104,6 +104,12 @@ def test_a_value_is_tried_by_what_is_known_of_it():
     assert values.switches_above(documented, ("node", "enabled")) == {}
 
 
+def test_null_leaves_the_type_open_unless_the_name_means_one_thing():
+    documented = dict.fromkeys(("env", "copyLabels", "podFailurePolicy", "affinity"))
+    known = [each.name for each in values.trials(documented, documented, {}) if each.basis == Basis.KNOWN]
+    assert known == ["affinity"]
+
+
 @pytest.mark.parametrize(
     ("template", "mentioned"),
     [
@@ -113,6 +119,9 @@ def test_a_value_is_tried_by_what_is_known_of_it():
         ('{{ index .Values "node" "selector" }}', True),
         ("{{ .Values.node.Selector }} {{ .Values.node.selectors }}", False),
         ("{{ .Values.controller.selector }} {{ .Values.nodes }}", False),
+        ('{{ include "chart.node.selector" . }} {{ include "chart.node" . }}', False),
+        ("{{/* .Values.node.selector */}}", False),
+        ('a: "{{ .Values.node.selector }}"', True),
     ],
 )
 def test_whether_a_template_reads_a_value(template, mentioned):

@@ -58,6 +58,11 @@ def value(basis, *, differs=True, unreadable="", invalid="", mentioned=False):
     return fact("value", effect, name="mode", basis=basis, mentioned=mentioned)
 
 
+def longest(objects, *problems):
+    short = {"objects": 2, "problems": []}
+    return fact("longest-name", {"objects": objects, "problems": problems}, short_name=short, length=53)
+
+
 def joined(kind, listing):
     return fact(kind, listing, node="c", installed=[*PLUGIN, *LOCK])
 
@@ -74,6 +79,11 @@ CASES = [
     (rules.ANY_NAME, error(rules.ANY_NAME, None), error(rules.ANY_NAME, "not ready")),
     (rules.ANY_NAME, bound("own", "here"), bound("own", "kube-system")),
     (rules.ANY_NAME, bound("prometheus", "monitoring"), bound("own", "monitoring")),
+    (rules.ANY_NAME, longest(2), longest(2, "Service s: must be no more than 63 characters")),
+    (rules.ANY_NAME, longest(2), longest(1)),
+    (rules.OWN_TESTS, fact("helm-test", 0), fact("helm-test", 1, error="pod failed", containers=[])),
+    (rules.REUSED_VALUES, fact("reused-values", None), fact("reused-values", "nil pointer")),
+    (rules.SECOND_RUN, files("replace-installer", PLUGIN), fact("crash-loops", ["installer was restarted 2 times"])),
     (rules.CLUSTER_CLEAN, added(("Namespace", "n"), ("Secret", "generated-1")), added(("Secret", "other"))),
     (rules.CLUSTER_CLEAN, added(("Job", "j"), keep=True), added(marks=["label/installed"])),
     (rules.HOST_CLEAN, fact("uninstalled", hosts(LOCK)), fact("uninstalled", hosts(PLUGIN))),
@@ -106,6 +116,15 @@ def test_a_rule_holds_on_the_sound_record_and_alone_is_broken_by_the_faulty_one(
     broken, account = judged(sound)
     assert (broken, account[rule.id].evaluations) == ([], 1)
     assert judged(faulty)[0] == [rule]
+
+
+def test_a_changed_file_is_shown_with_its_difference():
+    context = {"action": "replace-installer", "expected": hosts(PLUGIN), "fresh": hosts(PLUGIN), "took_effect": True}
+    changed = fact("files", hosts(CHANGED), diffs=[("a", "/opt/plugin", "-first\n+other")], **context)
+    judge = Judge(ChartContract.checks())
+    judge.add(fact("before", hosts({}), may_stay=[]))
+    ((_, violation),) = judge.add(changed)
+    assert violation.diff == "-first\n+other"
 
 
 def test_each_rule_has_a_case():

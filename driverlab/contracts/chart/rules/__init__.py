@@ -13,7 +13,10 @@ def _rule(name: str, text: str, source: str, severity: Severity = Severity.FAILU
 
 # A release's lifecycle.
 OPERATIONS = _rule("operations", "Install, upgrade, rollback and uninstall succeed, also when repeated.", HELM)
-ANY_NAME = _rule("any-name", "It works under another release name, in another namespace.", HELM)
+ANY_NAME = _rule("any-name", "It works under any release name, also the longest, in any namespace.", HELM)
+OWN_TESTS = _rule("own-tests", "A release passes its own `helm test`.", HELM)
+# It only warns, since the flag drops every new default by design, and --reset-then-reuse-values does not.
+REUSED_VALUES = _rule("reused-values", "An upgrade works with `--reuse-values` too.", PRACTICE, Severity.WARNING)
 CLUSTER_CLEAN = _rule("cluster-clean", "An uninstall leaves no object, node label or taint behind.", HELM)
 
 # Its nodes.

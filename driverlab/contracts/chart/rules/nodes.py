@@ -28,20 +28,29 @@ def _compares(action: str, checked: Rule, cause: str) -> Check:
         # What differs between two fresh installs too, such as a token or a time, only has to be there.
         varying = hosts.differences(fact["expected"], fact["fresh"] or fact["expected"])
         lost = hosts.missing(found) - hosts.missing(varying)
-        lines = []
+        lines = {}
         for (name, path), change in found.items():
             may_be_added = checked not in (rules.SECOND_RUN, rules.UPGRADES) or may_stay(record, path)
             if (name, path) in lost or not ((name, path) in varying or (change == NEW and may_be_added)):
-                lines.append(f"{name}: {path} {change}")
+                lines[name, path] = f"{name}: {path} {change}"
         # Whole files prove nothing after a fault that did not take effect.
         assume(lines or fact["took_effect"])
         if lines:
-            yield Violation(cause, listed(lines), fatal=False)
+            diffs = [diff for name, path, diff in fact.context.get("diffs", []) if diff and (name, path) in lines]
+            yield Violation(cause, listed(lines.values()), fatal=False, diff="\n".join(dict.fromkeys(diffs)) or None)
 
     return check
 
 
 COMPARED = [_compares(action, *meaning) for action, meaning in COMPARISONS.items()]
+
+
+@rule(rules.SECOND_RUN, on="crash-loops")
+def second_run_stays_up(fact: Fact, _: Record) -> Iterator[Violation]:
+    # The rule holds only once the files have been compared.
+    assume(fact.value)
+    symptom = "after a restart of the pod or the node, the installer is in CrashLoopBackOff"
+    yield Violation("A second run of the installer ends in a crash loop.", listed(fact.value), symptom, fatal=False)
 
 
 @rule(rules.HOST_CLEAN, on="uninstalled")

@@ -31,6 +31,20 @@ def _succeeds(checked: Rule) -> Check:
 SUCCEEDED = [_succeeds(each) for each in (rules.OPERATIONS, rules.ANY_NAME, rules.SECOND_RUN, rules.ENDS_WHOLE)]
 
 
+@rule(rules.OWN_TESTS, on="helm-test")
+def own_tests_pass(fact: Fact, _: Record) -> Iterator[Violation]:
+    if fact.value:
+        seen = "\n".join([fact["error"].strip(), *fact["containers"]])
+        yield Violation("The chart fails its own `helm test`.", seen, fatal=False)
+
+
+@rule(rules.REUSED_VALUES, on="reused-values")
+def upgrade_takes_reused_values(fact: Fact, _: Record) -> Iterator[Violation]:
+    if fact.value:
+        symptom = "that flag leaves out the newer chart's defaults; let the templates do without them"
+        yield Violation("The upgrade fails with `--reuse-values`.", fact.value, symptom, fatal=False)
+
+
 @rule(rules.CLUSTER_CLEAN, on="added")
 def cluster_is_clean(fact: Fact, record: Record) -> Iterator[Violation]:
     lines = [describe(obj) for obj in fact.value["objects"] if is_left_behind(obj, record)]
@@ -58,6 +72,19 @@ def objects_fit_together(fact: Fact, _: Record) -> Iterator[Violation]:
         problems += fact["refusals"]
     if problems:
         yield Violation("The chart's objects do not fit together under another name and namespace.", listed(problems))
+
+
+@rule(rules.ANY_NAME, on="longest-name")
+def longest_name_fits(fact: Fact, _: Record) -> Iterator[Violation]:
+    short = fact["short_name"]
+    assume(not short["problems"])
+    problems = list(fact.value["problems"])
+    if not problems and (lost := short["objects"] - fact.value["objects"]) > 0:
+        problems.append(f"{lost} of its objects get the name of another, as the names are cut short")
+    if problems:
+        cause = f"The chart does not take a release name of {fact['length']} characters, which Helm allows."
+        symptom = "the install fails; cut the name short before a suffix is added, or refuse it with `fail`"
+        yield Violation(cause, listed(problems), symptom, fatal=False)
 
 
 def outline(obj: Object, default_namespace: str) -> Object:
