@@ -44,7 +44,7 @@ def test_faults_on_data(contract, lab, target, volumes):
         if not (batch := list({each.call: each for each in reversed(left)}.values())):
             break
         ending, starting = ([each for each in batch if each.call in calls] for calls in (ENDING, STARTING))
-        plan = [Operation(do="start"), Operation(do="write"), Operation(do="stop", injections=ending)]
+        plan = [Operation(do="start"), *[Operation(do="write")] * 2, Operation(do="stop", injections=ending)]
         target.done[:], target.traced[:], ended = [], [], False
         with lab.step("Release it and start it again under faults", carry_on=True):
             execute(contract, [*plan, Operation(do="start", injections=starting)])

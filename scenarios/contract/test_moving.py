@@ -15,7 +15,7 @@ from .vocabulary import START, WRITE, csi_scenario
 def test_next_pod(contract, target):
     if not target.sample.claim:
         pytest.skip("not offered: only a claim outlives its pod")
-    run_plan(contract, START, WRITE, {"do": "stop"}, START, {"do": "move"})
+    run_plan(contract, START, WRITE, {"do": "stop"}, START, WRITE, {"do": "move"})
 
 
 @csi_scenario(

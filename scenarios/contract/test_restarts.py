@@ -48,7 +48,7 @@ def test_kubelet_restart(lab, target, volumes):
     needs=("node-faults",),
 )
 def test_node_reboot(contract):
-    run_plan(contract, START, WRITE, {"do": "reboot"})
+    run_plan(contract, START, WRITE, WRITE, {"do": "reboot"})
 
 
 @csi_scenario(

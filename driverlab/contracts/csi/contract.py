@@ -86,7 +86,9 @@ class CsiContract(Contract):
     @operation(takes=("volume",))
     def write(self, line: Operation) -> None:
         volume = self._named[line.volume]
-        written = volume.mark(f"{self.lab.namespace} {volume.name}, write {len(self._marks) + 1}")
+        text = f"{self.lab.namespace} {volume.name}, write {len(self._marks) + 1}"
+        # A clean-up that trips over a directory may destroy only a volume that has none, so the tree comes second.
+        written = volume.mark(text, tree=bool(volume.written))
         self.target.record("write", written, ids=volume.identifiers)
         if not written:
             self.target.not_checked("what is written, since the volume is read-only")
@@ -264,7 +266,7 @@ class CsiContract(Contract):
         try:
             super().perform(line)
         except CheckFailed:
-            if line.injections and line.do != "delete":
+            if line.do != "delete":
                 self._look_for_lost_data(self._named.get(line.volume))
             raise
 

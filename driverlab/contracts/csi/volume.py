@@ -24,8 +24,9 @@ WRITE_BLOCK = f'echo "$0" | dd of={DEVICE} bs=4096 conv=sync,fsync'
 # Some filesystems have no directories.
 WRITE_FILES = f"""
 cd {DIRECTORY} && echo "$0" | dd of={MARK} conv=fsync && sync . || exit 1
-if mkdir -p {OURS}tree/inner && echo "$0" | dd of={NESTED} conv=fsync && sync {OURS}tree/inner {OURS}tree .
-then echo nested; else rm -rf {OURS}tree; fi
+if [ "$1" = tree ] && mkdir -p {OURS}tree/inner && echo "$0" | dd of={NESTED} conv=fsync &&
+  sync {OURS}tree/inner {OURS}tree .
+then echo nested; elif [ -e {OURS}tree ]; then rm -rf {OURS}tree && sync .; fi
 """
 
 
@@ -183,11 +184,12 @@ class Volume:
             lambda found: {k: "(changing)" if changing and not k.startswith(OURS) else v for k, v in found.items()}
         )
 
-    def mark(self, text: str = "") -> bool:
+    def mark(self, text: str = "", *, tree: bool = True) -> bool:
         """Write and sync a line, and a tree that holds it again. Return False if the volume cannot be written."""
         line = text or f"{self.lab.namespace} {self.name}"
         try:
-            done = self.pod.run("sh", "-c", WRITE_BLOCK if self.block else WRITE_FILES, line, check=False)
+            script = WRITE_BLOCK if self.block else WRITE_FILES
+            done = self.pod.run("sh", "-c", script, line, "tree" if tree else "file", check=False)
         except Unreachable:
             if dead := self.target.dead_mounts():
                 self.target.record_dead(

@@ -42,10 +42,11 @@ def _reaches(goal: str, checked: Rule) -> Check:
     def check(wait: Fact, record: Record) -> Iterator[Violation]:
         refused = _refused(wait)
         # A volume that comes after a fault shows a retry's success, and so does a refusal its failure.
-        is_retry = wait["goal"] == "use" and wait["faulted"] and (refused or wait.value == "done")
+        dead = wait.context.get("dead")
+        is_retry = wait["goal"] == "use" and wait["faulted"] and (refused or dead or wait.value == "done")
         assume(goal == ("retry" if is_retry else wait["goal"]))
         assume(not _unanswered(wait) and not _refused_repeat(wait, record))
-        if (dead := wait.context.get("dead")) and (refused or wait.value == "expired" or _is_dead_for_good(wait)):
+        if dead and (refused or wait.value == "expired" or _is_dead_for_good(wait)):
             cause = f"A mount of the volume is dead or hangs, and the driver leaves it so: {wait['symptom']}."
             yield Violation(cause, "\n".join([*dead, *([calls.said(refused[1])] if refused else [])]), wait["symptom"])
         elif refused:
