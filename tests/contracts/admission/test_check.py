@@ -47,7 +47,8 @@ def test_a_freeze_does_not_trip_a_liveness_probe(cli, tmp_path):
 def test_a_time_stamp_in_a_job_is_no_second_mutation(cli, tmp_path):
     stamp = """\
     __import__("time").sleep(0.4)
-    stamp = [{"op": "add", "path": "/metadata/annotations", "value": {"at": __import__("time").ctime()}}]
+    stamped = {**asked["object"]["metadata"].get("annotations", {}), "at": __import__("time").ctime()}
+    stamp = [{"op": "add", "path": "/metadata/annotations", "value": stamped}]
 """
     output = check_variant(
         cli,
