@@ -98,7 +98,12 @@ def _unanswered(wait: Fact) -> Violation | None:
         began = max(call.get("released", call["began"]), wait["since"])
         if is_with_driver and wait["now"] - began > wait["deadline"] * 0.9:
             return Violation(f"{call['method']} is never answered.", symptom=wait["symptom"])
-    if (refused := _refused(wait)) and calls.was_cut_short(*refused):
+    refused = _refused(wait)
+    # Tries that each last until their caller's timeout are too few in one deadline to count as a lasting refusal.
+    last = [(call, call["answers"][-1]) for call in wait["calls"] if call.get("answers")][-2:]
+    if wait.value == "expired" and len(last) == 2 and all(calls.was_cut_short(*each) for each in last):
+        refused = last[-1]
+    if refused and calls.was_cut_short(*refused):
         cause = f"{refused[0]['method']} is not answered before its caller gives up, however often it is retried."
         return Violation(cause, symptom=wait["symptom"])
     return None
