@@ -4,7 +4,6 @@ import errno
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from typing import Literal
 
 from driverlab.contracts.csi import logs
 from driverlab.contracts.csi.calls import CHANGING, OPPOSITES, volumes_of
@@ -14,11 +13,11 @@ from driverlab.kube import statuses
 from driverlab.plans.plan import Injection
 from driverlab.scenario import Call, CallFault, CannotObserve, Pod, Probe, sampled
 from driverlab.scenario.cluster.workloads import wait_for_restart
-from driverlab.scenario.faults.tracing import Trace, Trap, tracer_on
+from driverlab.scenario.faults.tracing import Action, Trace, Trap, tracer_on
 from driverlab.waiting import poll, scaled
 
 CRASHES, RESTART_SECONDS, OVERTAKING_SECONDS = 4, 120, 15
-TRAPS: dict[str, Literal["kill", "fail", "stall-before", "stall-after", "kill-program", "fail-program"]] = {
+TRAPS: dict[str, Action] = {
     "kill": "kill",
     "fail": "fail",
     "kill-program": "kill-program",

@@ -1,6 +1,7 @@
 """Rules: what a component must do, under an id that stays the same."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -39,3 +40,13 @@ class Rule:
 
 
 STAYS_UP = Rule("component.stays-up", "A component's containers do not end unprovoked.", "driverlab")
+
+
+def declaring(contract: str, declared: list[Rule]) -> Callable[..., Rule]:
+    """Return a function that makes a rule of this contract, and adds it to `declared`."""
+
+    def declare(name: str, text: str, source: str, severity: Severity = Severity.FAILURE) -> Rule:
+        declared.append(Rule(f"{contract}.{name}", text, source, severity))
+        return declared[-1]
+
+    return declare

@@ -42,10 +42,13 @@ class Change(TypedDict):
     held_pod: str | None
 
 
+Action = Literal["kill", "fail", "stall-before", "stall-after", "kill-program", "fail-program"]
+
+
 class Trap(TypedDict):
     """What to do at the nth change that has this verb, and a subject that ends as this glob does."""
 
-    action: Literal["kill", "fail", "stall-before", "stall-after", "kill-program", "fail-program"]
+    action: Action
     verb: str
     subject: NotRequired[str]
     nth: NotRequired[int]

@@ -1,15 +1,10 @@
 """The rules of the admission contract. The modules of this package judge a record by them."""
 
-from driverlab.scenario.checks.rules import PRACTICE, Rule, Severity
+from driverlab.scenario.checks.rules import PRACTICE, Rule, Severity, declaring
 
 KUBERNETES, GUIDE = "what Kubernetes relies on", "Kubernetes' good practices for admission webhooks"
 ALL: list[Rule] = []
-
-
-def _rule(name: str, text: str, source: str, severity: Severity = Severity.FAILURE) -> Rule:
-    ALL.append(Rule(f"admission.{name}", text, source, severity))
-    return ALL[-1]
-
+_rule = declaring("admission", ALL)
 
 # Each answer.
 ANSWERS = _rule("answers", "Any valid object is admitted or denied in time, with no error.", KUBERNETES)

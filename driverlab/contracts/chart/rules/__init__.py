@@ -1,15 +1,10 @@
 """The rules of the chart contract."""
 
-from driverlab.scenario.checks.rules import PRACTICE, Rule, Severity
+from driverlab.scenario.checks.rules import PRACTICE, Rule, Severity, declaring
 
 HELM, NODES = "what Helm's users rely on", "what a node's owner relies on"
 ALL: list[Rule] = []
-
-
-def _rule(name: str, text: str, source: str, severity: Severity = Severity.FAILURE) -> Rule:
-    ALL.append(Rule(f"chart.{name}", text, source, severity))
-    return ALL[-1]
-
+_rule = declaring("chart", ALL)
 
 # A release's lifecycle.
 OPERATIONS = _rule("operations", "Install, upgrade, rollback and uninstall succeed, also when repeated.", HELM)

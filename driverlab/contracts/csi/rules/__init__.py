@@ -3,16 +3,11 @@
 The modules of this package hold the functions that judge a record by them.
 """
 
-from driverlab.scenario.checks.rules import PRACTICE, Rule, Severity
+from driverlab.scenario.checks.rules import PRACTICE, Rule, Severity, declaring
 
 MUST, SHOULD, KUBERNETES = "CSI specification, MUST", "CSI specification, SHOULD", "what Kubernetes relies on"
 ALL: list[Rule] = []
-
-
-def _rule(name: str, text: str, source: str, severity: Severity = Severity.FAILURE) -> Rule:
-    ALL.append(Rule(f"csi.{name}", text, source, severity))
-    return ALL[-1]
-
+_rule = declaring("csi", ALL)
 
 # Each answer, as it is given.
 PUBLISH_MOUNTS = _rule("publish-mounts", "After NodePublishVolume has answered OK, the volume is at its target.", MUST)
