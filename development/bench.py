@@ -1,6 +1,7 @@
 """Benchmarks. What is compared is measured in one run, turn by turn, and given as a ratio."""
 
 import os
+import resource
 import shutil
 import subprocess
 import sys
@@ -11,13 +12,14 @@ from functools import partial
 from pathlib import Path
 from unittest import mock
 
-from development import browser
+from development import browser, releases
 from development.timing import Trial, compare, seconds_of, timed
 from driverlab.components.images import Images
 from driverlab.errors import UsageError, suggestion
 from driverlab.kube import condition
 from driverlab.providers import environments, readiness
 from driverlab.providers.local.provider import LocalProvider
+from driverlab.providers.local.vm import guest, qemu
 from driverlab.providers.spec import EnvironmentSpec
 from driverlab.reports import html
 from driverlab.reports.results import Results
@@ -25,6 +27,7 @@ from driverlab.scenario.checks import observations
 from driverlab.scenario.history import History
 
 ROOT = Path(__file__).resolve().parent.parent
+EXPLORE_MINUTES = 2
 
 
 def up_to_a_ready_pod(**spec: object) -> float:
@@ -69,6 +72,28 @@ def up(rounds: int) -> None:
         rounds,
         {"a bare etcd and API server": bare_api_server, "2 nodes and a Ready pod": up_to_a_ready_pod},
     )
+
+
+def vm(rounds: int) -> None:
+    if missing := qemu.obstacle():
+        print(f"\nVirtual machines are not measured: {missing}.")
+        return
+    qemu.tools()
+    guest.image(LocalProvider.settle(EnvironmentSpec()).kubernetes, [])
+    peaks: list[int] = []
+
+    def ready_node(machine: str) -> float:
+        began = time.monotonic()
+        environment = environments.create(EnvironmentSpec.model_validate({"machine": machine, "nodes": 1}))
+        seconds = time.monotonic() - began
+        environment.destroy()
+        # Of the largest process that has ended, which is the guest.
+        peaks.append(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+        return seconds
+
+    title = f"To a Ready node, {'by emulation' if qemu.is_emulated() else 'with KVM'}, in seconds"
+    compare(title, rounds, {machine: partial(ready_node, machine) for machine in ("container", "vm")})
+    print(f"  A guest's peak memory: {max(peaks) / 1024:.0f} MiB")
 
 
 def kind(rounds: int) -> None:
@@ -150,19 +175,22 @@ def suite(_: int) -> None:
 
 
 def check(_: int) -> None:
-    results = _results_of("check", str(ROOT / "fixtures/specimen"), "--select=contract/*:folder")
-    (crashes,) = (result for result in results.scenarios if result.id == "contract/crashes:folder")
-    print(f"\ncheck on one volume type (load {os.getloadavg()[0]:.1f}): {results.seconds:.0f} s; {results.tally()}")
-    print(f"A crash point: {crashes.measurements['crash point']:.1f} s")
+    def run(root: Path) -> float:
+        return float(releases.results_of(root, "check", "fixtures/specimen", "--select=contract/*:folder")["seconds"])
+
+    compare("`check` on one volume type, in seconds", 1, releases.side_by_side(run))
 
 
 def explore(_: int) -> None:
-    results = _results_of("explore", str(ROOT / "fixtures/specimen"), "--select=folder", "--minutes=3", "--seed=1")
-    (covered,) = results.scenarios
-    tried = sum(covered.counts.values())
-    print(
-        f"\nexplore (load {os.getloadavg()[0]:.1f}): {tried * 60 / results.seconds:.1f} points and histories a minute"
-    )
+    def run(root: Path) -> float:
+        flags = ("--select=folder", f"--minutes={EXPLORE_MINUTES}", "--seed=1")
+        results = releases.results_of(root, "explore", "fixtures/specimen", *flags)
+        (covered,) = results["scenarios"]
+        # A search that has run out of points has no more to count.
+        has_all = covered.get("points") and covered["counts"]["points"] == len(covered["points"])
+        return float(covered["counts"]["points"] * 60 / (covered if has_all else results)["seconds"])
+
+    compare("`explore`, in points a minute", 1, releases.side_by_side(run))
 
 
 def _results_of(*command: str) -> Results:
@@ -172,7 +200,7 @@ def _results_of(*command: str) -> Results:
 
 
 def main(only: list[str] | None, rounds: int) -> None:
-    every = (up, kind, commands, cluster, growth, report, suite, check, explore)
+    every = (up, vm, kind, commands, cluster, growth, report, suite, check, explore)
     sections = {section.__name__: section for section in every}
     for name in set(only or ()) - sections.keys():
         raise UsageError(f"There is no benchmark {name}.", suggestion(name, list(sections)))

@@ -41,7 +41,7 @@ GROUPS = [
     ),
     Group(
         "Objects, pods and nodes",
-        ["Handle", "Pod", "Node", "Object", "Output", "ApiError"],
+        ["Handle", "Pod", "Node", "Disk", "Object", "Output", "ApiError"],
         """
         pod = lab.pod("writer", mounts={"/data": {"emptyDir": {}}})
         lab.eventually(pod.ready(), equals(True))

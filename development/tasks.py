@@ -32,13 +32,16 @@ def lint() -> None:
 def test(quick: bool = False, rest: bool = False, full: bool = False) -> None:
     """Run the tests that need no cluster, three scenarios, and a short `check` and `explore`.
 
-    --quick: only what needs no cluster. --rest: the other tests and scenarios. --full: both, and all of `check`.
+    --quick: only what needs no cluster. --rest: the other tests and scenarios. --full: both, all of `check`, and
+    a scenario on virtual machines.
     """
     short = "not cluster" if quick else "headline or not cluster"
-    chosen = "" if full else "cluster and not headline" if rest else short
+    chosen = "" if full else "cluster and not headline and not vm" if rest else short
     call("pytest", "-q", "--numprocesses=2", "--dist=loadfile", "-m", chosen)
     if not quick:
         call("driverlab", "e2e", *([] if rest or full else [f"--select={HEADLINE}"]))
+    if full:
+        call("driverlab", "e2e", "--machine=vm", "--select=share/removal", "--strict")
     for component in SOUND_DRIVERS if full else ():
         call("driverlab", "check", component, f"--upgrade-from={component}")
     for component in SOUND_OTHERS if full else ():
@@ -80,7 +83,7 @@ def test_kind(select: str | None = None) -> None:
 
 @task()
 def bench(only: str | None = None, rounds: str = "3") -> None:
-    """Measure side by side. --only: up, kind, commands, cluster, growth, report, suite, check, explore."""
+    """Measure side by side. --only: up, vm, kind, commands, cluster, growth, report, suite, check, explore."""
     from development import bench
 
     bench.main(only.split(",") if only else None, whole_number("--rounds", rounds))

@@ -5,6 +5,9 @@ from typing import Any
 
 from driverlab.errors import UsageError
 
+BASELINE = "driverlab-baseline.yaml"
+WITH_OPTIONAL_VALUE = ("baseline", "write_baseline")
+
 
 def flag(help: str, default: Any = None, *, again: bool = False) -> Any:
     """With `again`, it is part of the command that runs a scenario again."""
@@ -21,12 +24,20 @@ class RunFlags:
         "local, kind, existing or kcp. Default: local, or kind where that cannot run.", again=True
     )
     workloads: str | None = flag("For kcp: what makes its workload clusters, local or kind.", again=True)
+    machine: str | None = flag(
+        "For local: whether nodes are each a container or a vm (default: the lightest that will do).", again=True
+    )
     k8s: str | None = flag("Kubernetes: 1.36, 1.36.2 or a directory of binaries (default: the newest).", again=True)
     node_image: str | None = flag("For kind: a node image in place of the official one.", again=True)
     kubeconfig: str | None = flag("For existing: the cluster's kubeconfig file.", again=True)
     context: str | None = flag("For existing: the kubeconfig's context (default: its current one).", again=True)
     registry: str | None = flag(
         "For existing: where built images are pushed, such as registry.example.com/team.", again=True
+    )
+    disruptive: bool = flag(
+        "For existing: allow what other workloads can notice, such as restarting kubelets and rebooting nodes.",
+        False,
+        again=True,
     )
     outbound: bool = flag("For local: let pods reach the networks that this machine can.", False, again=True)
     host_loopback: bool = flag("With --outbound: show this machine's loopback to pods, at 10.0.2.2.", False, again=True)
@@ -41,6 +52,7 @@ class RunFlags:
     set: tuple[str, ...] = flag(
         "KEY=VALUE: a component's setting, or else a value of its Helm chart. Repeatable.", (), again=True
     )
+    values: tuple[str, ...] = flag("A file of values for the component's Helm chart. Repeatable.", (), again=True)
     image: tuple[str, ...] = flag("OLD=NEW: use another image, or one made from ./PATH. Repeatable.", (), again=True)
     check: str | None = flag("The component that the contract scenarios check.")
     upgrade_from: str | None = flag(
@@ -59,14 +71,24 @@ class RunFlags:
     strict: bool = flag("Count a skip as a failure.", False)
     timeout: int = flag("Seconds after which a scenario is ended as an error (default 900).", 900, again=True)
     failed: bool = flag("Run only what failed, or was kept from running, in the report that --report-dir holds.", False)
+    minutes: int | None = flag(
+        "For how long to run. What is left then is skipped. `explore` takes 10 by default, and then replays."
+    )
+    fail_fast: bool = flag("End the run at the first scenario that fails.", False)
+    baseline: str | None = flag(f"Accept the findings that this file lists (with no value: {BASELINE}).", again=True)
+    write_baseline: str | None = flag(f"Record this run's findings in a file (with no value: {BASELINE}).")
+    stop_file: str | None = flag("A file whose appearance ends the run. It says why.")
 
     def __post_init__(self) -> None:
         """A command line gives numbers as text."""
         if self.nodes is not None and not str(self.nodes).isdecimal():
             raise UsageError(f"--nodes {self.nodes}: give a number of nodes.")
-        for name in ("nodes", "repeat", "timeout"):
+        for name in ("nodes", "repeat", "timeout", "minutes"):
             if (given := getattr(self, name)) is not None:
                 object.__setattr__(self, name, whole_number(f"--{name}", given))
+        for name in WITH_OPTIONAL_VALUE:
+            if getattr(self, name) is True:
+                object.__setattr__(self, name, BASELINE)
 
 
 HELP = {
@@ -74,8 +96,10 @@ HELP = {
     "workspace": "A workspace's path, such as root:demo. It is created if need be.",
     "resources": "Comma-separated resources to sync beyond the default ones: services, ingresses.",
     "workers": "How many scenarios run at once, each worker in an environment of its own (default: by cores).",
-    "minutes": "For how long to search (default 10). A trial or a replay that is under way is finished.",
+    "nightly": "Also write a workflow that runs `explore` each night, in shards.",
+    "reports": "The reports' directories.",
     "seed": "Makes the same choices again (default: a random one, which is printed).",
+    "resume": "An earlier search's report: what that has not tried comes first.",
     "plan": "A plan's YAML file.",
     "report": "A report's directory, or its results.json.",
     "step": "Pause before each step.",
@@ -105,6 +129,7 @@ ENVIRONMENT = (
     "environment",
     "provider",
     "workloads",
+    "machine",
     "nodes",
     "k8s",
     "helm",
@@ -114,9 +139,11 @@ ENVIRONMENT = (
     "kubeconfig",
     "context",
     "registry",
+    "disruptive",
 )
-VARIANT = ("defect", "use", "set", "image")
+VARIANT = ("defect", "use", "set", "values", "image")
 CHOICE = ("select", "failed", "shard")
+BOUNDS = ("minutes", "fail_fast", "baseline", "write_baseline")
 RUN = ("name", *ENVIRONMENT, *VARIANT, *CHOICE, "report_dir", "repeat", "keep", "strict", "timeout", "workers")
 
 

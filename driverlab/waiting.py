@@ -1,4 +1,4 @@
-"""Deadlines, which all scale by DRIVERLAB_PATIENCE, and polling up to one."""
+"""Deadlines, which all scale by DRIVERLAB_PATIENCE and by the speed of the nodes, and polling up to one."""
 
 import math
 import os
@@ -8,6 +8,17 @@ from typing import TypeVar
 from driverlab.errors import UsageError
 
 T = TypeVar("T")
+_slowdown = 1.0
+
+
+def slow_down(factor: float) -> None:
+    """Lengthen every deadline from now on. A process works with one environment at a time."""
+    global _slowdown
+    _slowdown = factor
+
+
+def slowdown() -> float:
+    return _slowdown
 
 
 def scaled(seconds: float) -> float:
@@ -18,7 +29,7 @@ def scaled(seconds: float) -> float:
         factor = 0
     if not 0 < factor < math.inf:
         raise UsageError(f"DRIVERLAB_PATIENCE is {text!r}.", "Set it to a positive number: 2 doubles every deadline.")
-    return seconds * factor
+    return seconds * factor * _slowdown
 
 
 def poll(attempt: Callable[[], T | None], seconds: float, failure: Callable[[], Exception], every: float = 0.1) -> T:

@@ -35,6 +35,7 @@ def _private_home(tmp_path_factory):
     """No test sees the developer's environments. The cache is shared, so that nothing is fetched twice."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("DRIVERLAB_HOME", str(tmp_path_factory.mktemp("home")))
+        patch.setenv("DRIVERLAB_ACCELERATOR", os.environ.get("DRIVERLAB_ACCELERATOR") or "tcg")
         patch.delenv("GITHUB_ACTIONS", raising=False)
         yield
 

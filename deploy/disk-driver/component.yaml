@@ -19,6 +19,9 @@ csi:
   controller: {namespace: kube-system, selector: app=disk-driver-controller, container: driver}
   needs: [loop]
   setup: [check-setup.yaml]
+  backend:
+    addresses: ["vcd.vcd-simulator.svc:443"]
+    command: [kubectl, exec, -n, vcd-simulator, deploy/vcd-simulator, --, python, -m, runtime.vcd_simulator.listing]
   filesystems: [ext4, ext2]
   volumes:
     - name: dynamic

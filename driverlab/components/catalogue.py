@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from driverlab import locations
-from driverlab.components import defects
+from driverlab.components import defects, stand_ins
 from driverlab.components.inference import draft, sources, writing
 from driverlab.components.model import ComponentFile, Step
 from driverlab.credentials import helm_pairs, secret_settings
@@ -45,6 +45,14 @@ class Component:
     @property
     def folder(self) -> Path:
         return self.path.parent
+
+    @property
+    def has_stand_ins(self) -> bool:
+        if (value := self.settings.get(stand_ins.SETTING, "false").lower()) not in ("true", "false"):
+            raise UsageError(
+                f"The setting {stand_ins.SETTING} of {self.name} is {value!r}.", "Set it to true or false."
+            )
+        return value == "true"
 
     @property
     def steps(self) -> list[Step]:
@@ -107,6 +115,7 @@ class Catalogue:
     checked: str | None = None
     run_seconds: float | None = None
     """The time limit of `run` steps, in place of each component's own."""
+    values_files: Sequence[Path] = ()
 
     @cached_property
     def stand_ins(self) -> dict[str, Path]:
@@ -121,7 +130,10 @@ class Catalogue:
             wanted, near = self.checked, Path()
         notes: Sequence[str] = ()
         if wanted not in (*self.stand_ins, *bundled_names()) and sources.is_source(source := _from(near, wanted)):
-            path, notes = _inferred(source, Path.cwd(), tuple(self.settings.items()), tuple(self.renames.items()))
+            for_chart = tuple(pair for pair in self.settings.items() if pair[0] != stand_ins.SETTING)
+            path, notes = _inferred(
+                source, Path.cwd(), for_chart, tuple(self.renames.items()), tuple(self.values_files)
+            )
         else:
             path = self.stand_ins.get(wanted) or self._locate(wanted, near)
         file, original = read_model(path, ComponentFile), None
@@ -130,6 +142,10 @@ class Catalogue:
             built = [p for image in file.images.values() if image.build for p in (image.binary, image.archive) if p]
             path = defects.planted_in(str(self.defect), original, built) / path.resolve().name
             file = read_model(path, ComponentFile, original=original)
+        if file.csi:
+            file = file.model_copy(update={"settings": {stand_ins.SETTING: "false", **file.settings}})
+        if self.values_files and (wanted == self.checked or not self.checked):
+            file = _with_values_files(file, self.values_files)
         if self.run_seconds:
             file = file.model_copy(update={"deadlines": {**file.deadlines, "run": self.run_seconds}})
         for key in (settings or {}).keys() - file.settings.keys():
@@ -166,6 +182,8 @@ class Catalogue:
             ):
                 whose = "the bundled " if self.defect in defects.names() else ""
                 raise UsageError(f"The defect {self.defect} is in {whose}{target}, which is not used here.")
+        if self.values_files and not any(step.helm for each in components for step in each.file.install):
+            raise UsageError("--values gives a chart's values, and there is no chart here.", "Leave it out.")
         for name in self.stand_ins.keys() - used.keys():
             raise UsageError(
                 f"--use gives {name}, which is not used here.", suggestion(name, list(used) or bundled_names())
@@ -200,6 +218,16 @@ class Catalogue:
         return path / FILE if path.is_dir() else path
 
 
+def _with_values_files(file: ComponentFile, paths: Sequence[Path]) -> ComponentFile:
+    steps = []
+    for step in file.install:
+        if step.helm:
+            files = [*(path for path in step.helm.values_files if path not in paths), *paths]
+            step = step.model_copy(update={"helm": step.helm.model_copy(update={"values_files": files})})
+        steps.append(step)
+    return file.model_copy(update={"install": steps})
+
+
 def _with_variables_set(file: ComponentFile) -> ComponentFile:
     """Return the file with each chart's setFromEnv added to its set, as far as the variables have values."""
     steps = []
@@ -218,10 +246,14 @@ def _from(near: Path, wanted: str) -> str:
 
 @functools.cache
 def _inferred(
-    source: str, _start: Path, settings: tuple[tuple[str, str], ...], renames: tuple[tuple[str, str], ...]
+    source: str,
+    _start: Path,
+    settings: tuple[tuple[str, str], ...],
+    renames: tuple[tuple[str, str], ...],
+    values: tuple[Path, ...],
 ) -> tuple[Path, list[str]]:
     """Return a component.yaml in the cache, as `init` would write it, and what the user should know of it."""
-    found = draft.infer(source, [f"{key}={value}" for key, value in settings], dict(renames), bundled_names())
+    found = draft.infer(source, [f"{key}={value}" for key, value in settings], dict(renames), bundled_names(), values)
     if questions := writing.questions(found):
         raise UsageError(
             "\n".join([f"{source} leaves a choice:", *questions]),

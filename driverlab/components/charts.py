@@ -1,5 +1,6 @@
 """Installing and uninstalling a component's Helm release."""
 
+import hashlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,11 @@ from driverlab.yamlfiles import dump
 
 def arguments(step: Helm, values: dict[str, Any], scratch: Path, settings: Sequence[str] = ()) -> list[str]:
     """Return what `helm install`, `upgrade` and `template` take."""
-    path = write_atomically(scratch / f"{step.release}-values.yaml", dump(values))
+    # Named for its content, since two variants of a component may be in use at once, as in an upgrade.
+    text = dump(values)
+    path = write_atomically(
+        scratch / f"{step.release}-{hashlib.sha256(text.encode()).hexdigest()[:12]}-values.yaml", text
+    )
     flags = [f"--values={file}" for file in (*step.values_files, path)]
     flags += [f"--set={each}" for each in (*step.set, *settings)]
     return [step.release, str(chartsources.located(step, settings)), f"--namespace={step.namespace}", *flags]

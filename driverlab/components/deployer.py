@@ -11,8 +11,10 @@ import tenacity
 from driverlab.components import (
     charts,
     commands,
+    fitting,
     health,
     images,
+    operators,
     postrendering,
     proxying,
     removing,
@@ -20,20 +22,22 @@ from driverlab.components import (
     scripted,
 )
 from driverlab.components.adapting import Adapter
-from driverlab.components.catalogue import Catalogue, Component
+from driverlab.components.agent_image import agent_image
+from driverlab.components.catalogue import Component
+from driverlab.components.confining import Confinement
 from driverlab.components.images import Images
 from driverlab.components.installation import Installation, Piece, Release, Undo, installed
 from driverlab.components.model import Helm, Step
 from driverlab.errors import ComponentFailure, DriverlabError, EnvironmentFailure, UsageError
+from driverlab.images.references import Reference
 from driverlab.kube import ApiError, KubeError, Object, describe, namespace_of, unless_absent
 from driverlab.progress import working
-from driverlab.providers import ownership, readiness
-from driverlab.providers.environments import Environment
+from driverlab.providers import ownership, preparing, readiness
 from driverlab.providers.ownership import NotOurs
 from driverlab.providers.protocol import Cluster
 from driverlab.redaction import Redactor, values_of
 from driverlab.toolchain import conda, store
-from driverlab.waiting import scaled
+from driverlab.waiting import scaled, slowdown
 
 READY_SECONDS = 180
 # What others depend on goes first, so that no controller has to back off and retry.
@@ -62,7 +66,8 @@ class Deployer:
             helm,
         )
         csi = component.file.csi
-        self.proxying = proxying.Proxying(csi.whereabouts(), cluster.control_token) if proxy and csi else None
+        self.proxying = proxying.Proxying(csi.whereabouts(), cluster.agent_variables()) if proxy and csi else None
+        self._is_confined = proxy and cluster.is_borrowed
         self.images = Images(cluster)
         deadlines = component.file.deadlines
         self.seconds = deadlines.get("ready", READY_SECONDS)
@@ -78,12 +83,30 @@ class Deployer:
     def steps(self) -> list[Rendered]:
         """Everything is rendered before anything is applied, so bad input leaves nothing behind."""
         images.compile_inputs(self.component.file.images, self.component.folder)
-        self.images.add(self.component.file.images | (proxying.agent_image() if self.proxying else {}))
+        needs_agents = self.proxying or self.component.has_stand_ins
+        self.images.add(self.component.file.images | (agent_image(self.cluster) if needs_agents else {}))
         self.images.rename(self.component.renames)
         steps = [self._render(step) for step in self.component.steps]
-        if not any(each.step.run for each in steps):
-            self._require_roles([(obj, _namespace(each.step)) for each in steps for obj in each.objects])
+        if not any(each.step.run or operators.has_operator(each.objects) for each in steps):
+            self._require_roles(_placed(steps))
         return steps
+
+    @cached_property
+    def injector(self) -> list[Object]:
+        """The objects of the webhook that gives an operator's pods the proxy; none if no operator makes them."""
+        if not (self.proxying and self._operated_roles):
+            return []
+        built = [*self.component.file.images, *(name for name in self.component.renames if "*" not in name)]
+        return operators.injector(self.component.name, self.proxying, self._operated_roles, self.images, built)
+
+    @cached_property
+    def _operated_roles(self) -> list[str]:
+        has_operator = any(operators.has_operator(each.objects) for each in self.steps)
+        return self.proxying.missing_roles(_placed(self.steps)) if self.proxying and has_operator else []
+
+    @cached_property
+    def _confinement(self) -> Confinement | None:
+        return Confinement.of(self.cluster) if self._is_confined else None
 
     @property
     def fingerprint(self) -> str:
@@ -107,7 +130,15 @@ class Deployer:
     def require_room(self) -> None:
         """Refuse a component that would replace or change what is somebody else's."""
         if self.cluster.is_borrowed:
-            self.cluster.require_own([obj for rendered in self.steps for obj in self._footprint(rendered)])
+            self.cluster.require_own(self.footprint())
+
+    def placed(self) -> list[Object]:
+        """Return its rendered objects, each with the namespace that its step would give it."""
+        return [obj for each in self.steps for obj in charts.placed(each.objects, _namespace(each.step))]
+
+    def footprint(self) -> list[Object]:
+        """Return what it would create or change, as far as that can be known beforehand."""
+        return [obj for rendered in self.steps for obj in self._footprint(rendered)]
 
     def values(self, chart: Helm) -> Object:
         values: Object = charts.with_images(rendering.with_settings(chart.values, self.component.settings), self.images)
@@ -115,11 +146,15 @@ class Deployer:
 
     def _run(self, wait: bool) -> Installation:
         component, cluster = self.component, self.cluster
-        for need in component.file.needs:
-            if missing := cluster.lack(need):
-                raise EnvironmentFailure(f"{component.name} needs {need}: {missing}.")
+        if missing := fitting.lack(cluster, component):
+            raise EnvironmentFailure(f"{component.name} needs {missing}.")
         self.require_room()
         before, steps = installed(cluster).get(component.name), self.steps
+        self.images.require_available(obj for rendered in steps for obj in rendered.objects)
+        if component.file.nodes.prepare:
+            preparing.prepare(cluster, rendering.with_settings(component.file.nodes.prepare, component.settings))
+        if "serverNode" in component.settings:
+            cluster.start_server_node()
         record = Installation(
             name=component.name, folder=component.folder, csi=component.file.csi and component.file.csi.whereabouts()
         )
@@ -135,11 +170,17 @@ class Deployer:
 
         where = f" into {cluster.name}" if len(cluster.record.spec.clusters) > 1 else ""
         with working(f"Deploying {component.name}{where}"):
+            if self.injector:
+                for obj in self.injector:
+                    note(Piece.of(obj))
+                operators.install(self.images, self.injector)
             for rendered in steps:
                 self._make_namespace(_namespace(rendered.step), record, note)
                 objects += (made := self._install(rendered, note))
                 if rendered is not steps[-1]:
                     health.wait_until_ready(cluster, component.name, made, None, self.seconds)
+            if self.proxying and self._operated_roles:
+                objects += operators.workloads(cluster, self.proxying, self._operated_roles, self.seconds)
             if any(each.step.run for each in steps):
                 self._require_roles([(obj, None) for obj in objects])
             removing.remove(cluster, record, [p for p in record.pieces if p not in current], helm=self.helm)
@@ -158,7 +199,7 @@ class Deployer:
         step, objects, csi = rendered.step, rendered.objects, self.component.file.csi
         if step.run and csi:
             driver = {"apiVersion": "storage.k8s.io/v1", "kind": "CSIDriver", "metadata": {"name": csi.driver}}
-            return [driver, *scripted.workloads(self.cluster, proxying.Proxying(csi.whereabouts(), ""))]
+            return [driver, *scripted.workloads(self.cluster, proxying.Proxying(csi.whereabouts(), []))]
         if not step.helm:
             return charts.placed(objects, step.namespace)
         # If it cannot be rendered with lookups yet, what was rendered without them stands.
@@ -195,7 +236,7 @@ class Deployer:
         retagged_tests = [obj for obj in everything if charts.is_test(obj) and self.images.rewritten(obj) != obj]
         adapted, adapter = self._adapted(objects, step)
         # What a chart makes only after a lookup needs its patches and its proxy too.
-        needed = adapted != objects or retagged_tests or adapter.patches or adapter.proxying
+        needed = adapted != objects or retagged_tests or adapter.patches or adapter.proxying or adapter.confinement
         return Rendered(step, self._learn(adapted), argv, adapter if needed else None, api_versions)
 
     def _adapted(self, objects: list[Object], step: Step) -> tuple[list[Object], Adapter]:
@@ -203,7 +244,9 @@ class Deployer:
         patches = [] if step.run else self.component.file.patches
         settings = {} if step.helm or step.run else self.component.settings
         kubectl = conda.kubectl(self.cluster.record.spec.k8s)
-        adapter = Adapter(patches, settings, self.proxying, {}, _namespace(step), kubectl)
+        built = frozenset(map(Reference.parse, self.component.file.images))
+        manner = (slowdown(), self.component.has_stand_ins, self._confinement, built)
+        adapter = Adapter(patches, settings, self.proxying, {}, _namespace(step), kubectl, *manner)
         # Only once they are patched is it known which images they use.
         objects = adapter(objects)
         self.images.swap(self.component.renames, objects)
@@ -271,7 +314,7 @@ class Deployer:
             scripted.restore(self.cluster, self.proxying)
         with commands.guarded(self.cluster, self.environment) as guarded:
             commands.run(rendered.argv, guarded, folder=self.component.folder, seconds=self.run_seconds)
-        if not self.proxying:
+        if not self.proxying or self._operated_roles:
             return []
         scripted.adapt(self.cluster, self.proxying, lambda obj: self._adapted([obj], rendered.step)[0][0])
         names = {(obj["kind"], obj["metadata"].get("name")) for obj in own}
@@ -307,6 +350,10 @@ class Deployer:
         return applied
 
 
+def _placed(steps: Sequence[Rendered]) -> list[tuple[Object, str | None]]:
+    return [(obj, _namespace(each.step)) for each in steps for obj in each.objects]
+
+
 def _namespace(step: Step) -> str | None:
     return step.helm.namespace if step.helm else step.namespace
 
@@ -321,16 +368,3 @@ def require_room(components: Sequence[Component], cluster: Cluster, helm: str | 
         except DriverlabError:
             # It may render only once the earlier ones are there. If not, its own install reports this.
             continue
-
-
-def furnish(environment: Environment, catalogue: Catalogue) -> None:
-    """Deploy the components that the environment's own description lists."""
-    planned = [
-        (component, environment.cluster(listed.cluster))
-        for listed in environment.spec.components
-        for component in catalogue.with_required(catalogue.find(listed.name, listed.settings))
-    ]
-    for cluster in environment.clusters.values():
-        require_room([component for component, target in planned if target is cluster], cluster)
-    for component, cluster in planned:
-        Deployer(component, cluster).run()

@@ -5,14 +5,14 @@ from collections import defaultdict
 
 from driverlab.components import troubles
 from driverlab.components.model import Csi
-from driverlab.components.proxying import CONTAINER
 from driverlab.components.troubles import Cause, Outlook, Trouble
+from driverlab.csi.proxy_patch import CONTAINER
 from driverlab.errors import ComponentFailure, DriverlabError, EnvironmentFailure, ImageFailure
 from driverlab.kube import Client, Object, condition, describe, namespace_of, statuses, unless_absent
 from driverlab.progress import say
 from driverlab.providers.hubs import HubWorkspace
 from driverlab.providers.protocol import Cluster
-from driverlab.waiting import poll, scaled
+from driverlab.waiting import poll, scaled, slowdown
 
 WORKLOADS = ("DaemonSet", "Deployment", "StatefulSet", "Job", "Pod")
 # For how long a trouble that can pass by itself must last before we give up.
@@ -68,7 +68,7 @@ def wait_until_ready(
         waiting_for = ", ".join(map(describe, unready)) or _unregistered(api, csi)
         deadline.look(unready, waiting_for)
         unready_at = time.monotonic() if waiting_for else unready_at
-        return not waiting_for and time.monotonic() - unready_at >= STEADY_SECONDS * steadily
+        return not waiting_for and time.monotonic() - unready_at >= STEADY_SECONDS * slowdown() * steadily
 
     poll(ready, seconds + EXCUSED_SECONDS, deadline.missed, every=0.2)
 

@@ -22,15 +22,20 @@ def is_under(path: str, folders: Iterable[str]) -> bool:
     return any(f"{path}/".startswith(f"{folder.rstrip('/')}/") for folder in folders)
 
 
-def written_by(obj: Object) -> list[str]:
+def writable_in(obj: Object) -> list[str]:
+    """Return the host paths that one of its containers mounts for writing."""
     spec = pod_spec(obj) or {}
     mounts = [mount for container in containers(spec) for mount in container.get("volumeMounts") or []]
     writable = {mount.get("name") for mount in mounts if not mount.get("readOnly")}
-    paths = [
+    return [
         posixpath.normpath(volume["hostPath"].get("path") or "")
         for volume in spec.get("volumes") or []
         if volume.get("hostPath") and volume.get("name") in writable and volume["hostPath"].get("type") != "Socket"
     ]
+
+
+def written_by(obj: Object) -> list[str]:
+    spec, paths = pod_spec(obj) or {}, writable_in(obj)
     privileged = any((container.get("securityContext") or {}).get("privileged") for container in containers(spec))
     if "/" in paths or (privileged and spec.get("hostPID")):
         paths += WHOLE_NODE

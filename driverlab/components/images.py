@@ -3,7 +3,7 @@
 import copy
 import os
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from filelock import FileLock
@@ -13,8 +13,9 @@ from driverlab.components import commands, swapping
 from driverlab.components.model import ImageSource
 from driverlab.errors import ComponentFailure, EnvironmentFailure, UsageError
 from driverlab.images import archives, registries, shell
+from driverlab.images.debian import debian_image
 from driverlab.images.image import Image
-from driverlab.images.layers import Entry, layer_by_content, tree
+from driverlab.images.layers import Entry, layer_by_content, through_links, tree
 from driverlab.images.programs import program_layer
 from driverlab.images.python import python_image
 from driverlab.images.references import Reference
@@ -82,8 +83,10 @@ def build(name: str, source: ImageSource, architecture: str) -> Image:
     base = _base(name, source, architecture)
     settings: dict[str, object] = {"Entrypoint": entrypoint, "Cmd": []} if entrypoint else {}
     settings |= {"User": source.user} if source.user else {}
+    settings |= {"WorkingDir": source.workdir} if source.workdir else {}
     layers = [program_layer(program, architecture) for program in source.programs]
-    return base.extended(*layers, *([layer_by_content("files", entries)] if entries else []), env=(), **settings)
+    layers += [layer_by_content("files", through_links(base.layers, entries))] if entries else []
+    return base.extended(*layers, env=[f"{key}={value}" for key, value in source.env.items()], **settings)
 
 
 def _base(name: str, source: ImageSource, architecture: str) -> Image:
@@ -93,6 +96,8 @@ def _base(name: str, source: ImageSource, architecture: str) -> Image:
         with tempfile.TemporaryDirectory() as scratch:
             docker("save", f"--output={scratch}/image.tar", source.docker)
             return archives.from_archive(Path(scratch, "image.tar"), architecture)
+    if source.packages:
+        return debian_image(source.packages, architecture)
     if source.base == "python":
         return python_image(architecture)
     if source.base == "busybox" and shell.can_assemble(architecture):
@@ -114,15 +119,18 @@ class Images:
         self.cluster = cluster
         self.offers: dict[Reference, Offer] = {}
         self._sources: dict[str, ImageSource] = {}
+        self._renamed: set[Reference] = set()
 
     def add(self, sources: Mapping[str, ImageSource]) -> None:
         for name, source in sources.items():
-            image = build(name, source, self.cluster.architecture)
-            self.offers[Reference.parse(name)] = self.cluster.offer(name, image)
+            if Reference.parse(name) not in self._renamed:
+                image = build(name, source, self.cluster.architecture)
+                self.offers[Reference.parse(name)] = self.cluster.offer(name, image)
             self._sources[name] = source
 
     def include(self, other: "Images") -> None:
         self.offers |= other.offers
+        self._renamed |= other._renamed
 
     def is_built(self, name: str) -> bool:
         return Reference.parse(name) in self.offers
@@ -146,17 +154,34 @@ class Images:
         """One whole name for another, which holds for a scenario's own pods too."""
         whole = {old: new for old, new in renames.items() if "*" not in old and not swapping.is_path(new)}
         self.offers |= {Reference.parse(old): self.resolve(new) for old, new in whole.items()}
+        self._renamed |= set(map(Reference.parse, whole))
 
     def swap(self, renames: Mapping[str, str], objects: list[Object]) -> None:
         """Each image of these objects that a rename names, also by a part or a pattern."""
         for name, swap in swapping.swaps(renames, objects).items():
             if isinstance(swap.new, ImageSource):
-                self.add({name: swap.new} if self._sources.get(name) != swap.new else {})
+                source = _in_place_of(self._sources.get(name), swap.new)
+                self.add({name: source} if self._sources.get(name) != source else {})
             elif Reference.parse(swap.old) != Reference.parse(name):
                 self.offers[Reference.parse(name)] = self.resolve(swap.new)
 
+    def obstacles(self, objects: Iterable[Object]) -> list[str]:
+        """Say why the pods of these objects cannot have their images."""
+        offers = (self.offers.get(Reference.parse(name)) for name in swapping.images_of(objects))
+        return list(dict.fromkeys(offer.obstacle for offer in offers if offer and offer.obstacle))
+
+    def require_available(self, objects: Iterable[Object]) -> None:
+        if obstacles := self.obstacles(objects):
+            raise UsageError("\n".join(obstacles))
+
     def rewritten(self, obj: Object) -> Object:
         return rewritten(obj, self.resolve)
+
+
+def _in_place_of(old: ImageSource | None, new: ImageSource) -> ImageSource:
+    """Another build of a program needs what the first one did around it."""
+    kept = old.model_dump(include={"packages", "env", "workdir"}, exclude_unset=True) if old and new.binary else {}
+    return new.model_copy(update=kept)
 
 
 def rewritten(obj: Object, resolve: Callable[[str], Offer]) -> Object:

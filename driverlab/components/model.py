@@ -8,7 +8,8 @@ from pydantic import Field
 
 from driverlab.images.programs import Program
 from driverlab.providers.protocol import Capability
-from driverlab.providers.spec import Name
+from driverlab.providers.spec import Name, Sizes
+from driverlab.toolchain.bootstrap import Package
 from driverlab.yamlfiles import Existing, ExistingOrAddress, FormatOne, Located, Model, Text
 
 
@@ -115,14 +116,19 @@ class ImageSource(Model):
     programs: list[Program] = Field(
         [], description="Put on PATH: e2fsprogs, coredns, traefik, or a conda-forge NAME=VERSION."
     )
+    packages: list[Package] = Field(
+        [], description="Debian's packages, with their dependencies. With them the base is Debian 13."
+    )
     files: dict[str, Located] = Field({}, description="Path in the image: file or directory here.")
     entrypoint: list[Text] | None = Field(None, description="As a Dockerfile's ENTRYPOINT.")
     user: Text | None = Field(None, description="As a Dockerfile's USER; a pod with runAsNonRoot needs a number.")
+    env: dict[Annotated[str, Field(pattern="^[^=]+$")], Text] = Field({}, description="As a Dockerfile's ENV.")
+    workdir: Annotated[str, Field(pattern="^/")] | None = Field(None, description="As a Dockerfile's WORKDIR.")
 
     @pydantic.model_validator(mode="after")
     def _one_origin(self) -> Self:
-        if len({"archive", "docker", "base"} & self.model_fields_set) > 1:
-            raise ValueError("give only one of archive, docker and base")
+        if len({"archive", "docker", "base", "packages"} & self.model_fields_set) > 1:
+            raise ValueError("give only one of archive, docker, base and packages")
         return self
 
 
@@ -159,6 +165,17 @@ class CsiVolume(Model):
         return self
 
 
+class Backend(Model):
+    """The storage system behind a driver."""
+
+    addresses: list[Annotated[str, Field(pattern=r"^[\w.:/\[\]-]+:\d{1,5}$")]] = Field(
+        [], description="HOST:PORT of its API; HOST may be a network. Default: all but DNS and the API server."
+    )
+    command: Annotated[list[Text], Field(min_length=1)] | None = Field(
+        None, description="Prints a line for each volume, snapshot and attachment. Default: ListVolumes, ListSnapshots."
+    )
+
+
 class Csi(Model):
     driver: Text = Field(description="The CSIDriver's name.")
     node_plugin: Plugin = Field(description="Where the node plugin runs.")
@@ -171,6 +188,7 @@ class Csi(Model):
         [], description="Sample volumes. Each scenario of the contract runs once for each."
     )
     filesystems: list[Text] = Field([], description="The filesystem types that a claim may ask for, such as xfs.")
+    backend: Backend = Field(Backend(), description="Where its storage system is, and how to list what that holds.")
     recreate_pods: bool = Field(
         False, description="Pods must be created again after the driver restarts, as with FUSE."
     )
@@ -224,13 +242,22 @@ class NodeInstaller(Model):
     values: dict[str, list[Any]] = Field({}, description="A value's dotted path: valid settings to try for it.")
 
 
+class Nodes(Model):
+    """What each node must have before the component is installed."""
+
+    packages: list[Package] = Field([], description="Debian's packages. With them, nodes are virtual machines.")
+    spare_disks: Sizes = Field([], description="The size of each blank disk.")
+    prepare: Text = Field("", description="A shell script, run once on each node. $SPARE_DISKS lists those disks.")
+
+
 class ComponentFile(Model):
     format: FormatOne = Field(description="The version of this format.")
     name: Name = Field(description="The component's name.")
     description: str = Field("", description="One line about it.")
     requires: list[str] = Field([], description="Components to deploy first: bundled names, or paths.")
     optional: bool = Field(False, description="Skip its scenarios where its files or images cannot be fetched.")
-    needs: list[Capability] = Field([], description="What it needs of the nodes. Its scenarios are skipped elsewhere.")
+    needs: list[Capability] = Field([], description="What it needs of the nodes. The lightest that have it are made.")
+    nodes: Nodes = Field(Nodes(), description="Packages, disks and a script for each node.")
     settings: dict[str, Text] = Field({}, description="Defaults for each ${NAME} in manifests, values and commands.")
     install: Annotated[list[Step], Field(min_length=1)] = Field(
         description="Steps, in order. Each is ready before the next begins."

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from driverlab.components import charts, commands, images, kinds, proxying, rendering, swapping
+from driverlab.components import charts, commands, images, kinds, operators, proxying, rendering, swapping
+from driverlab.components.agent_image import AGENT_IMAGE
 from driverlab.components.catalogue import Component
 from driverlab.components.model import Step
 from driverlab.errors import UsageError
@@ -109,8 +110,8 @@ def _examine_renames(components: Sequence[Component], objects: list[Object], fou
     present = swapping.uses(objects)
     for old, new in (components[-1].renames if components else {}).items():
         try:
-            # A scenario's own pods run busybox.
-            if swapping.swaps({old: new}, objects) or (swapping.names(old, "busybox") and "*" not in old):
+            is_ours = "*" not in old and any(swapping.names(old, image) for image in ("busybox", AGENT_IMAGE))
+            if is_ours or swapping.swaps({old: new}, objects):
                 continue
             text = f"--image {old}={new} matches no image. The images: {', '.join(present) or 'none'}."
             (found.mistakes if sure else found.warnings).append(text)
@@ -173,7 +174,9 @@ class _Examination:
                     self.setup.append(substitute(obj, known, path))
             except UsageError as error:
                 yield str(error)
-        proxy = proxying.Proxying(csi, "")
+        proxy = proxying.Proxying(csi, [])
+        if proxy.missing_roles(self.placed) and operators.has_operator(obj for obj, _ in self.placed):
+            self.complete = False
         yield from (f"{self.component.path}: {text}" for text in proxy.unmatched(self.placed) if self.complete)
         for obj, namespace in self.placed:
             try:

@@ -3,7 +3,8 @@
 import json
 from collections.abc import Callable, Iterator
 
-from driverlab.components.proxying import CONTAINER, Proxying, runs
+from driverlab.components.proxying import Proxying, runs
+from driverlab.csi.proxy_patch import CONTAINER
 from driverlab.kube import Object, containers
 from driverlab.providers.protocol import Cluster
 

@@ -1,6 +1,7 @@
 """An environment as `status` shows it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -31,6 +32,15 @@ def describe(name: str) -> dict[str, Any]:
     except (EnvironmentFailure, KubeError) as error:
         found["problem"] = str(error)
         found["state"] = "broken" if found["state"] == "running" else found["state"]
+    return found
+
+
+def describe_all(names: Iterable[str]) -> list[dict[str, Any]]:
+    """Leave out those that have gone since they were listed, as a running check's do all the time."""
+    found = []
+    for name in names:
+        with suppress(UsageError):
+            found.append(describe(name))
     return found
 
 

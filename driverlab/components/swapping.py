@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from driverlab.components.agent_image import AGENT_IMAGE
 from driverlab.components.model import ImageSource
-from driverlab.components.proxying import AGENT_IMAGE
 from driverlab.errors import UsageError
 from driverlab.images.references import Reference
 from driverlab.kube import Object, containers, pod_spec
@@ -30,6 +30,11 @@ class Swap:
     old: str
     """The flag's left side."""
     new: str | ImageSource
+
+
+def images_of(objects: Iterable[Object]) -> list[str]:
+    found = (each.get("image") for spec in filter(None, map(pod_spec, objects)) for each in containers(spec))
+    return [image for image in found if isinstance(image, str)]
 
 
 def uses(objects: Iterable[Object]) -> dict[str, Use]:

@@ -10,6 +10,7 @@ from driverlab.files import tail
 from driverlab.images.references import Reference
 from driverlab.kube import Client, KubeError, Object, containers, describe, name_of, namespace_of, statuses
 from driverlab.providers.protocol import Cluster
+from driverlab.waiting import slowdown
 
 NOT_PULLED = ("ErrImagePull", "ImagePullBackOff")
 NEVER_PULLED = ("InvalidImageName", "ErrImageNeverPull")
@@ -136,7 +137,7 @@ def _of_container(
             f"Fix the name, or build it: `images: {{{status['image']}: {{binary: PATH}}}}` in component.yaml,"
             f" or --image {status['image']}=./PATH.",
         )
-    elif restarts >= CRASHES and ended and not done and "running" not in status["state"]:
+    elif restarts >= CRASHES * slowdown() and ended and not done and "running" not in status["state"]:
         cause = ended.get("message") or f"exit status {ended['exitCode']}"
         text = f"{subject} keeps crashing ({cause}).{log_end(cluster.api, pod, name)}"
         yield Trouble(text, Outlook.HOPELESS, Cause.CRASH, name)
@@ -151,7 +152,11 @@ def _of_container(
 def required_objects(spec: Object) -> list[tuple[str, str]]:
     """Return the kind and name of each Secret and ConfigMap without which these pods cannot start."""
     references: list[tuple[str, Object | None]] = []
-    for volume in spec.get("volumes") or []:
+    # The kubelet leaves out a volume that no container uses.
+    uses = [
+        use for each in containers(spec) for key in ("volumeMounts", "volumeDevices") for use in each.get(key) or []
+    ]
+    for volume in (each for each in spec.get("volumes") or [] if each.get("name") in [use.get("name") for use in uses]):
         for source in (volume, *((volume.get("projected") or {}).get("sources") or [])):
             references += [("Secret", source.get("secret")), ("ConfigMap", source.get("configMap"))]
     for container in containers(spec):

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from driverlab.components import health
 from driverlab.components.installation import installed
 from driverlab.contracts import differences
-from driverlab.kube import Client, Object
+from driverlab.kube import Client, Object, name_of
 from driverlab.plans.target import Target
 from driverlab.scenario import CannotObserve, Lab
 from driverlab.scenario.checks.record import Fact, Record, Violation, rule
@@ -51,7 +51,7 @@ def observe(target: Target) -> None:
     """Record the component's writes, round by round, until a round has none.
 
     No watch shows a write that changes nothing. The API server counts requests by FlowSchema, so each of the
-    component's service accounts gets one. That needs an exclusive cluster.
+    component's service accounts gets one.
     """
     lab = target.lab
     lab.checker.judge.include([idles])
@@ -70,9 +70,12 @@ def observe(target: Target) -> None:
         raise CannotObserve("The API server has not taken up the FlowSchemas that count the component's writes.")
     rounds: list[Object] = []
     while len(rounds) < ROUNDS and all(each["by_account"] for each in rounds):
-        by_schema, by_request = _counts(lab.api)
+        server, by_schema, by_request = _counts(lab.api)
         target.pause(ROUND_SECONDS)
-        by_schema_now, by_request_now = _counts(lab.api)
+        server_now, by_schema_now, by_request_now = _counts(lab.api)
+        if server_now != server or len(_api_servers(lab.api)) > 1:
+            target.not_checked("idle writes, since several API servers each count their own", IDLES)
+            return
         by_account = {"/".join(counted[name]): n for name, n in (by_schema_now - by_schema).items() if name in counted}
         rounds.append({"by_account": by_account, "in_cluster": by_request_now - by_request})
     lab.delete(*schemas)
@@ -112,10 +115,11 @@ def _schema(lab: Lab, name: str, precedence: int, accounts: Collection[Account],
     return {"apiVersion": version, "kind": "FlowSchema", "metadata": {"name": name}, "spec": spec}
 
 
-def _counts(api: Client) -> tuple[Counter[str], Counter[str]]:
-    """Return the requests so far by FlowSchema, and everybody's writes by verb and resource."""
+def _counts(api: Client) -> tuple[list[str], Counter[str], Counter[str]]:
+    """Return when the server started, its requests by FlowSchema, and everybody's writes by verb and resource."""
+    metrics = api.send("GET", "/metrics").data.decode()
     by_schema, by_request = Counter[str](), Counter[str]()
-    for metric, text, value in METRIC.findall(api.send("GET", "/metrics").data.decode()):
+    for metric, text, value in METRIC.findall(metrics):
         labels = dict(re.findall(r'(\w+)="([^"]*)"', text))
         if metric != "request":
             by_schema[labels["flow_schema"]] += int(float(value))
@@ -125,4 +129,9 @@ def _counts(api: Client) -> tuple[Counter[str], Counter[str]]:
                 by_request[f"{labels['verb']} {resource}"] += int(float(value))
     if not by_schema:
         raise CannotObserve("The API server does not count its requests by FlowSchema.")
-    return by_schema, by_request
+    return re.findall(r"^process_start_time_seconds .*", metrics, re.MULTILINE), by_schema, by_request
+
+
+def _api_servers(api: Client) -> set[str]:
+    leases = api.select("coordination.k8s.io/v1/Lease", "kube-system", labels="apiserver.kubernetes.io/identity")
+    return {name_of(lease) for lease in leases}

@@ -10,10 +10,10 @@ def page(failure: Failure, plan: Plan, plan_text: str, replays: str) -> str:
     steps = "\n".join(f"{number}. {operation}" for number, operation in enumerate(plan.operations, 1))
     parts = [
         f"# {failure.cause}",
-        f"Found by `driverlab explore` with the sample volume `{plan.volume}`. {replays}",
+        f"Found by `driverlab explore`{f' with the sample volume `{plan.volume}`' if plan.volume else ''}. {replays}",
         f"## Steps\n\n{_fenced(steps)}",
         f"## What happens\n\n{_fenced(failure.text())}",
-        f"## To repeat it\n\nSave this as `plan.yaml`, point `component` at the driver, and run "
+        f"## To repeat it\n\nSave this as `plan.yaml`, point `component` at yours, and run "
         f"`driverlab replay plan.yaml`.\n\n{_fenced(plan_text.strip())}",
     ]
     return "\n\n".join(parts) + "\n"

@@ -1,66 +1,89 @@
-"""Dividing a search among worker processes."""
+"""Giving each worker of a search a process of its own, since a process works with one environment at a time."""
 
 import multiprocessing
 import os
-import pickle
 import signal
-import tempfile
 import threading
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor, wait
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextlib import suppress
 from functools import partial
-from pathlib import Path
+from multiprocessing.connection import Connection
+from typing import Any, cast
 
-from driverlab.explore.locks import Locks
-from driverlab.explore.search import Outcome, Search, Trials
-from driverlab.files import write_atomically
-from driverlab.interrupts import unwind_on_termination
+from driverlab.errors import DriverlabError, EnvironmentFailure
+from driverlab.explore.search import Search
+from driverlab.explore.trials import Trials
+from driverlab.interrupts import uninterrupted, unwind_on_termination
+from driverlab.plans.searching import CannotScreen
 
-Share = tuple[int, int]
-PROGRESS_SECONDS = 2
-
-
-def search(
-    trials: Callable[[int], Trials],
-    samples: list[str],
-    seed: str,
-    seconds: float,
-    shares: list[Share],
-    on_progress: Callable[[list[Outcome]], None],
-) -> list[Outcome]:
-    """Run one worker for each share. `trials` is called in the worker, with its number."""
-    with tempfile.TemporaryDirectory() as scratch:
-
-        def report_progress() -> None:
-            on_progress([pickle.loads(path.read_bytes()) for path in Path(scratch).glob("*.progress")])
-
-        return _search_all(partial(_work, trials, samples, seed, seconds, Path(scratch)), shares, report_progress)
+PROGRESS_SECONDS = 5
 
 
-def _work(
-    trials: Callable[[int], Trials], samples: list[str], seed: str, seconds: float, scratch: Path, share: Share
-) -> Outcome:
-    unwind_on_termination()
-    own = Search(trials(share[0]), seed, seconds, share, Locks(scratch))
-    own.on_progress = lambda outcome: write_atomically(scratch / f"{share[0]}.progress", pickle.dumps(outcome))
-    return own.run(samples)
+class Remote:
+    """It passes each call of a method on to the process."""
 
+    def __init__(self, make: Callable[[], Trials]) -> None:
+        context = multiprocessing.get_context("spawn")
+        self._connection, theirs = context.Pipe()
+        self.process = context.Process(target=_serve, args=[make, theirs])
+        with theirs:
+            self.process.start()
 
-def _search_all(
-    search: Callable[[Share], Outcome], shares: list[Share], meanwhile: Callable[[], None]
-) -> list[Outcome]:
-    context = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(len(shares), context, _end_with_parent) as pool:
-        futures = [pool.submit(search, share) for share in shares]
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        return partial(self._call, name)
+
+    def _call(self, name: str, *arguments: object) -> Any:
         try:
-            while wait(futures, PROGRESS_SECONDS).not_done:
-                meanwhile()
-            return [future.result() for future in futures]
+            self._connection.send((name, arguments))
+            reply = self._connection.recv()
+        except (EOFError, OSError):
+            raise EnvironmentFailure("A worker of the search has died.") from None
+        if isinstance(reply, Exception):
+            raise reply
+        return reply
+
+
+def run(search: Search, trials: Callable[[int], Trials], count: int, on_progress: Callable[[], None]) -> None:
+    """Return when the search is over or has been interrupted. `trials` is called in the worker, with its number."""
+    remotes = [Remote(partial(trials, number)) for number in range(count)]
+    with ThreadPoolExecutor(count) as pool:
+        try:
+            futures = [pool.submit(search.work, cast(Trials, remote)) for remote in remotes]
+            while (waited := wait(futures, PROGRESS_SECONDS, FIRST_EXCEPTION)).not_done:
+                for future in waited.done:
+                    future.result()
+                with search.lock:
+                    on_progress()
+            for future in futures:
+                future.result()
         except KeyboardInterrupt:
-            # Each worker then returns what it has found so far.
-            for child in multiprocessing.active_children():
-                child.terminate()
-            return [future.result() for future in futures]
+            search.interrupt()
+        except BaseException:
+            search.interrupt()
+            raise
+        finally:
+            with uninterrupted():
+                for remote in remotes:
+                    remote.process.terminate()
+                for remote in remotes:
+                    remote.process.join()
+
+
+def _serve(make: Callable[[], Trials], parent: Connection) -> None:
+    _end_with_parent()
+    unwind_on_termination()
+    with suppress(KeyboardInterrupt, EOFError):
+        trials = make()
+        try:
+            while True:
+                name, arguments = parent.recv()
+                try:
+                    parent.send(getattr(trials, name)(*arguments))
+                except (DriverlabError, CannotScreen) as error:
+                    parent.send(error)
+        finally:
+            trials.close()
 
 
 def _end_with_parent() -> None:

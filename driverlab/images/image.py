@@ -50,5 +50,6 @@ class Image:
         config.pop("history", None)
         config["rootfs"]["diff_ids"] += [layer.digest for layer in layers]
         before = config.get("config") or {}
-        config["config"] = {**before, **settings, "Env": [*(before.get("Env") or []), *env]}
+        variables = {variable.partition("=")[0]: variable for variable in (*(before.get("Env") or []), *env)}
+        config["config"] = {**before, **settings, "Env": list(variables.values())}
         return Image.of(config, (*self.layers, *layers))

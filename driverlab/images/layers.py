@@ -3,15 +3,17 @@
 import hashlib
 import io
 import os
+import posixpath
 import tarfile
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from driverlab.toolchain import store
 
 UNCOMPRESSED = "application/vnd.oci.image.layer.v1.tar"
+OFTEN_LINKS = ("bin/", "sbin/", "lib/", "lib64/", "usr/sbin/", "usr/lib64/", "var/run/", "var/lock/")
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,29 @@ def tree(source: Path, destination: str, keep: Callable[[Path], bool] = lambda _
             name = f"{destination}/{relative.as_posix()}".strip("/")
             entries[name] = Link(os.readlink(path)) if path.is_symlink() else path
     return entries
+
+
+def through_links(beneath: Sequence[Layer], entries: Entries) -> Entries:
+    """Move entries to where the lower layers' links lead. A directory /bin would hide the link, and all behind it."""
+    if not any(name.startswith(OFTEN_LINKS) for name in entries):
+        return entries
+    links: dict[str, str] = {}
+    for each in beneath:
+        with tarfile.open(each.path) as tar:
+            links |= {posixpath.normpath(f"/{member.name}"): member.linkname for member in tar if member.issym()}
+
+    def followed(name: str) -> str:
+        *directories, last = name.split("/")
+        path = "/"
+        for part in directories:
+            path = posixpath.join(path, part)
+            for _ in links:
+                if path not in links:
+                    break
+                path = posixpath.normpath(posixpath.join(posixpath.dirname(path), links[path]))
+        return posixpath.join(path, last).lstrip("/")
+
+    return {followed(name): entry for name, entry in entries.items()}
 
 
 def layer(name: str, recipe: object, entries: Callable[[Path], Entries]) -> Layer:

@@ -73,4 +73,5 @@ def _links(name: str, commands: dict[str, str]) -> dict[str, Entry]:
 
 
 def _libraries(name: str, prefix: Path) -> dict[str, Entry]:
-    return tree(prefix / "lib", f"opt/{name}/lib", lambda path: ".so" in path.name)
+    folder = prefix / "lib"
+    return tree(folder, f"opt/{name}/lib", lambda path: ".so" in path.name) if folder.exists() else {}

@@ -1,8 +1,11 @@
 """The `busybox` and `pause` images, made from this machine's own Linux programs."""
 
+import re
+import shutil
 import subprocess
 import sys
 import tarfile
+import tempfile
 from pathlib import Path
 
 import certifi
@@ -10,12 +13,14 @@ import certifi
 from driverlab.images import registries
 from driverlab.images.image import Image
 from driverlab.images.layers import Entries, Entry, Folder, Layer, Link, digest_of, layer, layer_by_content, tree
-from driverlab.toolchain import system
+from driverlab.toolchain import debian, store, system
 from driverlab.toolchain.conda import host_architecture
 from driverlab.toolchain.linking import ROOT_LINKS, libraries
 
 PAUSE = "driverlab.invalid/pause:latest"
 STATIC_BUSYBOX = "busybox:1.37.0-musl"
+OLDEST_BUSYBOX = (1, 33)
+"""The first whose `dd` can read a device past the kernel's cache."""
 AUTHORITIES = "etc/ssl/certs/ca-certificates.crt"
 # They use the C library's private symbols, so they must come and go with it, in one layer.
 GLIBC_PARTS = ("libm.so.6", "libdl.so.2", "libpthread.so.0", "librt.so.1", "libutil.so.1", "libresolv.so.2")
@@ -79,7 +84,41 @@ def authorities() -> dict[str, Entry]:
 def shell_layer() -> Layer:
     tools: list[Path] = [system.provide(system.BUSYBOX), system.provide(system.MOUNT)]
     recipe = [[tool.name for tool in tools], repr(SKELETON), digest_of(Path(certifi.where())), GLIBC_PARTS]
-    return layer("shell", recipe, lambda _: shell_entries() | _glibc_parts() | authorities())
+
+    def entries(_: Path) -> Entries:
+        return shell_entries() | _glibc_parts() | authorities() | _newer_busybox(tools[0] / "bin/busybox")
+
+    return layer("shell", [*recipe, OLDEST_BUSYBOX], entries)
+
+
+def _newer_busybox(program: Path) -> dict[str, Entry]:
+    """Return the official image's in place of one that is too old, such as Ubuntu 22.04's."""
+    version = re.search(r"BusyBox v(\d+)\.(\d+)", subprocess.run([program], capture_output=True, text=True).stdout)
+    if version and (int(version[1]), int(version[2])) >= OLDEST_BUSYBOX:
+        return {}
+    return {"usr/bin/busybox": _pulled_busybox(host_architecture())}
+
+
+def _pulled_busybox(architecture: str) -> bytes:
+    with tarfile.open(pulled_shell_layer(architecture).path) as tar:
+        pulled = tar.extractfile("usr/bin/busybox")
+        assert pulled
+        return pulled.read()
+
+
+def static_busybox(architecture: str) -> Path:
+    """Return one that needs no library, and so runs in any root."""
+
+    def build(folder: Path) -> None:
+        if can_assemble(architecture) and shutil.which("apt-get"):
+            with tempfile.TemporaryDirectory() as scratch:
+                debian.unpack("busybox-static", Path(scratch))
+                shutil.copy(next(Path(scratch).glob("**/bin/busybox")), folder)
+        else:
+            (folder / "busybox").write_bytes(_pulled_busybox(architecture))
+            (folder / "busybox").chmod(0o755)
+
+    return store.entry("busybox-static", [architecture, STATIC_BUSYBOX], build) / "busybox"
 
 
 def busybox() -> Image:

@@ -2,6 +2,7 @@
 
 from driverlab.kube.client import Client, Resource
 from driverlab.kube.failures import ApiError, KubeError, Unreachable, unless_absent
+from driverlab.kube.forwarding import ForwardedConnection
 from driverlab.kube.objects import (
     Labels,
     Object,
@@ -22,6 +23,7 @@ __all__ = [
     "ApiError",
     "Change",
     "Client",
+    "ForwardedConnection",
     "KubeError",
     "Labels",
     "Object",

@@ -3,11 +3,13 @@
 import inspect
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from random import Random
 from typing import Any, ClassVar, TypeVar
 
 from driverlab.errors import suggestion
-from driverlab.plans.plan import Injection, Operation
+from driverlab.plans.plan import Operation
+from driverlab.plans.searching import Point, Screen, Survey
 from driverlab.plans.target import Checked, Target
 from driverlab.scenario import Deployed, Lab, Probe, sampled
 from driverlab.scenario.checks.record import Check, checks_in
@@ -61,14 +63,6 @@ def observation(*, within: float = 0) -> Callable[[F], F]:
     return mark
 
 
-@dataclass(frozen=True)
-class Survey:
-    """What a search can try on a component."""
-
-    operations: Sequence[str]
-    points: Sequence[Injection] = ()
-
-
 class Contract:
     """What a component must do: operations on it, observations of it, and rules over what was observed.
 
@@ -84,6 +78,8 @@ class Contract:
     needs: ClassVar[Sequence[str]] = ()
     deployed_beforehand: ClassVar[bool] = True
     opening: ClassVar[Sequence[Operation]] = ()
+    fault_operations: ClassVar[Collection[str]] = ()
+    """The operations that are something which befalls the component, and not a use of it."""
 
     def __init__(self, lab: Lab, asked: Checked, sample: str | None = None) -> None:
         lab.checker.judge.include(self.checks())
@@ -157,11 +153,13 @@ class Contract:
         return cls.normalised(Operation(do=random.choice(offered)))
 
     @classmethod
-    def generate(cls, random: Random, offered: Sequence[str], length: int = LENGTH) -> list[Operation]:
-        """Return a possible plan that is made of the offered operations."""
-        state, lines = cls.start_state(), list[Operation]()
+    def generate(
+        cls, random: Random, offered: Sequence[str], length: int = LENGTH, start: Sequence[Operation] = ()
+    ) -> list[Operation]:
+        """Return a possible plan that goes on from `start` with the offered operations."""
+        state, lines = cls.state_at_end(start), list(start)
         for _ in range(ATTEMPTS):
-            if len(lines) == length:
+            if len(lines) >= length:
                 break
             line = cls.propose(random, state, offered)
             if not cls.obstacle(state, line):
@@ -170,9 +168,17 @@ class Contract:
         return lines
 
     @classmethod
-    def plan_for(cls, injections: Sequence[Injection]) -> list[Operation]:
-        """Return a plan in which these points of a survey are reached."""
+    def state_at_end(cls, lines: Sequence[Operation]) -> State:
+        return reduce(cls.state_after, lines, cls.start_state())
+
+    @classmethod
+    def plan_for(cls, points: Sequence[Point]) -> list[Operation]:
+        """Return a plan in which these points are reached. With none, the plainest use of the component."""
         return list(cls.opening)
+
+    @classmethod
+    def may_share_a_plan(cls, one: Point, other: Point) -> bool:
+        return False
 
     @classmethod
     def is_uneventful(cls, lines: Sequence[Operation]) -> bool:
@@ -180,11 +186,23 @@ class Contract:
         return not lines
 
     def survey(self) -> Survey:
-        """Find out which operations this component and environment allow, and where faults can be injected."""
+        """Find out which operations this component and environment allow."""
         cluster, definitions = self.lab.cluster, self.operations().items()
         allowed = [name for name, each in definitions if not any(cluster.lack(need) for need in each.needs)]  # type: ignore[arg-type]
         asked, sample = self.target.asked, self.target.sample_name
         return Survey([name for name in allowed if not self.missing_for(Operation(do=name), asked, sample)])
+
+    def points_on(self, occasion: str) -> list[Point]:
+        """Trace one of a survey's occasions, and return where faults can be injected, likeliest first."""
+        return []
+
+    @classmethod
+    def can_screen(cls, point: Point | None = None) -> bool:
+        """Say whether a screen could take this point, or any."""
+        return False
+
+    def screen(self) -> Screen:
+        raise NotImplementedError
 
     def begin(self, lines: Sequence[Operation]) -> None:
         """Prepare for a plan."""

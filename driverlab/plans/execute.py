@@ -24,17 +24,20 @@ def execute(contract: Contract, lines: Sequence[Operation]) -> None:
 
 
 def _do_each(contract: Contract, lines: Sequence[Operation]) -> None:
-    lab, target = contract.lab, contract.target
-    target.state, target.injected = contract.start_state(), {}
+    contract.target.state, contract.target.injected = contract.start_state(), {}
     contract.begin(lines)
     for line in lines:
-        title = str(line)
-        with lab.step(title[0].upper() + title[1:]):
-            target.record("operation", line.written())
-            contract.perform(line)
-            target.state = contract.state_after(target.state, line)
-            contract.observe(line)
+        perform_line(contract, line)
     contract.end()
+
+
+def perform_line(contract: Contract, line: Operation) -> None:
+    target, title = contract.target, str(line)
+    with contract.lab.step(title[0].upper() + title[1:]):
+        target.record("operation", line.written())
+        contract.perform(line)
+        target.state = contract.state_after(target.state, line)
+        contract.observe(line)
 
 
 def require_effect(contract: Contract) -> None:

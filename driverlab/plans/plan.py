@@ -12,9 +12,23 @@ from driverlab.yamlfiles import FormatOne, Model, Text, dump
 MOST_OPERATIONS = 1000
 Verb = Literal[
     "mount", "remount", "unmount", "mkdir", "mknod", "remove", "rename", "link", "open", "write", "resize", "sync",
-    "chmod", "chown", "ioctl", "run", "connect",
+    "chmod", "chown", "ioctl", "run", "connect", "request",
 ]  # fmt: skip
 ERRNOS = {"mount": "EIO", "unmount": "EBUSY", "run": "ENOMEM", "connect": "ECONNREFUSED", "sync": "EIO", "ioctl": "EIO"}
+
+ON_CONNECTIONS = ("refuse", "hang", "cut")
+AT_REQUESTS = {
+    "refuse": "connections were refused from {} on",
+    "hang": "{} got no reply until the call had been retried",
+    "cut": "the connection was cut after {}, so the reply was lost",
+    "kill": "the driver was killed after {}, before it had read the reply",
+}
+ON_HOSTS = {
+    "kill": "the container was killed just after {}",
+    "power-cut": "the node lost its power just after {}",
+    "stall": "the uninstaller was held just after {}, while a node joined",
+    "overtake": "the installer was still held just after {}",
+}
 
 
 class Syscall(Model):
@@ -26,6 +40,8 @@ class Syscall(Model):
     nth: pydantic.PositiveInt = 1
 
     def __str__(self) -> str:
+        if self.verb == "request":
+            return f"its request number {self.nth} to the backend"
         path = "" if self.of == "*" else f" of {self.of}"
         return f"the {self.verb}{path}" + (f" (number {self.nth})" if self.nth > 1 or not path else "")
 
@@ -33,10 +49,14 @@ class Syscall(Model):
 class Injection(Model):
     """A fault at a point. With a step it comes inside the call; otherwise before the call, or after its answer."""
 
-    fault: Literal["kill", "power-cut", "fail", "stall", "overtake", "fail-program", "kill-program"]
+    fault: Literal[
+        "kill", "power-cut", "fail", "stall", "overtake", "fail-program", "kill-program", "refuse", "hang", "cut"
+    ]
     call: str = ""
     when: Literal["before", "after"] = "after"
     step: Syscall | None = None
+    onwards: bool = False
+    """The call is retried, and meets the fault one request later each time, until it makes no more."""
 
     @property
     def errno(self) -> str:
@@ -48,11 +68,23 @@ class Injection(Model):
             raise ValueError(f"{self.fault} needs a step")
         if self.fault.endswith("-program") and self.step and self.step.verb != "run":
             raise ValueError(f"{self.fault} needs a step whose verb is run")
+        at_request = self.step and self.step.verb == "request"
+        if self.fault in ON_CONNECTIONS and not at_request:
+            raise ValueError(f"{self.fault} needs a step whose verb is request")
+        if at_request and self.fault not in (*ON_CONNECTIONS, "kill"):
+            raise ValueError(f"a request takes the faults {', '.join(ON_CONNECTIONS)} and kill")
+        if self.onwards and not (at_request and self.fault in ("cut", "kill")):
+            raise ValueError("onwards goes with cut or kill at a request")
         if self.step and self.when == "before":
             raise ValueError("give only one of step and when")
         return self
 
     def __str__(self) -> str:
+        if self.step and self.step.verb == "request":
+            where = "each of its requests to the backend in turn" if self.onwards else self.step
+            return f"inside {self.call}, {AT_REQUESTS[self.fault].format(where)}"
+        if not self.call:
+            return ON_HOSTS.get(self.fault, self.fault + " at {}").format(self.step)
         if self.fault == "overtake":
             return f"inside {self.call}, just after {self.step}, another volume's call overtook it"
         if self.fault.endswith("-program") and self.step:
@@ -62,8 +94,6 @@ class Injection(Model):
             outcome = f"failed with {self.errno}" if self.fault == "fail" else "was stalled until its caller gave up"
             return f"inside {self.call}, {self.step} {outcome}"
         what = "the driver was killed" if self.fault == "kill" else "the node lost its power"
-        if not self.call:
-            return f"{what.replace('driver', 'installer')} just after {self.step}"
         return f"{what} inside {self.call}, just after {self.step}" if self.step else f"{what} {self.when} {self.call}"
 
 
@@ -73,7 +103,7 @@ class Operation(Model):
     do: Text
     volume: Text | None = None
     other: Text | None = None
-    """For restore, the volume whose snapshot it is. For start, a volume that starts at the same time, or overtakes."""
+    """For restore and clone, the source. For start, a volume that starts at the same time, or overtakes."""
     calls: Literal["repeated", "lost", "overlapped"] | None = None
     injections: list[Injection] = pydantic.Field([], alias="strikes")
 
@@ -87,7 +117,7 @@ class Operation(Model):
     def __str__(self) -> str:
         words = [self.do.replace("-", " "), *filter(None, [self.volume])]
         if self.other:
-            words += ["from" if self.do == "restore" else "with", self.other]
+            words += ["with" if self.do == "start" else "from", self.other]
         faults = list(map(str, self.injections))
         if self.calls:
             faults.append(f"each call {self.calls}")

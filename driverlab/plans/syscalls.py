@@ -20,6 +20,13 @@ def changes_between(changes: Iterable[Change], began: float, ended: float) -> li
     return [change for change in changes if began <= change["time"] <= ended]
 
 
+def without_scratch_files(changes: Sequence[Change]) -> list[Change]:
+    """Leave out what is done to a path in /tmp that is both made and removed, as by mount-utils' probe."""
+    made = {change["subject"] for change in changes if change["verb"] in ("mkdir", "open")}
+    gone = {change["subject"] for change in changes if change["verb"] == "remove"} & made
+    return [change for change in changes if not (change["subject"] in gone and change["subject"].startswith("/tmp/"))]
+
+
 def steps_of(changes: Iterable[Change], mask: Callable[[str], str] = str) -> list[Syscall]:
     """Return a point for each change, without what `mask` hides and what differs from one run to the next."""
     named = []

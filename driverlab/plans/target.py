@@ -1,20 +1,23 @@
 """The component under test, as a contract's operations reach it: they act on it, and record what they see."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from driverlab.components.catalogue import Component
+from driverlab.plans.pace import Pace
 from driverlab.plans.plan import Injection
-from driverlab.reports.results import Failure
+from driverlab.providers.protocol import Capability
+from driverlab.reports.results import THEN, Failure
 from driverlab.scenario import Lab, Matcher, Probe, Rule
 from driverlab.scenario.checks.probes import CannotObserve
 from driverlab.scenario.checks.record import GAP, Fact, plain
-from driverlab.waiting import scaled
+from driverlab.waiting import scaled, slowdown
 
 T = TypeVar("T")
 MOST_FAULTS = 3
+FAULT_NEEDS = {"power-cut": Capability.POWER_CUT, "stall": Capability.NODE_FAULTS}
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,8 @@ class Checked:
     """The sample volumes that a pod has had."""
     unusable: dict[str, str] = field(default_factory=dict)
     """The sample volumes that could not be mounted at all, each with the driver's error."""
+    paces: dict[str, Pace] = field(default_factory=dict)
+    """By sample volume."""
 
 
 class Target:
@@ -49,6 +54,10 @@ class Target:
 
     def did(self, text: str) -> None:
         self.done.append(text)
+
+    def possible(self, faults: Iterable[str]) -> list[str]:
+        """Return those kinds of fault that this environment can inject."""
+        return [each for each in faults if not (each in FAULT_NEEDS and self.lab.cluster.lack(FAULT_NEEDS[each]))]
 
     def missed_fault(self, fault: object, *rules: Rule) -> None:
         self.missed.append(str(fault))
@@ -94,7 +103,7 @@ class Target:
             if time.monotonic() > deadline:
                 return False
             self.lab.pulse()
-            time.sleep(every)
+            time.sleep(every * slowdown())
         return True
 
     def pause(self, seconds: float) -> None:
@@ -113,4 +122,4 @@ class Target:
 
     def _after(self) -> str | None:
         earlier = [f"earlier faults ({len(self.done) - MOST_FAULTS})"] if len(self.done) > MOST_FAULTS else []
-        return "; then ".join([*earlier, *self.done[-MOST_FAULTS:]]) or None
+        return THEN.join([*earlier, *self.done[-MOST_FAULTS:]]) or None

@@ -21,7 +21,7 @@ def operations_of(plan: Plan, contract: type[Contract], asked: Checked) -> list[
     lines = [contract.normalised(line) for line in plan.operations]
     state, started = contract.start_state(), set[str | None]()
     for number, line in enumerate(lines):
-        if line.do in ("start", "restore"):
+        if line.do in ("start", "restore", "clone"):
             started |= {line.volume, line.other}
         problem = contract.mistake_in(line) or contract.missing_for(line, asked, plan.volume)
         obstacle = problem or contract.obstacle(state, line)

@@ -10,7 +10,7 @@ from driverlab.providers.spec import EnvironmentSpec
 PROVIDERS = {
     "local": "local.provider.LocalProvider",
     "kind": "kind.provider.KindProvider",
-    "existing": "existing.ExistingProvider",
+    "existing": "existing.provider.ExistingProvider",
 }
 
 
@@ -28,7 +28,8 @@ def makers() -> list[str]:
 def choose(spec: EnvironmentSpec) -> tuple[str, list[str]]:
     """Return the provider that was asked for, or else the first that can run here; and why each before it cannot."""
     obstacles: list[str] = []
-    for name in [spec.cluster_provider] if spec.cluster_provider else PROVIDERS:
+    asked = "local" if spec.machine == "vm" or spec.packages else spec.cluster_provider
+    for name in [asked] if asked else PROVIDERS:
         provider = provider_class(name)
         if provider.borrows and not spec.cluster_provider:
             continue

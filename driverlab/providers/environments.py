@@ -4,18 +4,19 @@ import os
 import re
 import secrets
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from driverlab import locations
+from driverlab import locations, waiting
 from driverlab.errors import DriverlabError, EnvironmentFailure, UsageError
+from driverlab.images.image import Image
 from driverlab.interrupts import uninterrupted
 from driverlab.progress import say, working
-from driverlab.providers import choosing, kubeconfigs, marking
+from driverlab.providers import choosing, kubeconfigs, marking, preparing
 from driverlab.providers.choosing import PROVIDERS as PROVIDERS
 from driverlab.providers.choosing import provider_class as provider_class
 from driverlab.providers.hubs import Hub, HubWorkspace
@@ -104,7 +105,10 @@ class Environment:
 
 
 def create(
-    spec: EnvironmentSpec, name: str | None = None, furnish: Callable[[Environment], None] | None = None
+    spec: EnvironmentSpec,
+    name: str | None = None,
+    furnish: Callable[[Environment], None] | None = None,
+    expected_images: Callable[[], Iterable[Image]] = list,
 ) -> Environment:
     """Make an environment. One without a name is a throwaway, which ends with this process."""
     identifier = secrets.token_hex(4)
@@ -112,6 +116,7 @@ def create(
     folder = folder_of(name or f"throwaway-{identifier}")
     record = Record(name=folder.name, id=identifier, throwaway=True, spec=_with_provider(spec))
     environment = Environment(record)
+    environment.provider.expected_images = expected_images
     sweep()
     with _bookkeeping(), uninterrupted():
         try:
@@ -131,7 +136,10 @@ def create(
     try:
         record.save()
         usage.note_environment(record.folder, record.id)
+        waiting.slow_down(environment.provider.slowdown())
         environment.provider.create()
+        for cluster in environment.clusters.values() if spec.prepare else ():
+            preparing.prepare(cluster, spec.prepare)
         if environment.hub and environment.hub.is_kcp:
             with working("Starting kcp"):
                 environment.hub.start()
@@ -160,6 +168,7 @@ def load(name: str) -> Environment:
         raise EnvironmentFailure(
             f"The environment {name} has stopped.", f"Remove it: {locations.command()} down --name {name}"
         )
+    waiting.slow_down(environment.provider.slowdown())
     return environment
 
 
@@ -205,6 +214,8 @@ def _with_provider(spec: EnvironmentSpec) -> EnvironmentSpec:
         say(f"{obstacles[0]} Using {provider} instead.")
     if spec.has_kcp:
         kcp.program(conda.host_architecture())
+    if spec.packages:
+        spec = spec.model_copy(update={"machine": "vm"})
     return provider_class(provider).settle(spec.with_provider(provider))
 
 

@@ -32,6 +32,11 @@ def most_environments(spec: EnvironmentSpec) -> int:
     return max(choosing.provider_class(name).most_environments(spec), 1)
 
 
+def has_room_for_a_spare(spec: EnvironmentSpec) -> bool:
+    """Say whether each worker can keep a second environment like this one, which has been made."""
+    return choosing.provider_class(spec.cluster_provider or "local").has_room_for_a_spare(spec)
+
+
 def grown(spec: EnvironmentSpec, *, clusters: Sequence[str], nodes: int, hub: bool, kcp: bool) -> EnvironmentSpec:
     """Return what the user asked for, with what a scenario needs beyond it.
 

@@ -1,9 +1,10 @@
 """What the rest of driverlab knows of a provider, its clusters and their nodes."""
 
 import hashlib
+import json
 import subprocess
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from enum import StrEnum
@@ -13,7 +14,7 @@ from pathlib import Path
 from driverlab.errors import EnvironmentFailure
 from driverlab.files import write_atomically
 from driverlab.images.image import Image
-from driverlab.kube import Client, Object, Output
+from driverlab.kube import Client, Object, Output, condition, name_of, namespace_of
 from driverlab.providers.record import Record
 from driverlab.providers.spec import EnvironmentSpec, NodeSpec
 from driverlab.toolchain.conda import host_architecture
@@ -23,6 +24,15 @@ SHARED_FOLDER = "/mnt/driverlab"
 """The same directory on every node of an environment, where the provider has nodes of its own."""
 BALLAST = "/var/driverlab-ballast"
 """The file that fills a node's disk."""
+SERVER_NODE = "servers"
+"""The node for the servers that drivers use. No scenario's pod or fault goes there."""
+DISK_LINK, LONGEST_SERIAL = "/dev/disk/by-id/driverlab-", 20
+"""A disk's path on a node is this, and then its serial number."""
+SCENARIO_PREFIX = "lab-"
+"""Each scenario's namespace begins so."""
+AGENT_NAMESPACE, AGENT_PORT = "driverlab-agents", 8080
+NODE_AGENT = "driverlab-node-agent"
+"""The name of its DaemonSet, and its pods' label `app`."""
 
 
 class Capability(StrEnum):
@@ -30,8 +40,10 @@ class Capability(StrEnum):
 
     NODE_ACCESS = "node-access"
     """Run commands on a node; kill and freeze its containers."""
+    NODE_RESTART = "node-restart"
+    """Restart a kubelet, reboot a node."""
     NODE_FAULTS = "node-faults"
-    """Stop a kubelet, reboot a node, cut it off."""
+    """Keep a kubelet stopped or a node powered off, drain it, cut it off."""
     NODE_JOIN = "node-join"
     API_RESTART = "api-restart"
     NODE_DISK = "node-disk"
@@ -45,6 +57,22 @@ class Capability(StrEnum):
     XFS = "xfs"
     BTRFS = "btrfs"
     FUSE = "fuse"
+    NFS = "nfs"
+    CIFS = "cifs"
+    CEPH = "ceph"
+    """The kernel's clients for RBD and CephFS."""
+    DEVICE_MAPPER = "device-mapper"
+    """With LVM, thin pools and dm-crypt."""
+    ISCSI = "iscsi"
+    NVME = "nvme"
+    """NVMe over TCP."""
+    XFS_QUOTA = "xfs-quota"
+    UDEV = "udev"
+    SYSTEMD = "systemd"
+    OWN_KERNEL = "own-kernel"
+    """Each node has a kernel of its own."""
+    SCSI = "scsi"
+    """Disks are SCSI devices with serial numbers, and can be plugged and unplugged."""
     OUTBOUND = "outbound"
     """Pods can reach the networks that the host can."""
     HUB = "hub"
@@ -58,6 +86,12 @@ DISK_CAPABILITIES = (
     *[Capability.NODE_DISK, Capability.POWER_CUT, Capability.SPARE_DISK],
     *[Capability.EXT4, Capability.XFS, Capability.BTRFS],
 )
+DISTRIBUTION_CAPABILITIES = (
+    *[Capability.NFS, Capability.CIFS, Capability.CEPH, Capability.DEVICE_MAPPER, Capability.ISCSI, Capability.NVME],
+    *[Capability.XFS_QUOTA, Capability.UDEV, Capability.SYSTEMD, Capability.OWN_KERNEL],
+)
+"""What a production node has. A container never gets them from the host's kernel, where a dead mount would hang."""
+VM_CAPABILITIES = (*DISTRIBUTION_CAPABILITIES, Capability.SCSI)
 
 
 @dataclass(frozen=True)
@@ -76,6 +110,8 @@ class Offer:
 
     reference: str
     pull_policy: str | None = None
+    obstacle: str = ""
+    """Why no pod can have it, which matters only once one is to run."""
 
 
 @dataclass(frozen=True)
@@ -101,6 +137,9 @@ class Unsupported(EnvironmentFailure):
 
 
 class Machine(ABC):
+    first_process = """ctr --namespace k8s.io task list | awk -v id="$1" '$1 == id && $3 == "RUNNING" { print $2 }'"""
+    """A script that prints the first process of the container whose id it is given, if that is running."""
+
     def __init__(self, name: str) -> None:
         self.name = name
 
@@ -139,6 +178,17 @@ class Machine(ABC):
         """Return the path of each on the node."""
         return []
 
+    def plug_disk(self, serial: str, file: Path) -> None:
+        """Give it a file of the host as a disk, which stays over a reboot."""
+        raise Unsupported("plug in a disk")
+
+    def unplug_disk(self, serial: str) -> None:
+        raise Unsupported("unplug a disk")
+
+    def defer(self, name: str, argv: Sequence[str] | None) -> None:
+        """Have a node that outlives driverlab run a command if driverlab dies. None takes it back."""
+        return
+
     def run(self, argv: Sequence[str], *, stdin: bytes = b"", timeout: float = 30) -> Output:
         try:
             done = subprocess.run(self.command(argv), input=stdin, capture_output=True, timeout=scaled(timeout))
@@ -175,6 +225,23 @@ class Cluster(ABC):
         """What the harness's programs in pods ask of their caller."""
         return hashlib.sha256(self.kubeconfig.read_bytes() + self.record.id.encode()).hexdigest()[:32]
 
+    def agent_variables(self) -> list[Object]:
+        """Return the environment of a container that runs one of those programs."""
+        return [{"name": "CONTROL_TOKEN", "value": self.control_token}]
+
+    def ask(self, pod: Object, port: int, operation: str, arguments: Object, seconds: float) -> tuple[int, bytes]:
+        """Call one of those programs, and return the HTTP status and the body."""
+        # Not as a body: the API server's proxy can cut off a reply that arrives while it is closing the request's.
+        path = f"{self.api.path('v1/Pod', namespace=namespace_of(pod))}/{name_of(pod)}:{port}/proxy/{operation}"
+        query, headers = {"arguments": json.dumps(arguments)}, {"X-Control-Token": self.control_token}
+        reply = self.api.send("POST", path, query=query, headers=headers, timeout=seconds)
+        return reply.status, reply.data
+
+    def node_agent(self, node: str) -> Object | None:
+        """Return the node agent's pod on a node, if it has one that has started."""
+        pods = self.api.select("v1/Pod", AGENT_NAMESPACE, labels={"app": NODE_AGENT}, fields=f"spec.nodeName={node}")
+        return next((p for p in pods if condition(p, "Ready") and not p["metadata"].get("deletionTimestamp")), None)
+
     @cached_property
     def architecture(self) -> str:
         return host_architecture()
@@ -190,6 +257,10 @@ class Cluster(ABC):
     def facts(self) -> dict[str, str]:
         """Settings that only the cluster knows, for a component that declares them."""
         return {"kubeletRoot": self.record.spec.kubelet_root} if self.record.spec.moves_kubelet_root else {}
+
+    def start_server_node(self) -> None:
+        """Make the node that the fact `serverNode` names, where there is such a fact."""
+        return
 
     def takes_images(self) -> bool:
         return True
@@ -208,6 +279,14 @@ class Cluster(ABC):
         if not done.exists():
             work()
             write_atomically(done, key)
+
+    def owns(self, current: Object) -> bool:
+        """Return whether this environment made the object, or what it belongs to."""
+        return True
+
+    def had_namespace(self, name: str | None) -> bool:
+        """Return whether this environment made a namespace of that name, which may have gone since."""
+        return True
 
     def require_own(self, objects: Iterable[Object]) -> None:
         """Refuse an install if any of these objects or Helm releases exists, and is somebody else's."""
@@ -301,6 +380,8 @@ class Provider(ABC):
 
     def __init__(self, record: Record) -> None:
         self.record = record
+        self.expected_images: Callable[[], Iterable[Image]] = list
+        """Builds the images that pods will soon use, for a provider that gains by having them before its nodes."""
 
     @staticmethod
     @abstractmethod
@@ -313,9 +394,27 @@ class Provider(ABC):
         return spec
 
     @staticmethod
+    def fit(spec: EnvironmentSpec, needs: Collection[Capability]) -> EnvironmentSpec:
+        """Return the spec with the lightest nodes that meet these needs, where it leaves that open."""
+        return spec
+
+    @staticmethod
+    def foreseen_lack(spec: EnvironmentSpec, capability: Capability) -> str | None:
+        """Say why its nodes will be without the capability, as far as that is known before they are made."""
+        return None
+
+    def slowdown(self) -> float:
+        """Return by how much its nodes are slower than this machine."""
+        return 1
+
+    @staticmethod
     def most_environments(spec: EnvironmentSpec) -> int:
         """Return how many of these this machine can run at once."""
         return 1
+
+    @staticmethod
+    def has_room_for_a_spare(spec: EnvironmentSpec) -> bool:
+        return False
 
     @abstractmethod
     def create(self) -> None:

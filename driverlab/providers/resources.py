@@ -13,7 +13,7 @@ MOST_ENVIRONMENTS = 6
 # Counted in running environments. A node's are its kubelet's, kube-proxy's and containerd's, and some for its pods.
 INOTIFY_PER_SERVER, INOTIFY_PER_NODE = 11, 12
 # With the pods of a scenario.
-MEMORY_PER_SERVER, MEMORY_PER_NODE = 2 * GIB, GIB // 2
+MEMORY_PER_SERVER, MEMORY_PER_NODE, MEMORY_PER_VM = 2 * GIB, GIB // 2, GIB * 3 // 2
 LEAST_MEMORY = GIB
 
 
@@ -26,11 +26,14 @@ class Resources:
     """The instances that this user may still open."""
 
     def environments(self, spec: EnvironmentSpec) -> int:
+        """Return how many to use at once. Scenarios mostly wait, so that is one more than there are cores."""
+        return min(self.cores + 1, self.room(spec), MOST_ENVIRONMENTS)
+
+    def room(self, spec: EnvironmentSpec) -> int:
         """Return how many fit at once."""
         servers, nodes = _size(spec)
-        memory = servers * MEMORY_PER_SERVER + nodes * MEMORY_PER_NODE
-        # Scenarios mostly wait, so one more than there are cores.
-        return min(self.cores + 1, self.memory // memory, self.inotify // inotify_needed(spec), MOST_ENVIRONMENTS)
+        memory = servers * MEMORY_PER_SERVER + nodes * (MEMORY_PER_VM if spec.machine == "vm" else MEMORY_PER_NODE)
+        return min(self.memory // memory, self.inotify // inotify_needed(spec))
 
     def findings(self) -> list[Finding]:
         needed = inotify_needed(EnvironmentSpec())

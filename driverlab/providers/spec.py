@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 import pydantic
 
 from driverlab.toolchain import releases
+from driverlab.toolchain.bootstrap import Package
 from driverlab.toolchain.conda import HELM, KUBERNETES
 from driverlab.toolchain.kubernetes import PACKAGED, Kubernetes
 from driverlab.yamlfiles import FormatOne, Located, Model, Text
@@ -100,6 +101,12 @@ class EnvironmentSpec(Model):
     nodes: list[NodeSpec] = [NodeSpec(), NodeSpec()]
     clusters: Annotated[list[Name], pydantic.Field(min_length=1, max_length=16)] = [MAIN]
     components: list[Annotated[ListedComponent, pydantic.BeforeValidator(_listed)]] = []
+    machine: Literal["container", "vm"] = "container"
+    """Unless it is given, the needs of a run choose it."""
+    packages: list[Package] = []
+    """Debian's, for each node. Only a virtual machine can have them."""
+    prepare: Text = ""
+    """A shell script that is run once on each node."""
     disk: Size = "20Gi"
     """The size of each node's disk. It takes only the room that is written."""
     spare_disks: Sizes = []
@@ -110,6 +117,7 @@ class EnvironmentSpec(Model):
     kubeconfig: Located | None = None
     context: Text | None = None
     registry: str | None = None
+    disruptive: bool = False
 
     @property
     def cluster_provider(self) -> str | None:
@@ -157,6 +165,12 @@ class EnvironmentSpec(Model):
         }.items():
             if getattr(self, key) and self.cluster_provider != provider:
                 raise ValueError(f"{key.replace('_', ' ')} is only for the provider {provider}")
+        if (self.machine == "vm" or self.packages) and self.cluster_provider not in (None, "local"):
+            raise ValueError("virtual machines, and packages on nodes, are only for the provider local")
+        if self.prepare and self.provider == "existing":
+            raise ValueError("prepare is not for the provider existing, whose nodes driverlab does not change")
+        if self.packages and self.machine != "vm" and "machine" in self.model_fields_set:
+            raise ValueError("packages on nodes need the machine vm")
         if self.provider == "existing" and not self.kubeconfig:
             raise ValueError("the provider existing needs a kubeconfig, since driverlab never picks one itself")
         if self.host_loopback and not self.outbound:

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from driverlab.toolchain.kubernetes import PACKAGED, number
-from driverlab.waiting import scaled
+from driverlab.waiting import scaled, slowdown
 
 # Fewer garbage collections: cores are scarcer than memory, and a cluster here is short-lived.
 GO_VARIABLES = {"GOGC": "400"}
@@ -17,17 +17,22 @@ def _wait(shortened: int, default: int) -> int:
     return max(shortened, min(math.ceil(scaled(shortened)), default))
 
 
+def _period(shortened: int, default: int) -> int:
+    """An emulated node would spend much of its time on what is done so often, so there it is Kubernetes' own."""
+    return default if slowdown() > 1 else _wait(shortened, default)
+
+
 def kubelet(kubernetes: str = PACKAGED) -> dict[str, Any]:
     minor = number(kubernetes)
     settings: dict[str, Any] = {
-        "syncFrequency": f"{_wait(2, 60)}s",
+        "syncFrequency": f"{_period(2, 60)}s",
         # Also the time that the kubelet gives the API server to take a heartbeat.
-        "nodeStatusUpdateFrequency": f"{_wait(1, 10)}s",
+        "nodeStatusUpdateFrequency": f"{_period(1, 10)}s",
         # Kubernetes' default, which the line above would otherwise shorten too.
         "nodeStatusReportFrequency": "5m",
         "nodeLeaseDurationSeconds": _wait(8, 40),
         # How soon a volume that is over its limit is noticed.
-        "volumeStatsAggPeriod": f"{_wait(5, 60)}s",
+        "volumeStatsAggPeriod": f"{_period(5, 60)}s",
         "maxPods": 240,
         "registryPullQPS": 0,
         "serializeImagePulls": False,

@@ -52,6 +52,14 @@ def prepare(folder: Path, *, clear: bool = True) -> None:
         raise UsageError(f"Cannot write the report to {folder}: {error}.", "Choose another --report-dir.") from None
 
 
+def read(path: Path) -> Results:
+    """Return the results of a report, given by its directory or by that file."""
+    try:
+        return Results.model_validate_json((path if path.is_file() else path / "results.json").read_bytes())
+    except (OSError, ValueError) as error:
+        raise UsageError(f"{path} holds no readable results.json.", str(error).partition("\n")[0]) from None
+
+
 def save_evidence(folder: Path, scenario: str, files: Mapping[str, str]) -> None:
     """Write files into a scenario's directory, as `subfolder` names it, and mark them as ours."""
     names = [Path(scenario, name).relative_to(EVIDENCE).as_posix() for name in files]

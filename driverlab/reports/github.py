@@ -1,4 +1,4 @@
-"""In GitHub Actions: a job summary, and an annotation for each failure and warning."""
+"""In GitHub Actions: a job summary, and an annotation for each finding."""
 
 import html
 import os
@@ -7,20 +7,28 @@ import sys
 
 from driverlab.progress import plain
 from driverlab.reports.findings import Finding, findings
-from driverlab.reports.results import Results
+from driverlab.reports.results import Result, Results
 from driverlab.reports.truncate import truncated
+
+# GitHub keeps no more of each level for a step.
+MOST_ANNOTATIONS, LONGEST_ANNOTATION = 10, 4096
 
 
 def announce(results: Results) -> None:
     if os.environ.get("GITHUB_ACTIONS") != "true":
         return
     found = findings(results)
-    for result in map(truncated, results.scenarios):
-        if result.is_bad:
-            _annotate("error", f"{result.id}: {result.verdict}", result.details())
-    for finding in found:
-        if finding.word == "Warning":
-            _annotate("warning", finding.failure.rule_id or finding.scenarios[0], finding.failure.text())
+    errors = [_annotation(each) for each in found if each.word == "Failure" or _is_counted(each)]
+    unexplained = [each for each in map(truncated, results.scenarios) if each.is_bad and not _is_explained(each)]
+    errors += {
+        each.details(): (f"{each.id}: {each.verdict}", each.details()) for each in reversed(unexplained)
+    }.values()
+    errors += [("Not checked", sentence) for sentence in results.missing]
+    _annotate_all("error", errors)
+    _annotate_all(
+        "warning", [_annotation(each) for each in found if each.word == "Warning" and not each.failure.harmless]
+    )
+    _annotate_all("notice", [("Gone from the baseline", finding) for finding in results.gone])
     if path := os.environ.get("GITHUB_STEP_SUMMARY"):
         rows = [
             f"| {_cell(r.id)} | {r.verdict} | {r.seconds:.1f} | {_cell(r.reason or '')} |" for r in results.scenarios
@@ -29,6 +37,29 @@ def announce(results: Results) -> None:
         table = ["| Scenario | Verdict | Seconds | Reason |", "|---|---|---|---|", *rows]
         with open(path, "a", encoding="utf-8") as summary:
             summary.write(plain("\n".join([*head, *table, "", ""])))
+
+
+def _is_counted(finding: Finding) -> bool:
+    return finding.failure.harmless and finding.failure.accepted_because is None
+
+
+def _is_explained(result: Result) -> bool:
+    return bool(result.verdict == "failed" and result.failures and all(each.cause for each in result.failures))
+
+
+def _annotation(finding: Finding) -> tuple[str, str]:
+    return finding.failure.rule_id or finding.scenarios[0], finding.failure.text()
+
+
+def _annotate_all(level: str, annotations: list[tuple[str, str]]) -> None:
+    if len(annotations) > MOST_ANNOTATIONS:
+        more = [title for title, _ in annotations[MOST_ANNOTATIONS - 1 :]]
+        annotations = [
+            *annotations[: MOST_ANNOTATIONS - 1],
+            (f"{len(more)} more", f"See the summary: {', '.join(more)}"),
+        ]
+    for title, text in annotations:
+        _annotate(level, title, text[:LONGEST_ANNOTATION])
 
 
 def _annotate(level: str, title: str, text: str) -> None:

@@ -1,5 +1,6 @@
 """The format of results.json."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from textwrap import indent
@@ -11,6 +12,9 @@ Verdict = Literal["passed", "failed", "inconclusive", "skipped", "error"]
 VERDICTS: tuple[Verdict, ...] = ("failed", "error", "inconclusive", "passed", "skipped")
 UNMOUNTABLE = "the sample volume cannot be mounted at all"
 """Begins the reason of a scenario that was skipped because another had failed."""
+STOPPED = "the run ended early"
+NOT_INSTALLED = "the component could not be installed"
+THEN = "; then "
 
 
 RuleState = Literal["broken", "accepted", "held", "not-checked", "not-offered"]
@@ -84,6 +88,18 @@ class Failure(BaseModel):
     accepted_because: str | None = None
     """The reason that `knownFailures` gives."""
 
+    @property
+    def call(self) -> str | None:
+        """The CSI call that its cause names."""
+        named = re.search(r"\b(?:Node|Controller|Create|Delete|List|Get|Validate)[A-Z]\w+", self.cause or "")
+        return named[0] if named else None
+
+    @property
+    def point(self) -> str | None:
+        """The fault that led to it: of the last few, the one in its own call, or else the very last."""
+        faults = self.after.split(THEN) if self.after else []
+        return next((each for each in faults if self.call and self.call in each), faults[-1] if faults else None)
+
     def headline(self) -> str:
         text = self.cause or f"{self.subject}: expected {self.expected}; saw {self.seen}"
         if self.step and not self.cause:
@@ -111,6 +127,27 @@ class Failure(BaseModel):
         return self.rule_id, f"{self.cause}{self.variety or ''}" if self.cause else self.text()
 
 
+class PointResult(BaseModel):
+    """A point that a search has found. It counts as screened or run only if its fault took effect."""
+
+    occasion: str
+    call: str
+    fault: str
+    text: str
+    screened: bool = False
+    run: bool = False
+    """It was tried through Kubernetes, and judged by the rules."""
+    screened_earlier: bool = False
+    run_earlier: bool = False
+    """These two are of the runs that this one has resumed."""
+    suspicion: str | None = None
+    """What looked wrong when it was screened."""
+
+    @property
+    def is_tried(self) -> bool:
+        return self.screened or self.run
+
+
 class Result(BaseModel):
     id: str
     verdict: Verdict
@@ -120,6 +157,10 @@ class Result(BaseModel):
     measurements: dict[str, float] = {}
     counts: dict[str, int] = {}
     """How much a search tried."""
+    points: list[PointResult] = []
+    seed: str | None = None
+    remarks: list[str] = []
+    """What a search had to leave out, and why."""
     title: str = ""
     promise: str = ""
     run: int = 1
@@ -142,6 +183,8 @@ class Result(BaseModel):
     command: str | None = None
     """Runs this scenario again."""
     bad_input: bool = False
+    not_installed: Literal["component", "image"] | None = None
+    """What is to blame, if it is an error because its component could not be installed."""
     interrupted: bool = False
 
     @model_validator(mode="before")
@@ -153,6 +196,10 @@ class Result(BaseModel):
     @property
     def is_bad(self) -> bool:
         return self.verdict not in ("passed", "skipped")
+
+    @property
+    def was_kept_from_running(self) -> bool:
+        return self.verdict == "skipped" and (self.reason or "").startswith((UNMOUNTABLE, STOPPED, NOT_INSTALLED))
 
     def details(self) -> str:
         parts = [f"Promise:  {self.promise}"] if self.promise and self.failures else []
@@ -181,7 +228,8 @@ class Results(BaseModel):
     """The scenarios that were chosen and have no result, because the run ended early."""
     missing: list[str] = []
     """For each contract that applies and could not be checked, what is missing."""
-
+    gone: list[str] = []
+    """The findings of the baseline whose scenarios ran, and did not meet them."""
     rules: dict[str, RuleResult] = {}
     """Each rule that applies."""
 
@@ -203,13 +251,15 @@ class Results(BaseModel):
 
     def to_run_again(self) -> list[str]:
         """Return the scenarios that did not pass, and those that a failure or an interrupt kept from running."""
-        bad = [each.id for each in self.scenarios if each.is_bad or (each.reason or "").startswith(UNMOUNTABLE)]
+        bad = [each.id for each in self.scenarios if each.is_bad or each.was_kept_from_running]
         return [*bad, *self.unfinished]
 
     def tally(self) -> str:
         counts = Counter(result.verdict for result in self.scenarios)
         shown = ("passed", "failed", *(verdict for verdict in ("inconclusive", "error", "skipped") if counts[verdict]))
         parts = [f"{counts[verdict]} {verdict}" for verdict in shown]  # type: ignore[index]
+        if stopped := sum((each.reason or "").startswith(STOPPED) for each in self.scenarios):
+            parts[-1] += f" ({stopped} since {STOPPED})"
         if harmless := self.harmless():
             parts.append(f"{len(harmless)} harmless {'violation' if len(harmless) == 1 else 'violations'}")
         return ", ".join(parts)
@@ -230,6 +280,8 @@ class Results(BaseModel):
     def exit_status(self) -> int:
         verdicts = {result.verdict for result in self.scenarios}
         if verdicts & {"failed", "inconclusive"} or self.harmless():
+            return 1
+        if any(result.not_installed == "component" for result in self.scenarios):
             return 1
         if "error" in verdicts:
             return 2 if all(r.bad_input for r in self.scenarios if r.verdict == "error") else 3

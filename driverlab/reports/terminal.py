@@ -1,8 +1,7 @@
 """A run as the terminal shows it."""
 
 import textwrap
-import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable
 from pathlib import Path
 from typing import TextIO
@@ -24,7 +23,6 @@ class Terminal:
         self.folder = folder
         self._told: dict[Hashable, str] = {}
         self._status: Status | None = None
-        self._began = time.monotonic()
 
     def running(self, text: str | None) -> None:
         """On a terminal, keep a live line that says what is under way."""
@@ -35,11 +33,13 @@ class Terminal:
             self._status = self.console.status(Text(plain(text)))
             self._status.start()
 
-    def finished(self, result: Result, done: int, total: int) -> None:
+    def finished(self, result: Result, done: int, total: int, time_left: str | None = None) -> None:
         extras = [f"{name} {seconds:.3g} s" for name, seconds in result.measurements.items()]
+        if result.was_kept_from_running and not self._is_new(result.reason, result):
+            return
         if result.verdict == "skipped":
             extras = [result.reason or ""]
-        extras += filter(None, [time_left(time.monotonic() - self._began, done, total)])
+        extras += filter(None, [time_left])
         self._row(result, f"[{done:>{len(str(total))}}/{total}] ", ", ".join(extras))
         for note in result.notes:
             if self._is_new(note, result) or result.is_bad:
@@ -61,8 +61,10 @@ class Terminal:
         self.console.print()
         self._rules(results)
         for result in results.scenarios:
-            if result.verdict != "passed":
+            if result.verdict != "passed" and not result.was_kept_from_running:
                 self._row(result, "", (result.reason or "").partition("\n")[0][:100])
+        for reason, count in Counter(each.reason for each in results.scenarios if each.was_kept_from_running).items():
+            self._say(f"skipped      {count} scenarios: {reason}"[:WIDTH])
         for identifier, rate in flaky(results.scenarios).items():
             self.console.print(plain(f"flaky        {identifier}: {rate}"), style="red")
         warnings = {each.identity(): each for result in results.scenarios for each in result.warnings}
@@ -74,6 +76,8 @@ class Terminal:
             self._say(f"accepted     {failure.headline()}")
         for failure, met_by in results.findings():
             self._say(f"finding      {failure.headline()} (in {len(met_by)} of the scenarios)")
+        for finding in results.gone:
+            self._say(f"gone         {finding}")
         if results.interrupted:
             self._say("The run was interrupted.")
         if results.unfinished:
@@ -121,9 +125,3 @@ class Terminal:
     def _say(self, text: str, indent: int = 0) -> None:
         for line in plain(text).splitlines():
             self.console.print(" " * indent + line)
-
-
-def time_left(seconds: float, done: int, total: int) -> str | None:
-    """Said at every fifth scenario: the first few also pay for the cluster, and would make it too long."""
-    minutes = round(seconds / done * (total - done) / 60)
-    return f"about {minutes} min left" if minutes and done % 5 == 0 else None

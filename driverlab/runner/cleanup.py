@@ -4,14 +4,14 @@ from contextlib import suppress
 
 from driverlab.kube import Object, name_of, namespace_of, unless_absent
 from driverlab.progress import say
-from driverlab.providers import readiness
+from driverlab.providers import made_volumes, readiness
 from driverlab.providers.environments import Environment
 from driverlab.providers.protocol import Cluster
+from driverlab.providers.recovery import Recovery, RecoveryJournal
 from driverlab.scenario.checks.probes import CannotObserve
 from driverlab.scenario.cluster.place import Place
 from driverlab.scenario.cluster.workspaces import Workspace
 from driverlab.scenario.faults.agents import Agent
-from driverlab.scenario.recovery import Recovery, RecoveryJournal
 
 
 def clear(place: Place, departing: list[tuple[Cluster, Object]]) -> None:
@@ -62,6 +62,8 @@ def _undo(cluster: Cluster, step: Recovery, departing: list[tuple[Cluster, Objec
             with readiness.returning(cluster, step.node):
                 stop()
                 start()
+        case "unplug-disk":
+            cluster.node(step.node).unplug_disk(*step.argv)
         case "keep-nodes":
             for name in set(map(name_of, cluster.api.select("v1/Node"))) - set(step.nodes):
                 cluster.remove_node(name)
@@ -85,6 +87,8 @@ def _empty(cluster: Cluster, namespace: str, departing: list[tuple[Cluster, Obje
     claims = cluster.api.select("v1/PersistentVolumeClaim", namespace)
     names = filter(None, (claim["spec"].get("volumeName") for claim in claims))
     volumes = list(filter(None, (cluster.api.get("v1/PersistentVolume", name) for name in names)))
+    if cluster.is_borrowed:
+        made_volumes.hand_over(cluster.folder, volumes)
     for obj in (*cluster.api.select("v1/Pod", namespace), *claims):
         cluster.delete(obj)
         departing.append((cluster, obj))

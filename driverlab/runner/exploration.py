@@ -1,120 +1,77 @@
-"""`explore`: giving the search real environments to run its plans in, and reporting."""
+"""`explore`: setting a search up, and reporting it."""
 
-import itertools
 import sys
 import time
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import pytest
-
-from driverlab.components.catalogue import CHECKED
-from driverlab.contracts import loading
+from driverlab.components.catalogue import CHECKED, Component
+from driverlab.contracts import choosing, loading
 from driverlab.errors import UsageError
-from driverlab.explore import workers
+from driverlab.explore import coverage, workers
+from driverlab.explore.points import Points
 from driverlab.explore.results import results_of
-from driverlab.explore.search import Injected, Outcome
-from driverlab.plans.contract import Contract, Survey
-from driverlab.plans.execute import execute
-from driverlab.plans.plan import Operation
+from driverlab.explore.search import Progress, Search
+from driverlab.explore.trials import Area
 from driverlab.progress import say
 from driverlab.providers import environments, planning
-from driverlab.providers.protocol import Capability
 from driverlab.redaction import Redactor
 from driverlab.reports import folder as report_folder
-from driverlab.reports.results import NO_OCCASION, EnvironmentSummary, Result, Results
+from driverlab.reports.results import NO_OCCASION, Result, Results
 from driverlab.reports.terminal import Terminal
 from driverlab.runner import evidence, launch, saved_plans, selection
-from driverlab.runner.environment_cache import EnvironmentCache, Unmet
+from driverlab.runner.cluster_trials import ClusterTrials
 from driverlab.runner.options import Options
-from driverlab.runner.scenario_run import ScenarioRun
-from driverlab.scenario.declaration import ComponentRequest, Declaration
 
 
-def explore(options: Options, minutes: float, seed: str, worker_count: int | None) -> Results:
+def explore(options: Options, minutes: float, seed: str, worker_count: int | None, resume: str | None) -> Results:
     options.validate()
     spec, component, began = options.spec(), options.catalogue().find(CHECKED), time.monotonic()
-    if planning.is_borrowed(spec):
-        raise UsageError("explore needs clusters of its own.", "Leave out --provider.")
-    launch.examine_components(options, [component])
-    assert component.file.csi
-    names = [volume.name for volume in component.file.csi.volumes]
-    samples = [name for name in names if name in selection.select(names, options.select)]
+    if planning.is_borrowed(spec) and (worker_count or 1) > 1:
+        raise UsageError("Each worker needs a cluster of its own.", "Leave out --workers with an existing cluster.")
+    earlier = {each.id: each for each in report_folder.read(Path(resume)).scenarios} if resume else {}
+    areas = _areas(options, component)
+    spec = launch.examine_components(options, [component])
     directory, redactor = Path(options.report_dir), Redactor()
     evidence.learn_inputs(redactor, options, [])
     report_folder.prepare(directory)
-    count, (shard, shards) = worker_count or planning.most_environments(spec), options.shard_numbers()
-    shares = [((shard - 1) * count + number, shards * count) for number in range(count)]
+    count, shard = worker_count or planning.most_environments(spec), options.shard_numbers()
+    progress = [_progress(area, component, shard, earlier.get(f"{coverage.PREFIX}{area}")) for area in areas]
+    search = Search(progress, f"{seed}/{shard[0]}", minutes * 60, count)
+    rules = {rule.id: NO_OCCASION for area in areas for rule in loading.rules_of(area.contract, component)}
 
-    def summed_up(outcomes: list[Outcome]) -> Results:
-        results = results_of(outcomes, seed, partial(saved_plans.save, options, redactor=redactor))
+    def summed_up() -> Results:
+        results = results_of(search, seed, partial(saved_plans.save, options, redactor=redactor))
         results.seconds = round(time.monotonic() - began, 2)
-        results.account_for({rule.id: NO_OCCASION for rule in loading.rules_of("csi", component)})
+        results.missing += [] if options.select else choosing.uncheckable(component, spec.k8s, spec.helm)
+        results.account_for(rules)
         return results
 
-    def save_progress(outcomes: list[Outcome]) -> None:
-        report_folder.save_results(directory, summed_up(outcomes).model_copy(update={"interrupted": True}))
+    def save_progress() -> None:
+        report_folder.save_results(directory, summed_up().model_copy(update={"interrupted": True}))
 
-    say(f"Exploring {component.name} for {minutes:g} minutes, with --seed {seed}")
+    say(f"Exploring {component.name} ({', '.join(map(str, areas))}) for {minutes:g} minutes, with --seed {seed}")
     try:
-        trials = partial(ClusterTrials, replace(options, shard=None, select=None))
-        results = summed_up(workers.search(trials, samples, seed, minutes * 60, shares, save_progress))
+        workers.run(search, partial(ClusterTrials, replace(options, shard=None, select=None)), count, save_progress)
     finally:
         environments.sweep()
+    results = summed_up()
     report_folder.write(directory, results)
     Terminal(sys.stdout, directory).whole(results)
     return results
 
 
-class ClusterTrials:
-    def __init__(self, options: Options, worker: int) -> None:
-        self._environments, self._asked = EnvironmentCache(options), options.checked(CHECKED)
-        self._identifiers = (f"explore/trial-{worker + 1}-{number}" for number in itertools.count(1))
-        self.contract = loading.contract_of("csi", self._asked.component)
-        self.summary: EnvironmentSummary | None = None
+def _areas(options: Options, component: Component) -> list[Area]:
+    names, csi = [loading.NAMES[each] for each in launch.contracts_of(options, "explore")], component.file.csi
+    areas = [Area("csi", volume.name) for volume in csi.volumes] if csi and "csi" in names else []
+    areas += [Area(name) for name in names if name != "csi"]
+    chosen = selection.select(list(map(str, areas)), options.select)
+    return [area for area in areas if str(area) in chosen]
 
-    def survey(self, sample: str) -> tuple[Result, Survey | None]:
-        found: list[Survey] = []
-        return self._trial(sample, lambda contract: found.append(contract.survey())), next(iter(found), None)
 
-    def run(self, sample: str, lines: list[Operation]) -> tuple[Result, Injected]:
-        injected: Injected = {}
-
-        def run(contract: Contract) -> None:
-            try:
-                execute(contract, lines)
-            finally:
-                injected.update(contract.target.injected)
-
-        return self._trial(sample, run), injected
-
-    def is_fresh(self) -> bool:
-        return not self._environments.environment
-
-    def close(self) -> None:
-        self._environments.close()
-
-    def _trial(self, sample: str, body: Callable[[Contract], None]) -> Result:
-        components, needs = (ComponentRequest(CHECKED),), (Capability.NODE_ACCESS,)
-        run = ScenarioRun(
-            Declaration(next(self._identifiers), "", "", components, needs), 1, Path(), self._environments
-        )
-        run.saves_plans = False
-        try:
-            body(self.contract(run.begin(), self._asked, sample))
-            run.finish()
-        except Unmet as unmet:
-            run.ended_with(pytest.skip.Exception(str(unmet)))
-        except BaseException as error:
-            run.ended_with(error)
-        result = run.end(interrupted=run.result.interrupted)
-        self.summary = self.summary or run.summary
-        if result.interrupted:
-            raise KeyboardInterrupt
-        if self._environments.unmakeable:
-            raise self._environments.unmakeable
-        if result.is_bad:
-            self.close()
-        return result
+def _progress(area: Area, component: Component, shard: tuple[int, int], earlier: Result | None) -> Progress:
+    contract = loading.contract_of(area.contract, component)
+    own = contract.operations().keys() - loading.BUNDLED[area.contract].operations().keys()
+    points = Points(contract, shard, earlier.points if earlier else ())
+    return Progress(area, contract, own, points, earlier.counts.get("next", 0) if earlier else 0)

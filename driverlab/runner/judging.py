@@ -13,6 +13,7 @@ from driverlab.contracts import loading
 from driverlab.contracts.idle import idles
 from driverlab.errors import UsageError
 from driverlab.redaction import Redactor
+from driverlab.reports import folder as report_folder
 from driverlab.reports.results import NO_OCCASION, Failure, Result, Results, RuleResult, summed
 from driverlab.runner.known_failures import KnownFailures
 from driverlab.scenario.checks.checker import failure_from
@@ -52,10 +53,7 @@ def reference_to(component: Component | None) -> str | None:
 
 def judge_again(directory: Path) -> tuple[Results, list[str]]:
     """Return the results by today's rules, and what they could not be judged for."""
-    try:
-        results = Results.model_validate_json((directory / "results.json").read_bytes())
-    except (OSError, ValueError) as error:
-        raise UsageError(f"{directory} holds no readable results.json.", str(error).partition("\n")[0]) from None
+    results = report_folder.read(directory)
     limits: list[str] = []
     unrecorded = []
     for result in results.scenarios:
@@ -124,7 +122,7 @@ def _judge(result: Result, records: list[StoredRecord], directory: Path) -> Iter
             *(each for each, severity in found.values() if severity == Severity.WARNING),
             *own(result.warnings),
         ]
-        records[0].known.mark_harmless(result.warnings)
+        records[0].known.mark_harmless(result.id, result.warnings)
     _conclude(result, had_failures=had_failures, complete=records[0].complete)
 
 

@@ -6,12 +6,13 @@ import sys
 from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from driverlab import locations
-from driverlab.components import preflight
+from driverlab.components import fitting, preflight
 from driverlab.components.catalogue import CHECKED, Component
 from driverlab.contracts import choosing, loading
 from driverlab.errors import EnvironmentFailure, UsageError
@@ -19,13 +20,15 @@ from driverlab.files import tail
 from driverlab.flags import whole_number
 from driverlab.progress import say
 from driverlab.providers import environments, planning
+from driverlab.providers.spec import EnvironmentSpec
 from driverlab.reports.results import Result, Results
 from driverlab.reports.terminal import Terminal
-from driverlab.runner import known_failures, plugin, selection, verdicts
+from driverlab.runner import baseline, known_failures, plugin, selection, verdicts
 from driverlab.runner.collection import Collection
 from driverlab.runner.options import Options
 from driverlab.runner.progress import Reporting
 from driverlab.runner.session import RunSession
+from driverlab.runner.stopping import Stop, stopping
 from driverlab.scenario.declaration import Declaration
 
 # An environment takes about as long to make as a few scenarios take to run.
@@ -40,17 +43,22 @@ def _targets(options: Options) -> list[Path]:
     """For `check`, the directory of each contract that applies."""
     if options.path or not options.check:
         return [folder_of(options)]
+    return [folder_of(options) / name for name in contracts_of(options, "check")]
+
+
+def contracts_of(options: Options, verb: str) -> list[str]:
+    """Return the directory's name of each contract that applies to the checked component. There is at least one."""
     spec, component = options.spec(), options.catalogue().find(CHECKED)
     if not (names := choosing.contracts_for(component, spec.k8s, spec.helm)):
         preflight.require_sound([component], spec.k8s, spec.helm)
         for missing in choosing.uncheckable(component, spec.k8s, spec.helm):
-            raise UsageError(f"Cannot check {missing}", "See docs/how-to/checking.md.")
+            raise UsageError(f"Cannot {verb} {missing}", "See docs/how-to/checking.md.")
         raise UsageError(
             f"{component.path} has no csi.volumes, admission webhook, chart or node installer,"
-            " so there is nothing to check.",
+            f" so there is nothing to {verb}.",
             "See docs/how-to/checking.md.",
         )
-    return [folder_of(options) / name for name in names]
+    return names
 
 
 def collect(options: Options) -> dict[pytest.Item, Declaration]:
@@ -61,12 +69,19 @@ def perform(
     options: Options, workers: str | None = None, prepare: Callable[[RunSession], None] = lambda _: None
 ) -> Results:
     """Bad input is refused before any cluster is made."""
-    options = options.with_failed_selected()
+    with stopping(options.minutes) as stop:
+        results = _perform(replace(options.with_failed_selected(), stop_file=str(stop.path)), workers, prepare, stop)
+    if options.write_baseline and not results.interrupted:
+        count = baseline.write(options.write_baseline, results)
+        say(f"Wrote {options.write_baseline}, with {count} findings. With --baseline, only others fail a run.")
+    return results
+
+
+def _perform(options: Options, workers: str | None, prepare: Callable[[RunSession], None], stop: Stop) -> Results:
     (items, skipped), catalogue = _collect(options), options.catalogue()
     wanted = {(item.path.parent, repr(each)): each for item, declared in items.items() for each in declared.components}
     components = [catalogue.find(each.name, each.settings, near=folder) for (folder, _), each in wanted.items()]
-    examine_components(options, components)
-    count = _workers(options, workers, len(items))
+    count = _workers(options, examine_components(options, components), workers, len(items))
     order = [declared.id for declared in items.values()]
     # The choice is made, so pytest and its workers are given just that.
     chosen = replace(options, only_scenarios=True, select=selection.exactly(order), shard=None)
@@ -83,10 +98,13 @@ def perform(
     prepare(session)
     session.prepare()
     terminal = Terminal(sys.stdout, Path(options.report_dir))
-    # Each worker starts on a run of neighbours, which share their components.
-    parallel = [f"--numprocesses={count}", "--dist=worksteal"] if count > 1 else []
+    # `check` takes its scenarios in their order. Otherwise each worker starts on neighbours, which share components.
+    division = ["--dist=load", "--maxschedchunk=1"] if options.check else ["--dist=worksteal"]
+    parallel = [f"--numprocesses={count}", *division] if count > 1 else []
     try:
-        reporting = Reporting(terminal, items, session.results)
+        reporting = Reporting(terminal, items, session.results, options.minutes)
+        if options.fail_fast:
+            reporting.on_failure = partial(stop.because, "a scenario failed (--fail-fast)")
         if items:
             _pytest(chosen, parallel, session, reporting)
         else:
@@ -101,12 +119,13 @@ def perform(
     return session.results
 
 
-def finish(results: Results) -> None:
+def finish(results: Results, *, are_recorded: bool = False) -> None:
+    """Exit. Findings that have just been recorded in a baseline do not count."""
     if results.interrupted:
         raise KeyboardInterrupt
     if all(result.verdict == "skipped" for result in results.scenarios) and not results.missing:
         say("No scenario ran, which counts as a failure.")
-    sys.exit(results.exit_status())
+    sys.exit((baseline.accepting_all(results) if are_recorded else results).exit_status())
 
 
 def _collect(options: Options) -> tuple[dict[pytest.Item, Declaration], list[Result]]:
@@ -133,8 +152,11 @@ def _collect(options: Options) -> tuple[dict[pytest.Item, Declaration], list[Res
     return {item: declared for item, declared in found.items.items() if declared.id in chosen}, skipped
 
 
-def examine_components(options: Options, wanted: list[Component]) -> None:
-    """The checked component is rendered once beforehand. Others only for the sake of --image."""
+def examine_components(options: Options, wanted: list[Component]) -> EnvironmentSpec:
+    """Return the environment that they need.
+
+    The checked component is rendered once beforehand. Others only for the sake of --image.
+    """
     spec, catalogue = options.spec(), options.catalogue()
     catalogue.require_used(wanted)
     known_failures.validate(wanted)
@@ -146,10 +168,17 @@ def examine_components(options: Options, wanted: list[Component]) -> None:
         # A scenario's own pod may use the image, so this is no error.
         for mistake in preflight.examine(components, spec.k8s, spec.helm).mistakes:
             say(f"Note: {mistake}")
+    if options.name and environments.exists(options.name):
+        return spec
+    if options.check:
+        return fitting.required_spec(spec, components)
+    found = fitting.fit(spec, components)
+    if found.reason:
+        say(found.reason)
+    return found.spec
 
 
-def _workers(options: Options, asked: str | None, scenarios: int) -> int:
-    spec = options.spec()
+def _workers(options: Options, spec: EnvironmentSpec, asked: str | None, scenarios: int) -> int:
     shared = options.name or planning.is_borrowed(spec)
     if asked is None:
         return 1 if shared else max(min(planning.most_environments(spec), scenarios // SCENARIOS_PER_WORKER), 1)

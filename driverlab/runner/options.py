@@ -20,7 +20,7 @@ from driverlab.providers.record import folder_of
 from driverlab.providers.spec import EnvironmentSpec
 from driverlab.redaction import Redactor
 from driverlab.reports.results import Results
-from driverlab.runner import selection
+from driverlab.runner import baseline, selection
 from driverlab.waiting import scaled
 from driverlab.yamlfiles import read_model
 
@@ -39,16 +39,10 @@ class Options(RunFlags):
             folder_of(self.name)
         if self.defect is not None:
             defects.load(self.defect)
+        baseline.read(self.baseline)
+        baseline.read_if_present(self.write_baseline)
         if self.path is not None and not Path(self.path).exists():
             raise UsageError(f"--path {self.path} does not exist.", "Give a directory of test_*.py files.")
-
-    def require_volumes(self) -> None:
-        """For what only a CSI driver can be put through."""
-        found = self.catalogue().find(str(self.check))
-        if not (found.file.csi and found.file.csi.volumes):
-            raise UsageError(
-                f"{found.path} has no csi.volumes, so there is nothing to explore.", "See docs/how-to/checking.md."
-            )
 
     def spec(self) -> EnvironmentSpec:
         """Return the environment file, with the flags on top."""
@@ -67,7 +61,11 @@ class Options(RunFlags):
             raise UsageError(f"{flags}{cause}." if flags else f"{cause[0].upper()}{cause[1:]}.") from None
 
     def catalogue(self) -> Catalogue:
-        return Catalogue(self.defect, self.use, _pairs("--set", self.set), _pairs("--image", self.image), self.check)
+        settings, renames = _pairs("--set", self.set), _pairs("--image", self.image)
+        for missing in (path for path in self.values if not Path(path).is_file()):
+            raise UsageError(f"--values {missing} is not a file.")
+        values = tuple(Path(path).resolve() for path in self.values)
+        return Catalogue(self.defect, self.use, settings, renames, self.check, values_files=values)
 
     def checked(self, component: str, near: Path = Path()) -> Checked:
         found = self.catalogue().find(component, near=near)

@@ -1,18 +1,28 @@
 """Showing each result as it comes."""
 
+import re
+from collections.abc import Callable
+from typing import Any
+
 import pytest
 
-from driverlab.reports.results import Result, Results
+from driverlab.reports.results import NOT_INSTALLED, Result, Results
 from driverlab.reports.terminal import Terminal
 from driverlab.runner import selection
+from driverlab.runner.estimate import Estimate
 from driverlab.scenario.declaration import Declaration
 
 
 class Reporting:
     """A plugin for the tasks, which silence pytest's own output."""
 
-    def __init__(self, terminal: Terminal, items: dict[pytest.Item, Declaration], results: Results) -> None:
+    def __init__(
+        self, terminal: Terminal, items: dict[pytest.Item, Declaration], results: Results, minutes: int | None
+    ) -> None:
         self.terminal, self.results = terminal, results
+        self.on_failure: Callable[[], None] = lambda: None
+        self._estimate = Estimate([declared.id for declared in items.values()], minutes)
+        self._failed_installs: set[str] = set()
         self.names = {item.nodeid: declared.id for item, declared in items.items()}
         self.under_way: dict[str, str] = {}
         self._items = {item.nodeid: item for item in items}
@@ -42,6 +52,7 @@ class Reporting:
             # An xdist worker died, and took its result along.
             report.__dict__["lab_result"] = self._lost(report.nodeid, str(report.longrepr)).model_dump()
         if hasattr(report, "lab_result"):
+            self._keep_one_failed_install(report.lab_result)
             self._begun.discard(report.nodeid)
             self.under_way.pop(report.nodeid, None)
             self._show(Result.model_validate(report.lab_result))
@@ -49,7 +60,17 @@ class Reporting:
 
     def _show(self, result: Result) -> None:
         self.done += 1
-        self.terminal.finished(result, self.done, self.total)
+        if result.is_bad:
+            self.on_failure()
+        self.terminal.finished(result, self.done, self.total, self._estimate.after(result))
+
+    def _keep_one_failed_install(self, result: dict[str, Any]) -> None:
+        """Each worker finds out for itself. The names of its pods are in the reason, so those are left out."""
+        if result["not_installed"]:
+            reason = re.sub(r"-[a-z0-9-]{5,}\b|\d+", "", result["reason"].partition("\n")[0])
+            if reason in self._failed_installs:
+                result |= {"verdict": "skipped", "reason": NOT_INSTALLED, "not_installed": None, "command": None}
+            self._failed_installs.add(reason)
 
     def _lost(self, nodeid: str, reason: str, *, interrupted: bool = False) -> Result:
         run = selection.run_number(self._items[nodeid]) if nodeid in self._items else 1

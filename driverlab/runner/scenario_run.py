@@ -7,30 +7,38 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import pytest
+
+from driverlab.components import fitting
 from driverlab.components.catalogue import Component
 from driverlab.components.images import Images
-from driverlab.errors import DriverlabError, Owner
+from driverlab.errors import ComponentFailure, DriverlabError, ImageFailure, Owner
 from driverlab.kube import KubeError
 from driverlab.providers import planning
 from driverlab.providers.environments import Environment
-from driverlab.providers.protocol import Capability
+from driverlab.providers.protocol import SCENARIO_PREFIX, Capability, Cluster
 from driverlab.redaction import Redactor
-from driverlab.reports.results import EnvironmentSummary, Failure, Result, RuleResult, RuleState
-from driverlab.runner import evidence, judging, saved_plans, verdicts
+from driverlab.reports import clusterstate
+from driverlab.reports import folder as report_folder
+from driverlab.reports.results import NOT_INSTALLED, STOPPED, EnvironmentSummary, Failure, Result, RuleResult, RuleState
+from driverlab.runner import baseline, evidence, judging, saved_plans, verdicts
 from driverlab.runner.cleanup import clear
 from driverlab.runner.environment_cache import EnvironmentCache, Unmet
 from driverlab.runner.known_failures import KnownFailures
 from driverlab.runner.time_limit import TimeLimit
 from driverlab.scenario.checks.checker import CheckFailed
 from driverlab.scenario.checks.probes import CannotObserve
-from driverlab.scenario.cluster.place import takes_pods
+from driverlab.scenario.cluster.place import usable_nodes
 from driverlab.scenario.context import ScenarioContext
 from driverlab.scenario.declaration import ComponentRequest, Declaration
 from driverlab.scenario.deployed import Deployed
 from driverlab.scenario.history import Entry, History
 from driverlab.scenario.lab import Lab
 from driverlab.scenario.restarts import RestartWatch
+from driverlab.scenario.scope import require
 
+# A cloud's attach alone can take a minute.
+BORROWED_TIME_FACTOR = 8
 Listener = Callable[[History, Entry[Any]], None]
 
 
@@ -44,6 +52,7 @@ class ScenarioRun:
         self.lab: Lab | None = None
         self.listeners: list[Listener] = []
         self.leave_standing, self.saves_plans = False, bool(self.options.check)
+        self.saves_evidence = True
         self._watches: list[RestartWatch] = []
         self._redactor, self._known = Redactor(), KnownFailures({})
         self._limit = TimeLimit(self.options.timeout)
@@ -52,15 +61,22 @@ class ScenarioRun:
 
     def begin(self) -> Lab:
         declared, environments = self.declared, self.environments
+        self._skip_if_stopped()
         components = self._components()
-        environment = environments.environment_for(declared)
-        self._require(environment, [need for _, component in components for need in component.file.needs])
+        involved = [component for _, component in components]
+        environment = environments.environment_for(declared, involved)
+        self._require(environment, involved)
         self.result.clusters = planning.server_names(environment.spec)
         images = {name: Images(cluster) for name, cluster in environment.clusters.items()}
-        deployed = []
+        deployed, node_access = [], not {Capability.NODE_ACCESS, Capability.NODE_RESTART}.isdisjoint(declared.needs)
         for cluster in environment.clusters.values():
             here = [pair for pair in components if environment.cluster(pair[0].cluster) is cluster]
-            for (wanted, _), deployer in zip(here, environments.provide(cluster, here), strict=True):
+            try:
+                deployers = environments.provide(cluster, here, node_access=node_access)
+            except ComponentFailure as failure:
+                self._note_failed_install(cluster, failure)
+                raise
+            for (wanted, _), deployer in zip(here, deployers, strict=True):
                 images[cluster.name].include(deployer.images)
                 deployed.append((wanted, deployer))
         evidence.learn_inputs(self._redactor, self.options, environments.deployers)
@@ -69,23 +85,28 @@ class ScenarioRun:
         self._known = KnownFailures(
             {pattern: reason for each in tested for pattern, reason in each.file.known_failures.items()},
             {each.name: each.file.known_failures for _, each in components},
+            baseline.read(self.options.baseline),
         )
         lab.checker.is_known = lambda rule: self._known.of_rule(rule.id) is not None
         for place in lab.places:
             place.open()
+        if node_access:
+            require(lab, Capability.NODE_ACCESS)
         for wanted, deployer in deployed:
             component = Deployed(lab.at(deployer.cluster.name), deployer, environments.catalogue, running=wanted.deploy)
             lab.components[component.name] = component
             if wanted.deploy:
                 self._watch(lab, component)
+        lab.checker.invariants.append(self._skip_if_stopped)
         # A person who walks through it takes their time.
         if not self.listeners:
-            self._limit.start()
+            self._limit.start(BORROWED_TIME_FACTOR if environment.cluster().is_borrowed else 1)
         return lab
 
     def finish(self) -> None:
         """The scenario has returned: look once more at what must hold throughout."""
         if self.lab:
+            self.lab.checker.invariants.remove(self._skip_if_stopped)
             self.lab.pulse()
             for watch in self._watches:
                 watch.finish()
@@ -111,7 +132,7 @@ class ScenarioRun:
     def end(self, *, interrupted: bool = False) -> Result:
         self._limit.cancel()
         result, lab, environments = self.result, self.lab, self.environments
-        abandoned = interrupted and not environments.name
+        abandoned = interrupted and not (environments.name or (lab and lab.cluster.is_borrowed))
         if lab and not abandoned:
             self._undo(lab)
             self._attempt(lab.context.flush)
@@ -133,12 +154,12 @@ class ScenarioRun:
         if result.is_bad:
             result.command = self.options.command_for(result.id, self._redactor)
         harmless = [each for each in lab.checker.warnings if each.harmless] if lab else []
-        self._known.mark_harmless(harmless)
+        self._known.mark_harmless(result.id, harmless)
         for failure in (*result.failures, *harmless):
             if failure.operations and self.saves_plans and not failure.accepted_because:
                 self._attempt(partial(saved_plans.save, self.options, failure, self._redactor))
         self._account_for_rules()
-        if lab:
+        if lab and self.saves_evidence:
             self._attempt(partial(self._save_evidence, lab))
         self._redact()
         if broken:
@@ -147,6 +168,17 @@ class ScenarioRun:
             # A component that the scenario installed itself has gone with it.
             environments.distrust([*result.failures, *result.accepted])
         return result
+
+    def _skip_if_stopped(self) -> None:
+        if self.options.stop_file and (path := Path(self.options.stop_file)).exists():
+            pytest.skip(f"{STOPPED}: {path.read_text()}")
+
+    def _note_failed_install(self, cluster: Cluster, failure: ComponentFailure) -> None:
+        self.result.not_installed = "image" if isinstance(failure, ImageFailure) else "component"
+        evidence.learn_inputs(self._redactor, self.options, self.environments.deployers)
+        self.result.folder = report_folder.subfolder(self.result.id, self.result.run)
+        files = clusterstate.files(cluster, self._redactor)
+        report_folder.save_evidence(Path(self.options.report_dir), self.result.folder, files)
 
     def _account_for_rules(self) -> None:
         result = self.result
@@ -183,14 +215,17 @@ class ScenarioRun:
             found[wanted.cluster, own.name] = (wanted, own)
         return list(found.values())
 
-    def _require(self, environment: Environment, needs: list[Capability]) -> None:
+    def _require(self, environment: Environment, components: list[Component]) -> None:
         cluster = environment.cluster()
-        nodes = list(filter(takes_pods, cluster.api.select("v1/Node")))
+        nodes = usable_nodes(cluster)
         version = cluster.api.request("GET", "/version")["gitVersion"].removeprefix("v")
         self.summary = EnvironmentSummary(provider=str(environment.spec.provider), kubernetes=version, nodes=len(nodes))
-        for need in (*self.declared.needs, *needs):
+        for need in self.declared.needs:
             if missing := cluster.lack(need):
                 raise Unmet(f"it needs {need}: {missing}")
+        for component in components:
+            if missing := fitting.lack(cluster, component):
+                raise Unmet(f"it needs {missing}")
         if len(nodes) < self.declared.nodes:
             raise Unmet(f"it needs {self.declared.nodes} nodes; run with --nodes {self.declared.nodes}")
 
@@ -198,9 +233,15 @@ class ScenarioRun:
         history = History(self._redactor)
         history.listeners = self.listeners
         slug = re.sub("[^a-z0-9]+", "-", self.declared.id.rpartition("/")[2].lower()).strip("-")[:24]
-        namespace, several = f"lab-{slug}-{secrets.token_hex(2)}", len(environment.clusters) > 1
+        namespace, several = f"{SCENARIO_PREFIX}{slug}-{secrets.token_hex(2)}", len(environment.clusters) > 1
         return ScenarioContext(
-            history, namespace, self.folder, several, self.options.helm, journal=self.environments.journal
+            history,
+            namespace,
+            self.folder,
+            several,
+            self.options.helm,
+            journal=self.environments.journal,
+            abandoned=self.environments.abandoned,
         )
 
     def _watch(self, lab: Lab, component: Deployed) -> None:
@@ -225,6 +266,8 @@ class ScenarioRun:
             elif later.reason:
                 self._note(f"After that: {later.reason}" if counted else "")
         verdict, reason = outcome.verdict, outcome.reason
+        if result.not_installed and not isinstance(error, KeyboardInterrupt):
+            verdict, reason = "error", f"{NOT_INSTALLED}: {error}"
         # A scenario that went on to its end has checked all but the accepted rules.
         if verdict == "passed" and (not self._returned or self._known.of_scenario(result.id)):
             verdict = "skipped"

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from driverlab.contracts import order
 from driverlab.errors import UsageError, suggestion
 from driverlab.runner.names import MARKER, SCENARIO_FIXTURE
 from driverlab.runner.names import RUN_FIXTURE as RUN
@@ -37,14 +38,14 @@ def run_number(item: pytest.Item) -> int:
     return int(getattr(getattr(item, "callspec", None), "params", {}).get(RUN, 1))
 
 
-def turn(declared: Declaration | None) -> tuple[bool, tuple[str, ...]]:
+def turn(declared: Declaration | None) -> tuple[bool, tuple[str, ...], tuple[int, int]]:
     """Scenarios that need the same environment run together, and those that need an unusual one first.
 
     An idle worker takes over the end of another's queue, and so finds scenarios that its own environment can run.
     """
     if not declared:
-        return True, ()
-    return not (declared.clusters or declared.needs_hub), declared.clusters
+        return True, (), (0, 0)
+    return not (declared.clusters or declared.needs_hub), declared.clusters, order.rank_of(declared.id)
 
 
 def matches(identifier: str, pattern: str) -> bool:

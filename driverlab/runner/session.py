@@ -14,7 +14,7 @@ from driverlab.errors import DriverlabError, UsageError
 from driverlab.interrupts import uninterrupted, unwind_on_termination
 from driverlab.reports import folder as report_folder
 from driverlab.reports.results import EnvironmentSummary, Result, Results
-from driverlab.runner import names, plan_files, selection
+from driverlab.runner import baseline, names, plan_files, selection
 from driverlab.runner.environment_cache import EnvironmentCache, Unmet
 from driverlab.runner.options import Options
 from driverlab.runner.scenario_run import Listener, ScenarioRun
@@ -43,6 +43,7 @@ class RunSession:
         self.applicable: list[Rule] = []
         self._folder = Path(os.path.abspath(options.report_dir))
         self.environments = EnvironmentCache(replace(options, report_dir=str(self._folder)))
+        self._baseline = baseline.read(options.baseline)
         self._order = {identifier: number for number, identifier in enumerate(order)}
         self._current: ScenarioRun | None = None
         self._prepared = False
@@ -157,7 +158,7 @@ class RunSession:
                 if not self.worker:
                     self.write_reports()
             finally:
-                self.environments.close()
+                self.environments.shut_down()
 
     def write_reports(self) -> None:
         self._sum_up()
@@ -173,4 +174,5 @@ class RunSession:
         results.unfinished = [identifier for identifier in self._order if identifier not in finished]
         if self.options.check and not results.unfinished:
             results.missing = [*self.missing, *choosing.unchecked(results.scenarios)]
+        results.gone = list(map(str, baseline.gone(self._baseline, results)))
         results.account_for({rule.id: choosing.why_unevaluated(rule, results.missing) for rule in self.applicable})

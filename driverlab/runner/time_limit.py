@@ -16,13 +16,14 @@ class TimedOut(BaseException):
 
 class TimeLimit:
     def __init__(self, seconds: float) -> None:
-        self._seconds = scaled(seconds)
+        self._seconds = seconds
         self._before: Any = None
 
-    def start(self) -> None:
+    def start(self, factor: float = 1) -> None:
+        self._seconds *= factor
         if threading.current_thread() is threading.main_thread():
             self._before = signal.signal(signal.SIGALRM, self._expire)
-            signal.setitimer(signal.ITIMER_REAL, self._seconds)
+            signal.setitimer(signal.ITIMER_REAL, scaled(self._seconds))
 
     def cancel(self) -> None:
         if self._before is not None:
@@ -31,4 +32,4 @@ class TimeLimit:
             self._before = None
 
     def _expire(self, *_: object) -> None:
-        raise TimedOut(f"the scenario did not end within {self._seconds:g} s; --timeout allows more")
+        raise TimedOut(f"the scenario did not end within {scaled(self._seconds):g} s; --timeout allows more")

@@ -11,14 +11,14 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from driverlab.components import preflight, swapping
-from driverlab.components.deployer import Deployer, furnish, require_room
+from driverlab.components import fitting, preflight, swapping
+from driverlab.components.deployer import Deployer, require_room
+from driverlab.components.furnishing import create_environment, listed_in
 from driverlab.components.images import Images
 from driverlab.components.model import ImageSource
 from driverlab.errors import DriverlabError, UsageError
 from driverlab.interrupts import ENDING
 from driverlab.progress import say
-from driverlab.providers import environments
 from driverlab.providers.environments import Environment
 from driverlab.redaction import Redactor
 from driverlab.reports import clusterstate, folder
@@ -45,11 +45,12 @@ def wrap(argv: Sequence[str], options: Options, deployed: Sequence[str]) -> int:
     preflight.require_sound(
         [replace(each, renames=patterns) for each in components], spec.k8s, spec.helm, proxied=False
     )
+    spec = fitting.required_spec(spec, [*listed_in(spec, catalogue), *components])
     folder.prepare(report)
     redactor, began = Redactor(), time.monotonic()
     redactor.learn_setting("", dict(os.environ))
     with ExitStack() as ending:
-        environment = environments.create(spec, None, lambda made: furnish(made, catalogue))
+        environment = create_environment(spec, None, catalogue, components)
         ending.callback(environment.destroy)
         result = Result(id=f"run/{Path(argv[0]).name}", verdict="error")
         try:

@@ -19,6 +19,7 @@ from driverlab.scenario.checks.matchers import (
 )
 from driverlab.scenario.checks.probes import CannotObserve, Probe, sampled
 from driverlab.scenario.checks.rules import Rule, Severity
+from driverlab.scenario.cluster.disks import Disk
 from driverlab.scenario.cluster.handles import Handle
 from driverlab.scenario.cluster.helm import HelmRun, Release
 from driverlab.scenario.cluster.nodes import Node
@@ -44,6 +45,7 @@ __all__ = [
     "CsiDriver",
     "CsiVolume",
     "Deployed",
+    "Disk",
     "Fault",
     "FileHold",
     "Handle",

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from driverlab.components.catalogue import Component
+from driverlab.providers.recovery import RecoveryJournal
 from driverlab.scenario.history import Entry, History
-from driverlab.scenario.recovery import RecoveryJournal
 
 
 @dataclass
@@ -27,6 +27,10 @@ class ScenarioContext:
     provocations: list[Entry[Any]] = field(default_factory=list)
     """The faults under which a component's container may end."""
     journal: RecoveryJournal = field(default_factory=RecoveryJournal)
+    abandoned: set[str] = field(default_factory=set)
+    """The ids of pods and volumes that earlier scenarios left stuck. Their calls are not this one's."""
+    nodes_with_agents: set[tuple[str, str]] = field(default_factory=set)
+    """The clusters and nodes whose node agent has been seen to be this version's."""
     has_workspaces: bool = False
     contract: str | None = None
     """The name of the contract whose rules judge its record."""

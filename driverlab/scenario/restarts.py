@@ -5,11 +5,13 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import datetime
 
-from driverlab.components import proxying
+from driverlab.csi import proxy_patch
 from driverlab.errors import EnvironmentFailure
 from driverlab.kube import KubeError, Object, name_of
+from driverlab.overload import overload
 from driverlab.reports.results import Failure
 from driverlab.scenario.checks.checker import Checker
+from driverlab.scenario.checks.probes import CannotObserve
 from driverlab.scenario.checks.record import Fact, Record, Violation, rule
 from driverlab.scenario.checks.rules import STAYS_UP
 from driverlab.scenario.deployed import Deployed
@@ -17,7 +19,7 @@ from driverlab.waiting import scaled
 
 # After a fault, or a pod's start, a program may exit because one that it needs is not up yet.
 GRACE_SECONDS = 30
-KILLED, LOST = 137, 255
+KILLED, TERMINATED, LOST = 137, 143, 255
 LOG_LINES = 8
 
 
@@ -39,6 +41,13 @@ def is_provoked(ended: Termination, faults: Sequence[tuple[float, float]], grace
         if began - 1 <= ended.finished <= over + grace and (ended.finished <= over or killed or not ended.had_served):
             return True
     return ended.finished <= ended.pod_created + grace and not ended.had_served
+
+
+def may_have_missed_its_probe(pod: Object, container: str, ended: Termination) -> bool:
+    """The kubelet then sends SIGTERM, and at last SIGKILL."""
+    spec = next(each for each in pod["spec"]["containers"] if each["name"] == container)
+    has_probe = "livenessProbe" in spec or "startupProbe" in spec
+    return has_probe and ended.exit_code in (0, KILLED, TERMINATED) and ended.reason != "OOMKilled"
 
 
 @rule(STAYS_UP, on="termination")
@@ -91,8 +100,11 @@ class RestartWatch:
         served = self._had_served(pod, container, ended)
         termination = Termination(finished, ended["exitCode"], ended.get("reason", ""), created, served)
         seen = f"{container} of {name_of(pod)} ended with status {ended['exitCode']} ({ended.get('reason')})"
-        if container == proxying.CONTAINER and not is_provoked(termination, faults, grace):
-            raise EnvironmentFailure(f"driverlab's own CSI proxy has failed: {seen}.")
+        if not is_provoked(termination, faults, grace):
+            if container == proxy_patch.CONTAINER:
+                raise EnvironmentFailure(f"driverlab's own CSI proxy has failed: {seen}.")
+            if may_have_missed_its_probe(pod, container, termination) and (reason := overload()):
+                raise CannotObserve(f"{seen}, as it would after a late answer to its probe; {reason}")
 
         def explain(_: Fact, failure: Failure) -> None:
             failure.log = self._last_lines(pod, container)

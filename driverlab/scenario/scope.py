@@ -7,17 +7,18 @@ from typing import Any
 
 import pytest
 
+from driverlab.components import agent_pods
 from driverlab.components.images import Images
 from driverlab.errors import UsageError
 from driverlab.kube import Object, name_of, namespace_of
 from driverlab.providers import readiness
 from driverlab.providers.protocol import Capability, Cluster
+from driverlab.providers.recovery import Recovery, reference_to
 from driverlab.reports.ownership import Ownership
 from driverlab.scenario.checks.watches import Mirror
 from driverlab.scenario.context import ScenarioContext
 from driverlab.scenario.history import MANIFEST
 from driverlab.scenario.history.recorder import Recorder
-from driverlab.scenario.recovery import Recovery, reference_to
 from driverlab.scenario.refusals import attributed
 
 IDLE = ["sh", "-c", "trap 'exit 0' TERM; while :; do sleep 3600 & wait; done"]
@@ -48,8 +49,9 @@ class Scope:
         if new:
             self.ownership.add(obj)
         self.history.action(f"apply {label_of(obj)}", self.kubectl("apply", "--server-side", "-f", MANIFEST), [obj])
+        self.images.require_available([rewritten := self.images.rewritten(obj)])
         with attributed(self.api, obj):
-            self.cluster.apply(self.images.rewritten(obj))
+            self.cluster.apply(rewritten)
         if new:
             self.created.append(obj)
         if new and not namespace_of(obj):
@@ -106,9 +108,14 @@ def label_of(obj: Object) -> str:
 
 
 def require(place: Scope, capability: Capability) -> None:
-    """Skip a scenario that needs more than it declared."""
+    """Skip a scenario that needs more than it declared. The nodes of a borrowed cluster are given their agent."""
     if missing := place.cluster.lack(capability):
         pytest.skip(f"it needs {capability}: {missing}")
+    on_nodes = capability in (Capability.NODE_ACCESS, Capability.NODE_RESTART)
+    if on_nodes and place.cluster.is_borrowed and not place.context.nodes_with_agents:
+        nodes = agent_pods.ready_nodes(place.cluster)
+        agent_pods.start_node_agent(place.images, nodes)
+        place.context.nodes_with_agents |= {(place.cluster.name, node) for node in nodes}
 
 
 def proxy_path(cluster: Cluster, target: Object, path: str, port: int | str) -> str:

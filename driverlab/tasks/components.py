@@ -82,8 +82,8 @@ def sync(workspace: str, name: str = "default", cluster: str | None = None, reso
     say(f"{workspace} is synced to {target.name}: {', '.join(plurals)}.")
 
 
-@task("set", "image", optional="source")
-def init(folder: str = ".", source: str | None = None, **flags: Any) -> None:
+@task("set", "values", "image", optional="source")
+def init(folder: str = ".", source: str | None = None, nightly: bool = False, **flags: Any) -> None:
     """Write component.yaml from a chart, a kustomization or manifests, with a first scenario and a CI workflow."""
     from pathlib import Path
 
@@ -93,14 +93,25 @@ def init(folder: str = ".", source: str | None = None, **flags: Any) -> None:
     from driverlab.runner.options import Options
 
     catalogue, found = Options(**flags).catalogue(), None
+    if nightly and not source and Path(folder, "component.yaml").exists():
+        text = scaffold.workflows([], nightly=True)[scaffold.NIGHTLY]
+        say(f"Wrote {scaffold.write_all(Path(folder), {scaffold.NIGHTLY: text})[0]}")
+        return
     if source or sources.holds_any(Path(folder)):
         settings = [f"{key}={value}" for key, value in catalogue.settings.items()]
-        found = draft.infer(source or folder, settings, catalogue.renames, bundled_names())
+        found = draft.infer(source or folder, settings, catalogue.renames, bundled_names(), catalogue.values_files)
         found = withholding.without_secrets(found, Path(folder).resolve())
-    if catalogue.settings and not (found and any("helm" in step for step in found.steps)):
-        raise UsageError("--set gives a chart's values, and there is no chart here.", "Leave it out, or give a chart.")
-    for path in scaffold.write(Path(folder), found):
+    for flag in ("set", "values"):
+        if flags[flag] and not (found and any("helm" in step for step in found.steps)):
+            raise UsageError(
+                f"--{flag} gives a chart's values, and there is no chart here.", "Leave it out, or give a chart."
+            )
+    for path in scaffold.write(Path(folder), found, nightly=nightly):
         say(f"Wrote {path}")
+    if not scaffold.own_source():
+        say(f"To do: In {scaffold.WORKFLOW}, set DRIVERLAB_SOURCE to where pip gets driverlab.")
+    if not nightly:
+        say("Note: `driverlab init --nightly` adds a workflow that runs `explore` each night.")
     for old in catalogue.renames:
         if not (found and any(swapping.names(old, image) for image in found.images)):
             say(f"Note: --image {old} is not written down. Give it to each run.")

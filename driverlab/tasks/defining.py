@@ -13,15 +13,18 @@ from invoke.context import Context
 from invoke.tasks import Task
 
 from driverlab.errors import DriverlabError
-from driverlab.flags import DEFAULTS, HELP, REPEATABLE
+from driverlab.flags import DEFAULTS, HELP, REPEATABLE, WITH_OPTIONAL_VALUE
 from driverlab.interrupts import exit_status, unwind_on_termination
 from driverlab.progress import say
 
 
-def task(*flags: str, optional: str | None = None) -> Callable[[Callable[..., None]], Task[Any]]:
+def task(
+    *flags: str, optional: str | None = None, several: str | None = None
+) -> Callable[[Callable[..., None]], Task[Any]]:
     """Return a task with its function's own parameters as flags, and these shared ones too, which it takes as **flags.
 
-    The parameter named as `optional` may be given without its flag.
+    The parameter named as `optional` may be given without its flag. That named as `several` takes all the words
+    that are no flags, joined by NUL.
 
     Every value arrives as a string and is checked by us: invoke's own conversion ends in a traceback.
     """
@@ -38,8 +41,9 @@ def task(*flags: str, optional: str | None = None) -> Callable[[Callable[..., No
         body.__signature__ = inspect.Signature([inspect.Parameter("context_", named), *own, *shared])  # type: ignore[attr-defined]
         names = [parameter.name for parameter in (*own, *shared)]
         help = {name: HELP[name] for name in names if name in HELP}
-        body.optional = optional  # type: ignore[attr-defined]
-        return Task(body, help=help, iterable=[name for name in names if name in REPEATABLE], auto_shortflags=False)
+        vars(body).update(optional=optional, several=several)
+        iterable, bare = ([name for name in names if name in kind] for kind in (REPEATABLE, WITH_OPTIONAL_VALUE))
+        return Task(body, help=help, iterable=iterable, optional=bare, auto_shortflags=False)
 
     return define
 

@@ -11,13 +11,15 @@ from driverlab.tasks.defining import task
 @task(*ENVIRONMENT)
 def up(name: str = "default", **flags: Any) -> None:
     """Make an environment that stays up until `down`."""
-    from driverlab.components.deployer import furnish
-    from driverlab.providers import environments
+    from driverlab.components.fitting import required_spec
+    from driverlab.components.furnishing import create_environment, listed_in
     from driverlab.runner.options import Options
 
     options = Options(**flags)
     options.validate()
-    environment = environments.create(options.spec(), name, lambda made: furnish(made, options.catalogue()))
+    catalogue = options.catalogue()
+    spec = required_spec(options.spec(), listed_in(options.spec(), catalogue))
+    environment = create_environment(spec, name, catalogue)
     say(f"{name} is up.\n{environment.directions()}")
 
 
@@ -39,11 +41,11 @@ def status(name: str | None = None, json: bool = False) -> None:
     """Show the environments, with their nodes and components."""
     from json import dumps
 
-    from driverlab.components.status import describe
+    from driverlab.components.status import describe, describe_all
     from driverlab.providers import environments
 
     environments.sweep()
-    found = [describe(each) for each in ([name] if name else environments.names())]
+    found = [describe(name)] if name else describe_all(environments.names())
     if json:
         print(dumps({"format": 1, "environments": found}, indent=1))
     else:

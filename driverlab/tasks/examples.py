@@ -11,6 +11,7 @@ EXAMPLES = {
     "init": "charts/my-driver",
     "judge": "driverlab-report",
     "logs": "control-plane",
+    "merge": "shard-1 shard-2 --report-dir driverlab-report",
     "replay": "driverlab-report/plans/PLAN.yaml",
     "repro": "mine/survives-a-crash --path scenarios --step",
     "rules": "--json",

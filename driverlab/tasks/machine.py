@@ -18,10 +18,10 @@ def doctor() -> None:
         print(title)
         for finding in findings:
             # One provider is enough.
-            mark = "FAIL" if finding.fatal and not usable else "lack" if finding.remedy else "ok"
+            mark = "FAIL" if finding.fatal and not usable else "missing" if finding.remedy else "ok"
             print(
-                f"  {mark:<5}{finding.subject}: {finding.seen}"
-                + (f"\n       {finding.remedy}" if finding.remedy else "")
+                f"  {mark:<8}{finding.subject}: {finding.seen}"
+                + (f"\n          {finding.remedy}" if finding.remedy else "")
             )
     if not usable:
         sys.exit(3)

@@ -63,9 +63,11 @@ def _flagged(task: Task[Any], words: list[str]) -> list[str]:
     """With its flag before a task's optional argument, since invoke's positional ones are all required."""
     optional = getattr(task.body, "optional", None)
     valued = {f"--{name.replace('_', '-')}" for each in task.get_arguments() if each.takes_value for name in each.names}
-    for index, word in enumerate(words if optional else []):
-        if not word.startswith("-") and (index == 0 or words[index - 1] not in valued):
-            return [*words[:index], f"--{optional}", *words[index:]]
+    bare = [i for i, word in enumerate(words) if not word.startswith("-") and (i == 0 or words[i - 1] not in valued)]
+    if bare and optional:
+        return [*words[: bare[0]], f"--{optional}", *words[bare[0] :]]
+    if bare and getattr(task.body, "several", None):
+        return ["\0".join(words[i] for i in bare), *(word for i, word in enumerate(words) if i not in bare)]
     return words
 
 

@@ -6,29 +6,30 @@ from pathlib import Path
 from typing import Any
 
 from driverlab.errors import UsageError
-from driverlab.flags import ENVIRONMENT, RUN, VARIANT, whole_number
+from driverlab.flags import BOUNDS, ENVIRONMENT, RUN, VARIANT, whole_number
 from driverlab.progress import say
 from driverlab.tasks.defining import task
 
 
-@task(*RUN, "path")
+@task(*RUN, *BOUNDS, "path")
 def e2e(**flags: Any) -> None:
     """Make a cluster, deploy the components, run the scenarios, report, and tear down."""
     from driverlab.runner import launch
     from driverlab.runner.options import Options
 
     workers = flags.pop("workers", None)
-    launch.finish(launch.perform(Options(**flags), workers))
+    launch.finish(launch.perform(Options(**flags), workers), are_recorded=bool(flags.get("write_baseline")))
 
 
-@task(*RUN, "upgrade_from", "malformed_requests")
+@task(*RUN, *BOUNDS, "upgrade_from", "malformed_requests")
 def check(component: str, **flags: Any) -> None:
     """Hold a CSI driver, an admission webhook or a chart to each generic contract that applies to it."""
     from driverlab.runner import launch
     from driverlab.runner.options import Options
 
     workers = flags.pop("workers", None)
-    launch.finish(launch.perform(Options(check=component, **flags), workers))
+    results = launch.perform(Options(check=component, **flags), workers)
+    launch.finish(results, are_recorded=bool(flags.get("write_baseline")))
 
 
 @task(*ENVIRONMENT, *VARIANT, "name", "path", "report_dir")
@@ -71,8 +72,10 @@ def repro(id: str, step: bool = False, until: str | None = None, **flags: Any) -
 
 
 @task(*ENVIRONMENT, *VARIANT, "select", "shard", "workers", "upgrade_from", "report_dir", "timeout")
-def explore(component: str, minutes: str = "10", seed: str | None = None, **flags: Any) -> None:
-    """Search a CSI driver for bugs that no scenario was written for, and save a plan that replays each."""
+def explore(
+    component: str, minutes: str = "10", seed: str | None = None, resume: str | None = None, **flags: Any
+) -> None:
+    """Search a driver, chart or webhook for bugs that no scenario was written for, and save a plan for each."""
     import secrets
 
     from driverlab.runner import exploration, launch
@@ -81,8 +84,7 @@ def explore(component: str, minutes: str = "10", seed: str | None = None, **flag
     asked = flags.pop("workers", None)
     workers, length = asked and whole_number("--workers", asked), whole_number("--minutes", minutes)
     options = Options(check=component, **flags)
-    options.require_volumes()
-    launch.finish(exploration.explore(options, length, seed or str(secrets.randbelow(10**6)), workers))
+    launch.finish(exploration.explore(options, length, seed or str(secrets.randbelow(10**6)), workers, resume))
 
 
 @task(*ENVIRONMENT, *VARIANT, "name", "upgrade_from", "malformed_requests", "report_dir", "repeat", "keep", "timeout")
@@ -119,6 +121,17 @@ def judge(report: str) -> None:
     launch.finish(results)
 
 
+@task(several="reports")
+def merge(reports: str, report_dir: str = "driverlab-report") -> None:
+    """Join the reports of a run's shards into one, and exit as one run would have."""
+    from driverlab.reports.terminal import Terminal
+    from driverlab.runner import launch, merging
+
+    results = merging.merge(list(map(Path, reports.split("\0"))), Path(report_dir))
+    Terminal(sys.stdout, Path(report_dir)).whole(results)
+    launch.finish(results)
+
+
 @task("select", "path")
 def scenarios(json: bool = False, **flags: Any) -> None:
     """List the scenarios, with what each needs and the promise that it checks."""
@@ -151,4 +164,4 @@ def rules(json: bool = False) -> None:
         print(f"{rule.id:<32} {rule.severity:<8} {rule.text}  ({rule.source})")
 
 
-TASKS = [e2e, check, explore, replay, judge, repro, scenarios, rules]
+TASKS = [e2e, check, explore, replay, judge, merge, repro, scenarios, rules]

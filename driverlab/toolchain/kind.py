@@ -7,7 +7,7 @@ from driverlab.toolchain import conda, kubernetes, releases, store
 from driverlab.toolchain.downloading import download
 
 # conda-forge's kind writes a kubeadm format that 1.37 has dropped, and is older than the node images of 1.36.
-RELEASE, RELEASE_FROM = f"{releases.GITHUB}/kubernetes-sigs/kind/releases/download/v0.32.0", 36
+RELEASE, RELEASE_FROM = f"{releases.GITHUB}/kubernetes-sigs/kind/releases/download/v0.33.0", 36
 
 
 def kind_program(minor: str = kubernetes.PACKAGED) -> Path:

@@ -121,7 +121,7 @@ def show_ready() -> None:
     serve(READY_PORT, lambda _: Reply(200))
 
 
-def control(port: int, *operations: Callable[..., Any]) -> ThreadingHTTPServer:
+def control(port: int, *operations: Callable[..., Any], host: str = "") -> ThreadingHTTPServer:
     """Serve functions to whoever knows CONTROL_TOKEN: POST /name, with JSON as the body or ?arguments=."""
     token = os.environ["CONTROL_TOKEN"].encode()
     by_name = {operation.__name__: operation for operation in operations}
@@ -137,4 +137,4 @@ def control(port: int, *operations: Callable[..., Any]) -> ThreadingHTTPServer:
         except ValueError as error:
             return Reply(400, str(error).encode())
 
-    return serve(port, answer)
+    return serve(port, answer, host=host)

@@ -1,1 +1,1 @@
-"""Small, generic stand-ins for external-provisioner and external-attacher. They pass no secrets or topology."""
+"""Stand-ins for Kubernetes' CSI sidecars. They take the stock ones' flags, and ignore those that they do not know."""

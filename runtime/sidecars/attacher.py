@@ -7,7 +7,8 @@ from functools import partial
 from driverlab.kube import Client, Object, name_of
 from runtime.common.index import Index
 from runtime.common.work import Job
-from runtime.sidecars.driver import CallFailed, Driver, capability, set_finalizer
+from runtime.sidecars import credentials
+from runtime.sidecars.driver import CallFailed, Driver, set_finalizer
 
 # A detach needs both even after the node or the PersistentVolume has gone.
 NODE_ID, VOLUME_ID = "csi.alpha.kubernetes.io/node-id", "driverlab/volume-id"
@@ -32,6 +33,8 @@ class Attacher:
         try:
             if leaving:
                 self._detach(attachment)
+            elif "PUBLISH_UNPUBLISH_VOLUME" not in self.driver.offers:
+                self.api.patch(attachment, {"status": {"attached": True}}, subresource="status")
             elif not attachment["status"]["attached"]:
                 self._attach(attachment)
         except CallFailed as failure:
@@ -50,13 +53,16 @@ class Attacher:
             attachment, {"metadata": {"annotations": {NODE_ID: node_id, VOLUME_ID: source["volumeHandle"]}}}
         )
         set_finalizer(self.api, attachment, self.finalizer, present=True)
+        filesystem = source.get("fsType") or self.driver.flags.default_fstype
         reply = self.driver.call(
             "ControllerPublishVolume",
             volume_id=source["volumeHandle"],
             node_id=node_id,
-            volume_capability=capability(
-                spec, spec["accessModes"][0], source.get("fsType", ""), spec.get("mountOptions", [])
+            volume_capability=self.driver.capability(
+                spec, spec["accessModes"][0], filesystem, spec.get("mountOptions", [])
             ),
+            readonly=bool(source.get("readOnly")) and "PUBLISH_READONLY" in self.driver.offers,
+            secrets=credentials.read(self.api, source.get("controllerPublishSecretRef")),
             volume_context=source.get("volumeAttributes", {}),
         )
         status = {"attached": True, "attachmentMetadata": dict(reply.publish_context), "attachError": None}
@@ -65,5 +71,9 @@ class Attacher:
     def _detach(self, attachment: Object) -> None:
         if self.finalizer in attachment["metadata"].get("finalizers", []):
             noted = attachment["metadata"]["annotations"]
-            self.driver.call("ControllerUnpublishVolume", volume_id=noted[VOLUME_ID], node_id=noted[NODE_ID])
+            volume = self.api.get("v1/PersistentVolume", attachment["spec"]["source"]["persistentVolumeName"])
+            secrets = credentials.read(self.api, volume and volume["spec"]["csi"].get("controllerPublishSecretRef"))
+            self.driver.call(
+                "ControllerUnpublishVolume", volume_id=noted[VOLUME_ID], node_id=noted[NODE_ID], secrets=secrets
+            )
             set_finalizer(self.api, attachment, self.finalizer, present=False)

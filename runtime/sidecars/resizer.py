@@ -7,7 +7,8 @@ from driverlab.kube import Client, Object, name_of, quantity
 from runtime.common import events
 from runtime.common.index import Index
 from runtime.common.work import Job
-from runtime.sidecars.driver import CallFailed, Driver, capability
+from runtime.sidecars import credentials
+from runtime.sidecars.driver import CallFailed, Driver
 
 
 class Resizer:
@@ -27,23 +28,27 @@ class Resizer:
                 yield f"expand {name_of(volume)}", partial(self._expand, claim, volume)
 
     def _expand(self, claim: Object, volume: Object) -> None:
-        spec = volume["spec"]
+        spec, grown = volume["spec"], None
+        mode, filesystem = spec["accessModes"][0], spec["csi"].get("fsType", "")
         try:
-            grown = self.driver.call(
-                "ControllerExpandVolume",
-                volume_id=spec["csi"]["volumeHandle"],
-                capacity_range={"required_bytes": _requested(claim)},
-                volume_capability=capability(spec, spec["accessModes"][0], spec["csi"].get("fsType", ""), []),
-            )
-        except CallFailed as failure:
+            if "EXPAND_VOLUME" in self.driver.offers:
+                grown = self.driver.call(
+                    "ControllerExpandVolume",
+                    volume_id=spec["csi"]["volumeHandle"],
+                    capacity_range={"required_bytes": _requested(claim)},
+                    volume_capability=self.driver.capability(spec, mode, filesystem, spec.get("mountOptions", [])),
+                    secrets=credentials.read(self.api, spec["csi"].get("controllerExpandSecretRef")),
+                )
+        except (CallFailed, LookupError) as failure:
             events.warn(self.api, claim, "VolumeResizeFailed", str(failure))
             raise
-        size = {"storage": str(grown.capacity_bytes)}
+        size = {"storage": str(grown.capacity_bytes if grown else _requested(claim))}
         self.api.patch(volume, {"spec": {"capacity": size}})
         status: Object = {"allocatedResources": {"storage": str(_requested(claim))}}
-        if grown.node_expansion_required:
+        if not grown or grown.node_expansion_required:
             # The kubelet takes it from here.
             status["allocatedResourceStatuses"] = {"storage": "NodeResizePending"}
+            status["conditions"] = [{"type": "FileSystemResizePending", "status": "True"}]
         else:
             status["capacity"] = size
         self.api.patch(claim, {"status": status}, subresource="status")

@@ -12,7 +12,8 @@ from runtime.vcd_simulator.levers import levers
 
 def main() -> None:
     ending = process.begin()
-    cloud, account = Cloud(Path("/shared/vcd")), Account(os.environ["VCD_USER"], os.environ["VCD_PASSWORD"])
+    cloud = Cloud(Path("/shared/vcd"))
+    account = Account(os.environ["VCD_USER"], os.environ["VCD_PASSWORD"], cloud.folder)
     web.control(8080, *levers(cloud, account))
     web.serve(8443, partial(answer, cloud, account), tls=Reloading(Path("/tls/tls.crt"), Path("/tls/tls.key")))
     while not ending.wait(0.05):

@@ -42,8 +42,9 @@ class Exchange:
         request, xml = self.request, self.xml
         if (request.method, request.path) == ("GET", "/api/versions"):
             return xml.versions()
-        if f"version={VERSION}" not in request.headers.get("Accept", ""):
-            raise Refused(406, "NOT_ACCEPTABLE", f"The Accept header must ask for version {VERSION}.")
+        accepted = ",".join(request.headers.get_all("Accept", []))
+        if not any(f"version={version}" in accepted for version in documents.VERSIONS):
+            raise Refused(406, "NOT_ACCEPTABLE", f"The Accept header must ask for {' or '.join(documents.VERSIONS)}.")
         if (request.method, request.path) == ("POST", "/cloudapi/1.0.0/sessions"):
             token = self.account.log_in(request.headers.get("Authorization", ""))
             session = {
@@ -139,7 +140,9 @@ class Exchange:
                 raise Refused(412, "PRECONDITION_FAILED", "The entity has changed.")
             stored |= {"version": stored["version"] + 1, "entity": json.loads(self.request.body)["entity"]}
             self.cloud.commit()
-        body = json.dumps({"id": identifier, "entity": stored["entity"]}).encode()
+        body = json.dumps(
+            {"id": identifier, "name": "cluster", "state": "RESOLVED", "entity": stored["entity"]}
+        ).encode()
         return Reply(200, body, "application/json", {"ETag": str(stored["version"])})
 
     def posted_disk(self, kind: str) -> Element:

@@ -1,4 +1,4 @@
-"""Making a disk appear on one node, as a real loop device with the link that udev would give it."""
+"""Making a disk appear on one node, as a real loop device with the links that udev would give it."""
 
 import errno
 import fcntl
@@ -36,14 +36,16 @@ class Devices:
         (self.notes / str(number)).write_text(f"{self.node} {disk}")
         self._control(_ADD, number)
         major, minor = map(int, Path(f"/sys/block/loop{number}/dev").read_text().split(":"))
-        os.mknod(self._path(number), stat.S_IFBLK | 0o660, os.makedev(major, minor))
+        # A node with its own kernel has made the file already.
+        with suppress(FileExistsError):
+            os.mknod(self._path(number), stat.S_IFBLK | 0o660, os.makedev(major, minor))
         with self._path(number).open("r+b") as device, (self.disks / disk).open("r+b") as image:
             fcntl.ioctl(device, _CONFIGURE, struct.pack("II52xI240x", image.fileno(), 0, _AUTOCLEAR))
             self.held[disk] = (number, os.open(self._path(number), os.O_RDONLY))
-        link = self.dev / device_link(disk)
-        link.parent.mkdir(parents=True, exist_ok=True)
-        link.unlink(missing_ok=True)
-        link.symlink_to(f"../../loop{number}")
+        for link in self._links(disk):
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.unlink(missing_ok=True)
+            link.symlink_to(f"../../loop{number}")
 
     def unplug(self, disk: str) -> None:
         os.close(self.held.pop(disk)[1])
@@ -52,8 +54,8 @@ class Devices:
         for number, disk in self._noted().items():
             if number in [held for held, _ in self.held.values()]:
                 continue
-            if disk not in self.held:
-                (self.dev / device_link(disk)).unlink(missing_ok=True)
+            for link in self._links(disk) if disk not in self.held else []:
+                link.unlink(missing_ok=True)
             self._path(number).unlink(missing_ok=True)
             try:
                 self._control(_REMOVE, number)
@@ -69,6 +71,13 @@ class Devices:
                 node, _, disk = note.read_text().partition(" ")
                 found |= {int(note.name): disk} if node == self.node else {}
         return found
+
+    def _links(self, disk: str) -> list[Path]:
+        """By its id, and by its place on the bus. That is made from the id, since no two disks may share one."""
+        return [
+            self.dev / device_link(disk),
+            self.dev / f"disk/by-path/pci-0000:03:00.0-scsi-0:0:{int(disk[:8], 16)}:0",
+        ]
 
     def _path(self, number: int) -> Path:
         return self.dev / f"loop{number}"

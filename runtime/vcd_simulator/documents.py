@@ -7,6 +7,9 @@ from runtime.vcd_simulator.accounts import ORG, VDC
 from runtime.vcd_simulator.cloud import PROFILES, Cloud, Disk, Task
 
 ORG_ID, VDC_ID, VAPP_ID = (f"00000000-0000-4000-8000-00000000000{n}" for n in (1, 2, 3))
+# VMware's own client asks for the older one in its calls to /cloudapi.
+VERSIONS = ("35.0", VERSION)
+PAGE_SIZE = 128
 OPERATIONS = {
     "create": "vdcCreateDisk",
     "delete": "vdcDeleteDisk",
@@ -40,9 +43,8 @@ class Documents:
 
     def versions(self) -> Element:
         login = element("LoginUrl", text=f"{self.base}/cloudapi/1.0.0/sessions")
-        return element(
-            "SupportedVersions", element("VersionInfo", element("Version", text=VERSION), login, deprecated=False)
-        )
+        infos = (element("VersionInfo", element("Version", text=each), login, deprecated=False) for each in VERSIONS)
+        return element("SupportedVersions", *infos)
 
     def session(self, user: str) -> Element:
         links = [self.link("down", "orgList", "org/"), self.link("down", "org", f"org/{ORG_ID}", name=ORG)]
@@ -60,7 +62,8 @@ class Documents:
         if kind == "vm":
             found = [element("VMRecord", name=name, href=f"{self.base}/api/vApp/vm-{id}") for name, id in vms.items()]
         found = [record for record in found if wanted.items() <= record.attrib.items()]
-        return self.entity("QueryResultRecords", "query.records", "query", *found, total=len(found), page=1)
+        paging = {"total": len(found), "page": 1, "pageSize": max(PAGE_SIZE, len(found))}
+        return self.entity("QueryResultRecords", "query.records", "query", *found, **paging)
 
     def vdc(self, *, with_vapp: bool) -> Element:
         entities = [

@@ -14,11 +14,11 @@ def levers(cloud: Cloud, account: Account) -> list[Callable[..., Any]]:
         return {**cloud.export(), "logins": account.logins}
 
     def expire_tokens() -> None:
-        account.tokens.clear()
+        account.end_sessions()
 
     def set_password(password: str) -> None:
         account.password = password
-        account.tokens.clear()
+        account.end_sessions()
 
     def set_right(right: str, granted: bool) -> None:
         RIGHTS.index(right)

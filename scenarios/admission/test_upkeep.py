@@ -7,6 +7,9 @@ from driverlab.plans.declaring import run_plan
 
 from .vocabulary import admission
 
+# The API server does not say when it has taken up a CA bundle, so these many requests follow the change.
+REQUESTS_AFTERWARDS = 50
+
 
 @admission(
     "rolling-upgrade",
@@ -36,12 +39,13 @@ def test_renewal(lab, target):
     target.did("a new certificate was put into its Secret")
 
     with lab.step("Trust the new authority too, renew the Secret, and then trust the old one no more"):
-        with traffic.flowing(target, "a certificate's renewal"):
+        with traffic.flowing(target, "a certificate's renewal") as answers:
             renewal.trust(old_too=True)
             renewal.replace()
             if reloaded := renewal.is_served():
                 renewal.trust(old_too=False)
-                target.pause(1)
+                enough = len(answers) + REQUESTS_AFTERWARDS
+                target.wait_until(lambda: len(answers) >= enough, target.deadline)
 
     if not reloaded:
         with lab.step("It takes new pods"):

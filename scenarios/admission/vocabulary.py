@@ -8,4 +8,4 @@ from driverlab.scenario import CHECKED
 
 
 def admission(name: str, title: str, *, needs: tuple[str, ...] = (), **more: Any) -> Callable[..., Any]:
-    return contract_scenario(f"admission/{name}", title, components=[CHECKED], needs=("exclusive", *needs), **more)
+    return contract_scenario(f"admission/{name}", title, components=[CHECKED], needs=needs, **more)

@@ -48,7 +48,14 @@ def test_values(lab, target):
     "lifecycle",
     "Install, install again, uninstall, install once more, and run the chart's tests",
     promise="After an uninstall the cluster and each node's files are as before, but for what may stay.",
-    rules=[rules.OPERATIONS, rules.CLUSTER_CLEAN, rules.HOST_CLEAN, rules.HOST_FILES, rules.OWN_TESTS],
+    rules=[
+        rules.OPERATIONS,
+        rules.KEEPS_DATA,
+        rules.CLUSTER_CLEAN,
+        rules.HOST_CLEAN,
+        rules.HOST_FILES,
+        rules.OWN_TESTS,
+    ],
 )
 def test_lifecycle(contract, target):
     tests = [{"do": "helm-test"}] if chart_of(target.component.component) else []

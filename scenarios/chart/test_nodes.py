@@ -105,6 +105,7 @@ def test_node_joins(contract):
     "long-node-name",
     "A node has a long name",
     promise="A node's name may have more than 63 characters.",
+    needs=(*INSTALLING, "exclusive"),
     rules=[rules.SERVES_NODES],
 )
 def test_long_node_name(target):

@@ -1,9 +1,9 @@
 import pytest
 
-from driverlab.contracts.chart import crashes, joining, rules
+from driverlab.contracts.chart import crashes, rules, uninstalling
+from driverlab.contracts.chart.uninstalling import Uninstall
 from driverlab.scenario import equals
 
-from .uninstalling import Uninstall
 from .vocabulary import INSTALLING, chart_scenario, install_something_to_remove, require_uninstaller, to_remove
 
 
@@ -15,31 +15,10 @@ from .vocabulary import INSTALLING, chart_scenario, install_something_to_remove,
     nodes=2,
     rules=[rules.WAITS, rules.INSTALLER_FIRST],
 )
-def test_uninstall_race(lab, target):
+def test_uninstall_race(target):
     install_something_to_remove(target)
-    host, paths = target.hosts[0], joining.installed_everywhere(target)
-
-    with lab.step("Uninstall, and hold one host's uninstaller at its first write"):
-        target.did("one host's uninstaller was held at its first write")
-        hold = crashes.hold_uninstaller(target, host)
-        uninstall = Uninstall(target)
-        uninstall.run_until(lambda: hold.sprung, target.release.deployment.seconds)
-        uninstall.let_helm_end()
-        uninstall.observe(host, "a host's uninstaller has not finished")
-        if not hold.sprung:
-            target.not_checked("a held uninstaller, as it made no write", rules.WAITS, rules.INSTALLER_FIRST)
-
-    with lab.step("A node joins"):
-        newcomer = joining.join(target)
-        target.pause(2)
-        uninstall.observe(host, "a host's uninstaller has not finished")
-        pods = [pod for pod in target.installer_pods() if pod["spec"].get("nodeName") == newcomer.name]
-        target.record("late-installers", [pod["metadata"]["name"] for pod in pods], took_effect=hold.sprung)
-
-    with lab.step("Let the uninstaller go on: every host ends clean"):
-        hold.undo()
-        uninstall.finish(host, "the host whose uninstaller was held is not clean")
-        target.record("joined-uninstall", newcomer.files(), installed=paths)
+    target.did("one host's uninstaller was held at its first write")
+    uninstalling.beside_a_joining_node(target, crashes.hold_uninstaller(target, target.hosts[0]))
 
 
 @chart_scenario(
@@ -57,18 +36,8 @@ def test_uninstall_overlap(lab, target):
             target.release.install()
         if not target.wait_until(lambda: hold.sprung, target.deadline * 2):
             pytest.skip("the installer wrote nothing that an uninstall must remove")
-        (held,) = (write for write in hold.changes() if write["fired"])
 
-    with lab.step("Uninstall: nothing else changes that host meanwhile"):
-        target.did(f"the installer was held just after {crashes.points([held])[0]}, and the uninstall began")
-        uninstall = Uninstall(target)
-        uninstall.run_until(lambda: any(write["pod"] != held["pod"] for write in hold.changes()), target.deadline)
-        uninstall.run_until()
-        target.record("writes", hold.changes())
-
-    with lab.step("Let the installer go on: every host ends clean"):
-        hold.undo()
-        uninstall.finish()
+    uninstalling.beside_a_held_installer(target, hold)
 
 
 @chart_scenario(

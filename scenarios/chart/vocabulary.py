@@ -11,7 +11,7 @@ from driverlab.contracts.chart.target import ChartTarget
 from driverlab.plans.declaring import contract_scenario
 from driverlab.scenario import CHECKED, component
 
-INSTALLING = ("exclusive", "node-access")
+INSTALLING = ("node-access",)
 INSTALL = {"do": "install"}
 
 

@@ -1,5 +1,3 @@
-from collections import Counter
-
 import pytest
 
 from driverlab.contracts import inventory
@@ -15,6 +13,7 @@ def side_by_side(target, count):
     first = Volume(target)
     if most := int(target.offers.node_info.get("maxVolumesPerNode", 0)):
         count = min(count, max(most - 1, 1))
+    target.crowd = count
     group = [
         first,
         *(Volume(target, sharing=first if target.sample.persistent_volume else None) for _ in range(count - 1)),
@@ -29,10 +28,9 @@ def side_by_side(target, count):
 )
 def test_mount(contract, target):
     run_plan(contract, START, WRITE, DELETE)
-    if target.sample.claim:
-        target.not_checked("what the storage system itself still holds, which cannot be seen from here")
-    else:
-        target.not_offered("provisioning, since the sample volume is no claim", rules.LEAKS_VOLUME, rules.CAPACITY)
+    if not target.sample.claim:
+        provisioning = (rules.LEAKS_VOLUME, rules.CAPACITY, rules.BACKEND_LEAKS, rules.BACKEND_DOUBLES)
+        target.not_offered("provisioning, since the sample volume is no claim", *provisioning)
     if not target.secrets.has_any:
         reason = "secrets in the log, since csi.setup has no Secret and no call carried one"
         target.not_checked(reason, rules.LOGS_CREDENTIALS, rules.LOGS_SECRET_DATA)
@@ -79,12 +77,13 @@ def test_isolation(lab, target, volumes):
     rules=[rules.GROWTH, rules.MEMORY],
 )
 def test_growth(lab, target, volumes):
-    series, objects = [], []
+    series, objects, earlier = [], [], inventory.take(lab)
     with lab.step("Three rounds of volumes; the first warms the driver up"):
         for _ in range(3):
             group = side_by_side(target, 3)
             volumes.end(*group)
             series.append(growth.usage(target))
-            objects.append(Counter(obj["kind"] for obj in inventory.take(lab.api).values()))
+            counts, void_owners = growth.objects(lab, earlier)
+            objects.append(counts)
     target.record("usage", series, volumes=len(group))
-    target.record("objects", objects, volumes=len(group))
+    target.record("objects", objects, volumes=len(group), void_owners=void_owners)

@@ -1,15 +1,15 @@
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
-from driverlab.contracts.csi import lifecycles, rules
-from driverlab.contracts.csi.calls import ENDING, STARTING, path_of
+from driverlab.contracts.csi import lifecycles, points, rules, sizes
+from driverlab.contracts.csi.calls import EXPANDING, path_of
 from driverlab.contracts.csi.volume import Volume
-from driverlab.plans.execute import execute
-from driverlab.plans.plan import Injection, Operation
+from driverlab.plans.plan import Injection
 from driverlab.scenario.faults.tracing import Trace, Trap
 
-from .vocabulary import csi_scenario, is_served
+from .vocabulary import csi_scenario, is_served, try_all
 
 # For each kind of step, the faults that it can really have.
 FAULTS = {"unmount": ["fail"], "mount": ["fail"], "run": ["fail", "fail-program", "kill-program"]}
@@ -24,7 +24,8 @@ def faults_at(steps):
         for fault in FAULTS.get(step.verb, [])
     ]
     detaching = [call for call in ("NodeUnstageVolume", "ControllerUnpublishVolume") if call in steps]
-    return [*found, *(Injection(fault="kill", call=call) for call in detaching)]
+    found += [Injection(fault="kill", call=call) for call in detaching]
+    return [*found, *(Injection(fault="kill", call=call, when="after") for call in EXPANDING if call in steps)]
 
 
 @csi_scenario(
@@ -33,28 +34,40 @@ def faults_at(steps):
     promise="No unmount or program that fails costs a volume its data.",
     rules=[rules.KEEPS_DATA],
 )
-def test_faults_on_data(contract, lab, target, volumes):
+def test_faults_on_data(contract, lab, target):
     if not target.sample.claim:
         pytest.skip("not offered: only a claim outlives its pod")
-    with lab.step("Trace a release and a second start"):
-        left = faults_at(lifecycles.trace_reuse(volumes))
+    faults = faults_at(lifecycles.trace_plan(contract, points.WITH_DATA))
 
-    # One fault for each call in a round. A failure ends its plan, and the next goes on with the rest.
-    for _ in range(MOST_ROUNDS):
-        if not (batch := list({each.call: each for each in reversed(left)}.values())):
-            break
-        ending, starting = ([each for each in batch if each.call in calls] for calls in (ENDING, STARTING))
-        plan = [Operation(do="start"), *[Operation(do="write")] * 2, Operation(do="stop", injections=ending)]
-        target.done[:], target.traced[:], ended = [], [], False
-        with lab.step("Release it and start it again under faults", carry_on=True):
-            execute(contract, [*plan, Operation(do="start", injections=starting)])
-            ended = True
-        contract.set_aside()
-        left = [each for each in left if each not in (batch if ended else target.injected)]
-        if not (ended or target.injected):
-            break
-    for injection in left:
-        target.missed_fault(injection)
+    with lab.step("Release it and start it again under faults"):
+        try_all(contract, faults, partial(points.plan_on, points.WITH_DATA), MOST_ROUNDS)
+
+
+@csi_scenario(
+    "faults-in-expansion",
+    "Steps fail while a volume with data is expanded",
+    promise="An expansion that fails half-way is finished by its retry, and costs no data.",
+    rules=[rules.KEEPS_DATA],
+)
+def test_faults_in_expansion(contract, lab, target):
+    sizes.require_expansion(target)
+    faults = faults_at(lifecycles.trace_plan(contract, points.EXPANSION))
+
+    with lab.step("Expand it under faults"):
+        try_all(contract, faults, partial(points.plan_on, points.EXPANSION), MOST_ROUNDS)
+
+
+def require_second_pods(volumes, first):
+    """The specification lets a driver publish a volume only once. One that no crash has met shows whether it does."""
+    control = volumes.running()
+    other = Volume(volumes.target, sharing=control)
+    if is_offered := is_served(other):
+        other.begin_stopping()
+    other.has_stopped(alone=False)
+    volumes.ignore_leftovers()
+    volumes.end(control, *([] if is_offered else [first]))
+    if not is_offered:
+        pytest.skip("not offered: the driver refuses a second pod on a volume")
 
 
 @csi_scenario(
@@ -72,7 +85,11 @@ def test_second_pod(lab, target, volumes):
         with lab.step("After a crash"):
             target.did("the driver was killed, and a second pod came")
             target.component.crash(first.node)
-            second = Volume(target, sharing=first).start().is_running()
+            second = Volume(target, sharing=first)
+            if not is_served(second):
+                second.has_stopped(alone=False)
+                require_second_pods(volumes, first)
+                second.start().is_running()
             second.observe_content("restart", content)
             second.stop(alone=False)
 

@@ -1,6 +1,6 @@
 import pytest
 
-from driverlab.contracts.csi import rules
+from driverlab.contracts.csi import rules, secret_copies
 from driverlab.contracts.csi.calls import MOUNTING, STARTING, path_of
 from driverlab.contracts.csi.injection import Injector
 from driverlab.contracts.csi.volume import Volume, require_provisioned
@@ -45,10 +45,9 @@ def test_unmounted_by_hand(lab, target, volumes):
     volumes.end(volume)
 
 
-def under_bad_secrets(volumes, text, corrupt):
-    """Start a volume while the set-up's Secrets are wrong. Return it, and what its pod saw if it ran all the same."""
+def under_bad_secrets(volumes, secrets, text, corrupt):
+    """Start a volume while these Secrets are wrong. Return it, and what its pod saw if it ran all the same."""
     lab, target = volumes.target.lab, volumes.target
-    secrets = target.setup_secrets
     handles = [lab.object("v1/Secret", obj["metadata"]["name"], obj["metadata"]["namespace"]) for obj in secrets]
     target.done[:] = [f"{text} when the pod was made"]
 
@@ -71,13 +70,13 @@ def under_bad_secrets(volumes, text, corrupt):
 
 @csi_scenario(
     "bad-secret",
-    "The set-up's Secrets are wrong or missing, and are then fixed",
+    "A volume's Secrets are wrong or missing, and are then fixed",
     promise="A volume that cannot be filled is refused, and is served once it can be.",
     rules=[rules.NO_EMPTY_SUCCESS],
 )
 def test_bad_secret(contract, lab, target, volumes):
-    if not target.setup_secrets:
-        pytest.skip("csi.setup has no Secret")
+    if not (secrets := [*target.setup_secrets, *secret_copies.use_copies(target)]):
+        pytest.skip("csi.setup has no Secret, and the sample volume names none")
 
     contract.bystander.start()
     contract.bystander.park()
@@ -89,7 +88,7 @@ def test_bad_secret(contract, lab, target, volumes):
         return sorted(set(target.sample.expect_files) - files.keys()) if files is not None else []
 
     with lab.step("Corrupt their values"):
-        volume, files = under_bad_secrets(volumes, "the Secrets held nonsense", garble)
+        volume, files = under_bad_secrets(volumes, secrets, "the Secrets held nonsense", garble)
         if target.sample.expect_files:
             about = {"expected": target.sample.expect_files, "occasion": "bad secret", "ids": volume.identifiers}
             target.record("file names", sorted(files or ()), refused=files is None, **about)
@@ -98,7 +97,7 @@ def test_bad_secret(contract, lab, target, volumes):
         volumes.end((volume if volume.has_pod else volume.start()).is_running())
 
     with lab.step("Delete them"):
-        volume, files = under_bad_secrets(volumes, "the Secrets were missing", lab.delete)
+        volume, files = under_bad_secrets(volumes, secrets, "the Secrets were missing", lab.delete)
         if lacking(files):
             # A driver that projects a Secret may mean that: an absent Secret has no keys.
             lab.note("While its Secret is missing, the volume is mounted without its files.")

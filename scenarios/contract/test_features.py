@@ -59,6 +59,7 @@ def test_arguments(lab, target, volumes):
     with lab.step("Send each wrong request straight to the driver"):
         target.did("requests that Kubernetes does not make were sent straight to the driver")
         arguments.ask_all(volume, deleted)
+        volumes.backend.reset()
     volumes.end(volume)
 
 
@@ -75,6 +76,7 @@ def test_expansion(lab, target, volumes):
         pytest.skip(lack)
     content = volume.snapshot_of_content()
     target.driver.repeat(EXPANDING, times=None, optional=True)
+    target.did("each call that expands was sent twice, and Kubernetes got the second answer")
 
     if sizes.can_expand_in_use(target):
         with lab.step("Expand it in use, to an odd size"):
@@ -162,9 +164,7 @@ def test_snapshots(lab, target, volumes):
     rules=[rules.CLONES],
 )
 def test_clones(lab, target, volumes):
-    require_provisioned(target)
-    if "CLONE_VOLUME" not in target.offers.controller:
-        pytest.skip("not offered: the driver does not advertise CLONE_VOLUME")
+    copies.require_clones(target)
     source = volumes.running()
     data = copies.fill(source)
     source.stop()

@@ -8,7 +8,6 @@ from .vocabulary import DELETE, START, csi_scenario
     "idle",
     "After a volume's lifecycle the driver is left alone",
     promise="An idle driver does not keep writing to the API server.",
-    needs=("exclusive",),
     rules=[idle.IDLES],
 )
 def test_idle(lab, target, contract):

@@ -22,6 +22,9 @@ def test_read_only(lab, target, volumes):
     if "ephemeral" in (target.sample.volume or {}):
         pytest.skip("not offered: a generic ephemeral volume cannot be asked for read-only")
     volume = Volume(target)
+    if volume.claim and not volume.block:
+        # A blank disk cannot be formatted for a reader, so a writer comes first.
+        volume.start().is_running().stop()
     if not is_served(volume, read_only=True):
         pytest.skip(f"not offered: the driver refuses a read-only volume: {volume.calls()[-1].get('message')}")
     publish, node = volume.last("NodePublishVolume"), lab.node(volume.node)

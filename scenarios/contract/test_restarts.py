@@ -21,7 +21,7 @@ def test_driver_restart(contract):
     "kubelet-restart",
     "The kubelet restarts with a volume in use",
     promise="Publishing again changes nothing.",
-    needs=("node-faults",),
+    needs=("node-restart",),
 )
 def test_kubelet_restart(lab, target, volumes):
     volume, content = volumes.in_use()
@@ -45,7 +45,7 @@ def test_kubelet_restart(lab, target, volumes):
     "node-reboot",
     "The node reboots with a volume in use",
     promise="Mounts do not outlive a reboot; volumes do.",
-    needs=("node-faults",),
+    needs=("node-restart",),
 )
 def test_node_reboot(contract):
     run_plan(contract, START, WRITE, WRITE, {"do": "reboot"})

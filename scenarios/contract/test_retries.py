@@ -8,6 +8,8 @@ from driverlab.scenario import contains
 from .vocabulary import DELETE, START, WRITE, csi_scenario
 
 REPUBLISHES, MOST_FILES = 20, 50
+# A driver may refresh its volumes by a timer of its own, and answer a republish with no work.
+WATCH_SECONDS = 6
 READER = 'echo looking; until [ -e /tmp/enough ]; do for name; do [ -e "$0/$name" ] || echo "$name"; done; done'
 
 
@@ -47,12 +49,15 @@ def test_republishes(lab, target, volumes):
     volume, content = volumes.in_use()
     if not content:
         pytest.skip("the volume is empty, and cannot be written")
-    publish = volume.last("NodePublishVolume")
+    publish, usual = volume.last("NodePublishVolume"), len(volume.mounts())
     missed = volume.pod.start("sh", "-c", READER, DIRECTORY, *sorted(content)[:MOST_FILES])
     with lab.step("Publish it again, while its pod looks for each file without a pause"):
         lab.eventually(missed, contains("looking"))
         for _ in range(REPUBLISHES):
             target.resend(publish)
+            # Stacked binds double at each repeat, by propagation, and would soon choke the node.
+            target.record("republished", len(volume.mounts()), usual=usual, call=publish)
+            target.pause(WATCH_SECONDS / REPUBLISHES)
         volume.pod.run("touch", "/tmp/enough")
     target.record("files missed", sorted(set(missed.now().splitlines()[1:])), call=publish)
     volumes.end(volume)

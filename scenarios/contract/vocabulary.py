@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from driverlab.contracts import CsiContract
-from driverlab.contracts.csi import lifecycles, rules
-from driverlab.contracts.csi.calls import ENDING, STARTING, TRANSIENT
+from driverlab.contracts.csi import lifecycles, points, rules
+from driverlab.contracts.csi.calls import STARTING, TRANSIENT
 from driverlab.contracts.csi.volume import Volume
 from driverlab.plans.declaring import contract_scenario
 from driverlab.plans.execute import execute
@@ -26,19 +26,30 @@ def traced(contract: CsiContract) -> lifecycles.Clean:
     return contract.clean
 
 
-def try_all(contract: CsiContract, injections: Sequence[Injection]) -> None:
-    """Run plans with one fault for each call, and again without those that a failure kept from coming."""
+def lifecycle(injections: Sequence[Injection]) -> list[Operation]:
+    return [line for line in points.plan_on(points.NEW, injections) if line.do != "write"]
+
+
+def try_all(
+    contract: CsiContract,
+    injections: Sequence[Injection],
+    plan: Callable[[list[Injection]], list[Operation]] = lifecycle,
+    most: int | None = None,
+) -> None:
+    """Run plans with one fault for each call, and again without those that a failure kept from coming.
+
+    `most` limits the plans.
+    """
     target, lab, left = contract.target, contract.lab, list(injections)
     lingering: list[str] = []
-    for number in itertools.count(1):
+    for number in itertools.islice(itertools.count(1), most):
         batch = list({injection.call: injection for injection in reversed(left)}.values())
         if not batch:
             break
-        starting, ending = ([each for each in batch if each.call in calls] for calls in (STARTING, ENDING))
         # What broke one volume may have broken the driver for the next, and is then still the cause.
-        target.done[:], ended = lingering, False
+        target.done[:], target.traced[:], ended = lingering, [], False
         with lab.step(f"Lifecycle {number}", carry_on=True):
-            execute(contract, [Operation(do="start", injections=starting), Operation(do="delete", injections=ending)])
+            execute(contract, plan(batch))
             ended = True
         contract.set_aside()
         if target.injected and not ended:

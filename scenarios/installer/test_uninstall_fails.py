@@ -15,8 +15,10 @@ def test_uninstall_fails(lab, chart, host):
     with lab.step("Uninstall while one registry key may not be deleted"):
         host.node.run("touch", denial)
         lab.expect(chart.uninstall().wait(check=False).status, is_not(equals(0)), "Helm's exit status")
-        lab.expect(chart.job_log(), matches(f"{host.name}: .*COMClasses.* is denied"))
         lab.expect(host.parts(), contains(CCG_KEY))
+
+    with lab.stricter("The Job's log names the host and the key"):
+        lab.expect(chart.job_log(), matches(f"{host.name}: .*COMClasses.* is denied"))
 
     with lab.step("Fix the cause, and finish the documented way"):
         host.node.run("rm", denial)

@@ -15,7 +15,8 @@ def test_uninstall_overlap(lab, chart, host):
         lab.eventually(hold.reached(), equals(True))
         lab.expect(host.parts(), contains(DLL))
         installer = host.pod(INSTALL)
-        late = installer.state().now()["spec"]
+        # The release's own account will have gone with it.
+        late = installer.state().now()["spec"] | {"serviceAccountName": "default", "serviceAccount": "default"}
 
     with lab.step("Uninstall: Helm does not wait for the installer, so the uninstaller must"):
         with lab.always(host.parts(), contains(DLL)):
@@ -28,7 +29,7 @@ def test_uninstall_overlap(lab, chart, host):
         lab.eventually(installer.exists(), equals(False))
         are_clean(lab, host)
 
-    with lab.step("An installer of the same release that starts even later installs nothing"):
+    with lab.stricter("An installer of the same release that starts even later installs nothing"):
         straggler = lab.apply({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "straggler"}, "spec": late})
         lab.eventually(exit_code(straggler), equals(0))
         are_clean(lab, host)

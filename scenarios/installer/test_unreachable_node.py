@@ -17,7 +17,8 @@ def test_unreachable_node(lab, chart, hosts):
     with lab.step("Uninstall while one node is NotReady"), lost.node.stop_kubelet():
         lab.eventually(lost.node.field("spec.taints[effect=NoSchedule].key"), contains("unreachable"), within=90)
         lab.expect(chart.uninstall().wait(check=False).status, is_not(equals(0)), "Helm's exit status")
-        lab.expect(chart.job_log(), contains(f"{lost.name}: the node is not Ready"))
+        with lab.stricter("The Job's log names the node"):
+            lab.expect(chart.job_log(), contains(f"{lost.name}: the node is not Ready"))
         lab.expect(lost.parts(), equals(PARTS))
         are_clean(lab, healthy)
 

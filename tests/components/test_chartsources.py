@@ -1,6 +1,7 @@
 """Remote sources, each on a server of our own on loopback."""
 
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -102,3 +103,10 @@ def test_a_report_in_the_charts_folder_is_not_part_of_it(rendered, tmp_path):
     (chart / "driverlab-report").mkdir()
     (chart / "driverlab-report/report.html").write_text("large")
     assert rendered(chart=chart) == ["files-0"]
+
+
+def test_two_variants_of_a_release_keep_their_own_values(tmp_path):
+    write_chart(tmp_path / "chart", "")
+    step = Helm(chart=tmp_path / "chart", release="r")
+    files = [charts.arguments(step, {"version": number}, tmp_path)[-1].partition("=")[2] for number in (1, 2)]
+    assert [Path(file).read_text() for file in files] == ["version: 1\n", "version: 2\n"]

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from driverlab.components import proxying, removing
+from driverlab.components import removing
 from driverlab.components.catalogue import Catalogue
 from driverlab.components.deployer import Deployer
 from driverlab.components.installation import installed
+from driverlab.csi import proxy_patch
 from driverlab.errors import EnvironmentFailure
 from driverlab.images import archives, layers, registries, shell
 from driverlab.kube import execute
@@ -88,7 +89,7 @@ def test_a_scripts_pods_get_the_proxy_even_if_they_are_not_root(standing):
             assert {piece.name for piece in record.workloads} == {"scripted-controller", "scripted-node"}
             pods = cluster.api.select("v1/Pod", "scripted")
             running = [pod for pod in pods if not pod["metadata"].get("deletionTimestamp")]
-            assert {pod["spec"]["containers"][-1]["name"] for pod in running} == {proxying.CONTAINER}
+            assert {pod["spec"]["containers"][-1]["name"] for pod in running} == {proxy_patch.CONTAINER}
     finally:
         removing.undeploy(cluster, installed(cluster)[component.name], sparing=removing.SLOW)
 

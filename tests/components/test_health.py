@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from driverlab.components import health, troubles
-from driverlab.components.proxying import CONTAINER
+from driverlab.csi.proxy_patch import CONTAINER
 from driverlab.errors import ComponentFailure, EnvironmentFailure, ImageFailure
 
 
@@ -146,7 +146,8 @@ def test_the_caller_says_whose_fault_it_is(wait):
     [({"secret": {"secretName": "login"}}, "needs the Secret login"), ({"hostPath": {"path": "/x"}}, "has no /x")],
 )
 def test_what_a_pod_lacks_is_named_at_its_first_warning(wait, capsys, volume, named):
-    stuck = pod(container(waiting="ContainerCreating"), volumes=[{"name": "v", **volume}])
+    user = {"name": "c", "volumeMounts": [{"name": "v"}]}
+    stuck = pod(container(waiting="ContainerCreating"), containers=[user], volumes=[{"name": "v", **volume}])
     warning = event("FailedMount", of="", type="Warning", message='MountVolume.SetUp failed for volume "v"')
     wait((stuck, [warning]), READY)
     assert named in capsys.readouterr().err

@@ -1,7 +1,8 @@
 import pytest
 
 from driverlab.components.model import Csi
-from driverlab.components.proxying import PORTS, Proxying, socket_of
+from driverlab.components.proxying import PORTS, Proxying
+from driverlab.csi.proxy_patch import socket_of
 from driverlab.errors import UsageError
 
 NODE = {"namespace": "default", "selector": "app=x", "container": "driver"}
@@ -19,7 +20,7 @@ def pod(volume=HOST, own=None, **spec):
 
 
 def proxying(**roles):
-    return Proxying(Csi(driver="x", **{"node_plugin": NODE, **roles}), "token")
+    return Proxying(Csi(driver="x", **{"node_plugin": NODE, **roles}), [])
 
 
 @pytest.mark.parametrize(

@@ -76,8 +76,8 @@ def test_a_contract_that_could_not_run_is_missing(skipped, passed, missing):
     assert choosing.unchecked([*results, *(Result(id=each, verdict="passed") for each in passed)]) == missing
 
 
-def test_only_a_csi_driver_is_explored(cli):
-    assert "has no csi.volumes" in cli("explore", "ready-webhook", status=2)
+def test_explore_says_first_that_no_contract_applies(cli, component):
+    assert "there is nothing to explore" in cli("explore", str(component()), status=2)
 
 
 def test_differences_are_found_by_path():

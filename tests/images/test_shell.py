@@ -5,7 +5,7 @@ import urllib.request
 
 from driverlab.images import registries, serving, shell
 from driverlab.images.image import Image
-from driverlab.images.layers import Layer, digest_of
+from driverlab.images.layers import Layer, digest_of, layer_by_content, through_links
 from driverlab.images.references import Reference
 
 
@@ -34,6 +34,20 @@ def test_off_linux_the_shell_comes_from_the_official_image(tmp_path, empty_cache
     monkeypatch.setattr(registries, "pull", lambda name, architecture: {"arm64": (image, b"")}[architecture])
     found = members(shell.pulled_shell_layer("arm64"))
     assert (found["usr/bin/busybox"], found["usr/bin/sh"], found["bin"]) == (b"\x7fELF arm", "busybox", "usr/bin")
+
+
+def test_a_busybox_that_cannot_read_past_the_cache_gives_way_to_the_official_one(tmp_path, empty_cache, monkeypatch):
+    official = layer_by_content("official", {"usr/bin/busybox": b"new"})
+    monkeypatch.setattr(shell, "pulled_shell_layer", lambda _: official)
+    for version, replaced in {"1.30.1": {"usr/bin/busybox": b"new"}, "1.33.0": {}}.items():
+        (tmp_path / "busybox").write_text(f"#!/bin/sh\necho 'BusyBox v{version} (Ubuntu) multi-call binary.'")
+        (tmp_path / "busybox").chmod(0o755)
+        assert shell._newer_busybox(tmp_path / "busybox") == replaced
+
+
+def test_a_file_in_bin_does_not_hide_the_shell():
+    moved = through_links([shell.shell_layer()], dict.fromkeys(["bin/a", "usr/sbin/b", "var/run/c/d", "opt/e"], b""))
+    assert list(moved) == ["usr/bin/a", "usr/bin/b", "run/c/d", "opt/e"]
 
 
 def test_a_slow_pull_is_answered_with_redirects_and_made_once(tmp_path, monkeypatch):

@@ -94,7 +94,7 @@ def test_a_generated_plan_is_possible_and_so_is_a_shrunk_one(contract, seed, dat
         tried.append(candidate)
         return data.draw(st.booleans())
 
-    shrunk = shrinking.shrink(contract, plan, [], fails, lambda: len(tried) < 12)
+    shrunk = shrinking.shrink(contract, plan, [], len(plan), fails)
     assert len(plan) == 10
     for each in (plan, shrunk, *tried):
         assert contract.possible(each) == each

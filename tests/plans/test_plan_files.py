@@ -2,6 +2,7 @@ import pytest
 
 from driverlab.components.catalogue import Catalogue
 from driverlab.contracts import CsiContract
+from driverlab.contracts.csi import points
 from driverlab.errors import UsageError
 from driverlab.plans import validation
 from driverlab.plans.plan import Injection, Plan, Syscall
@@ -18,7 +19,7 @@ OPEN = Syscall(verb="open", of="state")
 def test_a_saved_plan_reads_back_and_finds_its_component(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "driver").mkdir()
-    operations = CsiContract.plan_for([Injection(fault="overtake", call="NodePublishVolume", step=OPEN)])
+    operations = points.plan_on(points.NEW, [Injection(fault="overtake", call="NodePublishVolume", step=OPEN)])
     failure = Failure(rule_id="csi.answers", contract="csi", volume="v", subject="", expected="", seen="")
     failure.operations = [each.written() for each in operations]
     saved_plans.save(Options(check="driver", report_dir="out", image=("a=b",)), failure)

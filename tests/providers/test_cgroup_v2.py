@@ -7,11 +7,18 @@ import sys
 import pytest
 
 from driverlab.providers.local import cgroups
+from driverlab.toolchain import services
 from tests.conftest import results_in
 
 
 @pytest.mark.cluster
-def test_pods_under_cgroup_v2(home, sample, tmp_path):
+@pytest.mark.parametrize("runtime", ["crun", "runc"])
+def test_pods_under_cgroup_v2(home, sample, tmp_path, monkeypatch, runtime):
+    if runtime == "runc":
+        # It is what arm64 gets.
+        (tmp_path / "own").mkdir()
+        (tmp_path / "own/runc").symlink_to(services.program("runc"))
+        monkeypatch.setenv("DRIVERLAB_BINARIES", str(tmp_path / "own"))
     layout = cgroups.layout()
     if not (layout.own if layout.unified else os.geteuid() == 0):
         pytest.skip("it needs a cgroup v2 of our own, or root")

@@ -7,11 +7,11 @@ from xml.etree import ElementTree
 import pytest
 
 from driverlab.errors import UsageError
-from driverlab.reports import folder, junit
+from driverlab.reports import folder, github, junit
 from driverlab.reports.coverage import Coverage, coverage
 from driverlab.reports.format import diff, show
 from driverlab.reports.results import UNMOUNTABLE, Failure, Result, Results, flaky
-from driverlab.reports.terminal import time_left
+from driverlab.runner.estimate import Estimate
 from driverlab.runner.options import Options
 
 
@@ -209,8 +209,22 @@ def test_findings_come_first_and_once_in_every_report(tmp_path, monkeypatch, cap
     assert "::warning title=x.should::" in capsys.readouterr().err
 
 
-def test_the_time_left_is_told_now_and_then():
-    assert [time_left(60, done, 20) for done in (4, 5, 20)] == [None, "about 3 min left", None]
+@pytest.mark.parametrize(("verdict", "minutes", "left"), [("passed", None, 3), ("skipped", None, 15), ("passed", 2, 1)])
+def test_the_time_left_is_told_now_and_then_by_what_has_really_run(verdict, minutes, left):
+    estimate = Estimate(["a/b"] * 20, minutes, iter([0, *[60] * 5]).__next__)
+    said = [estimate.after(Result(id="a/b", verdict=each)) for each in ("passed", *[verdict] * 4)]
+    assert said == [None] * 4 + [f"about {left} min left"]
+
+
+def test_github_gets_an_annotation_for_each_finding_and_at_most_ten(monkeypatch, capsys):
+    def failing(name, number):
+        failure = Failure(rule_id=f"csi.rule-{number}", cause="It broke.", subject="", expected="", seen="")
+        return Result(id=f"contract/{name}-{number}", verdict="failed", failures=[failure])
+
+    monkeypatch.setenv("GITHUB_ACTIONS", "true")
+    github.announce(Results(scenarios=[failing(name, number) for number in range(12) for name in "ab"]))
+    titles = [line.split("::")[1] for line in capsys.readouterr().err.splitlines() if line.startswith("::")]
+    assert titles == [*(f"error title=csi.rule-{number}" for number in range(9)), "error title=3 more"]
 
 
 def test_a_cause_that_a_scenario_meets_twice_is_told_once():

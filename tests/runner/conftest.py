@@ -20,7 +20,7 @@ NODE = {"metadata": {"name": "node-1", "labels": {"kubernetes.io/os": "linux"}},
 
 @pytest.fixture
 def environment():
-    cluster = MagicMock(**{"lack.return_value": None, "logs.return_value": {}})
+    cluster = MagicMock(is_borrowed=False, **{"lack.return_value": None, "logs.return_value": {}})
     cluster.name = "main"
     cluster.api.select.side_effect = lambda kind, *_, **__: [NODE] if kind == "v1/Node" else []
     cluster.api.request.return_value = {"gitVersion": "v1.34.0"}
@@ -38,7 +38,7 @@ def run(environment, tmp_path, monkeypatch):
     monkeypatch.setattr(Place, "open", lambda _: None)
     monkeypatch.setattr("driverlab.providers.environments.create", lambda *_: environment)
 
-    def provide(_, cluster, components):
+    def provide(_, cluster, components, node_access):
         return [MagicMock(component=each, cluster=cluster, **{"images.offers": {}}) for _, each in components]
 
     monkeypatch.setattr(ScenarioRun, "_watch", lambda *_: None)

@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pytest
+import yaml
 
 from driverlab.waiting import poll
 from tests.conftest import results_in, start
@@ -30,8 +31,9 @@ def test_each_verdict_with_its_evidence(perform, tmp_path):
 
     evidence = tmp_path / "driverlab-report" / results["fails"]["folder"]
     assert "told <secret" in next(evidence.glob("pods/*/teller/main.log")).read_text()
-    assert (evidence / "nodes/node-1/kubelet.log").stat().st_size
-    assert "name: teller" in (evidence / "objects.yaml").read_text()
+    objects = yaml.safe_load_all((evidence / "objects.yaml").read_text())
+    node = next(obj["spec"]["nodeName"] for obj in objects if obj["metadata"]["name"] == "teller" and "spec" in obj)
+    assert "/teller" in (evidence / f"nodes/{node}/kubelet.log").read_text()
     everything = output + "".join(p.read_text() for p in (tmp_path / "driverlab-report").rglob("*") if p.is_file())
     assert PASSWORD not in everything
     assert base64.b64encode(PASSWORD.encode()).decode() not in everything

@@ -167,3 +167,18 @@ def test_a_required_components_known_failures_are_its_own(run, tmp_path):
         return run(breaks, requires="[./dep]").verdict
 
     assert [verdict(None), verdict("a"), verdict("dep")] == ["failed", "failed", "passed"]
+
+
+def test_a_run_that_is_stopped_skips_the_scenario_under_way_and_keeps_its_failures(run, tmp_path):
+    def waits(lab):
+        (tmp_path / "stop").write_text("the time was up")
+        lab.eventually(sampled("nothing", lambda: 0), equals(1), within=3600)
+
+    def fails_first(lab):
+        breaks_both(lab)
+        waits(lab)
+
+    result = run(waits, stop_file=str(tmp_path / "stop"))
+    assert (result.verdict, result.reason) == ("skipped", "the run ended early: the time was up")
+    (tmp_path / "stop").unlink()
+    assert run(fails_first, stop_file=str(tmp_path / "stop")).verdict == "failed"

@@ -1,3 +1,4 @@
+import base64
 import threading
 from functools import partial
 from types import SimpleNamespace
@@ -14,7 +15,7 @@ from runtime.disk_driver.director import Director
 from runtime.disk_driver.session import Config, Session
 from runtime.vcd_simulator import accounts
 from runtime.vcd_simulator.api import answer
-from runtime.vcd_simulator.cloud import Cloud
+from runtime.vcd_simulator.cloud import Cloud, Refused
 from runtime.vcd_simulator.levers import levers
 
 WRITER = {"mount": {}, "access_mode": {"mode": "SINGLE_NODE_WRITER"}}
@@ -23,7 +24,7 @@ WRITER = {"mount": {}, "access_mode": {"mode": "SINGLE_NODE_WRITER"}}
 @pytest.fixture
 def vcd(tmp_path):
     """The simulator, with two VMs whose agents obey at once and make no devices."""
-    cloud, account, done = Cloud(tmp_path), accounts.Account("user", "pässword"), threading.Event()
+    cloud, account, done = Cloud(tmp_path), accounts.Account("user", "pässword", tmp_path), threading.Event()
     pki.issue("vcd", hosts=["127.0.0.1"]).save(tmp_path, "tls")
     tls = Reloading(tmp_path / "tls.crt", tmp_path / "tls.key")
     server = web.serve(0, partial(answer, cloud, account), tls=tls, host="127.0.0.1")
@@ -137,3 +138,14 @@ def test_an_unknown_certificate_is_refused(vcd, tmp_path):
 def test_the_simulators_state_survives_its_restart(vcd, tmp_path):
     create(vcd), attach(vcd, "a")
     assert Cloud(tmp_path).export() == vcd.cloud.export()
+
+
+def test_a_session_outlasts_the_simulators_restart_until_it_is_ended(tmp_path):
+    def restarted():
+        return accounts.Account("user", "password", tmp_path)
+
+    token = restarted().log_in("Basic " + base64.b64encode(f"user@{accounts.ORG}:password".encode()).decode())
+    restarted().recognise(f"Bearer {token}")
+    restarted().end_sessions()
+    with pytest.raises(Refused, match="expired"):
+        restarted().recognise(f"Bearer {token}")

@@ -58,10 +58,11 @@ def test_events_of_either_api_are_recorded():
 def test_our_own_agent_not_starting_is_not_the_components_failure(monkeypatch):
     monkeypatch.setenv("DRIVERLAB_PATIENCE", "0.001")
     place = MagicMock(**{"cluster.breakdown.return_value": None, "cluster.api.current.return_value": None})
+    place.cluster.is_borrowed = False
     place.create.return_value = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "agent"}, "spec": {}}
     place.cluster.api.select.return_value = []
     with pytest.raises(EnvironmentFailure, match="own agent"):
-        agents.start(place, "node-1", "tracer", [], {})
+        agents.start(place, "node-1", "file_hold", [], {})
 
 
 def test_a_log_includes_what_was_rotated_away():
@@ -72,3 +73,10 @@ def test_a_log_includes_what_was_rotated_away():
     place.cluster.node().run.side_effect = [Output(0, b"", b""), Output(0, rotated, b"")]
     log = WholeLog(place, pod, None)
     assert [log.read() for _ in range(3)] == ["PANIC\n", "PANIC\nmore\n", "PANIC\nmore\nafter\n"]
+
+
+def test_the_log_of_a_pod_that_has_no_node_yet_is_empty():
+    pod = {"metadata": {"name": "p", "uid": "1"}, "spec": {"containers": [{"name": "c"}]}}
+    place = MagicMock(**{"cluster.lack.return_value": None, "api.current.return_value": pod})
+    place.api.logs.return_value = ""
+    assert WholeLog(place, pod, None).read() == ""

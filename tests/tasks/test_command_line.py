@@ -55,14 +55,14 @@ def test_a_machine_that_cannot_run_the_provider(cli, home, tmp_path):
     (fake / "docker").symlink_to("/bin/false")
     assert "nsenter is not on PATH. Install util-linux" in cli("up", status=3, PATH="/nonexistent")
     assert "Start Docker" in cli("up", "--provider=kind", status=3, PATH=f"{fake}:{os.defpath}")
-    assert "FAIL nsenter" in cli("doctor", status=3, PATH="/nonexistent")
+    assert "FAIL    nsenter" in cli("doctor", status=3, PATH="/nonexistent")
 
 
 @pytest.mark.cluster
 def test_doctor_is_content_with_one_provider(cli, tmp_path):
     (tmp_path / "docker").symlink_to("/bin/false")
     output = cli("doctor", PATH=f"{tmp_path}:{os.environ['PATH']}")
-    assert "lack Docker" in output
+    assert "missing Docker" in output
     assert "FAIL" not in output
 
 

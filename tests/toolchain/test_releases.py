@@ -129,7 +129,12 @@ def test_kind_takes_any_node_image():
     assert configuration.node_image(EnvironmentSpec(provider="kind", k8s="1.35.1")) == "kindest/node:v1.35.1"
     assert configuration.node_image(EnvironmentSpec(provider="kind", k8s="1.35", node_image="mine")) == "mine"
     with pytest.raises(UsageError, match="--node-image"):
-        configuration.node_image(EnvironmentSpec(provider="kind", k8s="1.37"))
+        configuration.node_image(EnvironmentSpec(provider="kind", k8s="1.31"))
+
+
+@pytest.mark.parametrize(("given", "minor"), [({}, "1.37"), ({"k8s": "1.34"}, "1.34"), ({"node_image": "a"}, "1.34")])
+def test_kind_takes_the_newest_version_unless_one_is_named(given, minor):
+    assert configuration.with_version(EnvironmentSpec(provider="kind", **given)).k8s == minor
 
 
 @pytest.mark.parametrize(

@@ -1,20 +1,36 @@
 """All that can be inferred of a component from its sources, with what was assumed and what is still open."""
 
+import os
 import posixpath
 import tempfile
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from driverlab.components import charts, commands, hostpaths, kinds, rendering, swapping
-from driverlab.components.inference import gaps, plugins, samples, sources
+from driverlab.components.inference import (
+    builds,
+    dockerfiles,
+    furnishing,
+    gaps,
+    needs,
+    placeholders,
+    plugins,
+    samples,
+    sources,
+)
+from driverlab.components.inference.builds import Build
 from driverlab.components.inference.plugins import Found
 from driverlab.components.inference.samples import Example
 from driverlab.components.inference.sources import StepKeys
 from driverlab.components.model import ImageSource, Step
 from driverlab.components.proxying import is_for_windows
+from driverlab.errors import UsageError
 from driverlab.images.references import Reference
-from driverlab.kube import Object, describe, name_of, namespace_of, pod_spec
+from driverlab.kube import Object, containers, describe, name_of, namespace_of, pod_spec
+from driverlab.providers.protocol import Capability
 from driverlab.toolchain import conda
 
 BUILT_IN = ("bin", "_output")
@@ -39,7 +55,12 @@ class Draft:
     left_out: list[Object] = field(default_factory=list)
     images: dict[str, ImageSource] = field(default_factory=dict)
     pulled_own: list[str] = field(default_factory=list)
-    """The project's own images for which no build was found."""
+    """The project's own images for which no built program was found."""
+    builds: dict[str, tuple[Build, swapping.Use]] = field(default_factory=dict)
+    """For some of those, how the project builds the program, and how it is started."""
+    furnishings: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """For each of the plugins' images, the keys that stand for its Dockerfile."""
+    needs: list[Capability] = field(default_factory=list)
     choices: dict[str, list[object]] = field(default_factory=dict)
     """The candidates for csi's driver, nodePlugin and controller. All but exactly one is a question."""
     sampled: samples.Samples = field(default_factory=samples.Samples)
@@ -47,13 +68,24 @@ class Draft:
     unknown: list[str] = field(default_factory=list)
 
 
-def infer(given: str, helm_settings: Sequence[str], renames: Mapping[str, str], bundled: Collection[str]) -> Draft:
+def infer(
+    given: str,
+    helm_settings: Sequence[str],
+    renames: Mapping[str, str],
+    bundled: Collection[str],
+    values: Sequence[Path] = (),
+) -> Draft:
     """The first source is the driver's. Later ones are installed with it, less the samples that they hold."""
     first, *more = sources.split(given)
     draft = Draft(steps=[sources.step_for(first)])
     if Path(first).expanduser().exists():
         draft.project = samples.project_of(Path(first).expanduser().resolve())
-    chart, objects = draft.steps[0].get("helm"), _rendered(draft.steps[0], helm_settings)
+    chart = draft.steps[0].get("helm")
+    objects = _rendered_chart(draft, helm_settings, values) if chart else _rendered(draft.steps[0], helm_settings)
+    if chart and _is_among({"kind": "Namespace", "metadata": {"name": chart["namespace"]}}, objects):
+        # Helm refuses a chart that makes the namespace which its release is already in.
+        chart["namespace"] = "default"
+        objects = _rendered(draft.steps[0], helm_settings)
     draft.helm_settings, draft.objects = list(helm_settings), objects
     found = plugins.find([obj for obj in objects if not charts.is_hook(obj)])
     nodes = plugins.node_plugins(found)
@@ -79,9 +111,44 @@ def infer(given: str, helm_settings: Sequence[str], renames: Mapping[str, str], 
     _fill_gaps(draft, objects, found, bundled)
     running = [obj for obj in objects if obj not in draft.left_out and not is_for_windows(obj)]
     _choose_images(draft, running, found, renames)
+    if nodes:
+        _find_needs(draft, nodes, _read_dockerfiles(draft, found), drivers, objects)
     draft.assumed += draft.sampled.assumed + _other_parts(running, found)
     draft.unknown += draft.sampled.unknown + gaps.absent_objects([*running, *draft.sampled.installed])
+    draft.assumed = list(dict.fromkeys(draft.assumed))
+    draft.unknown += placeholders.sentences(_in_use(draft, running), draft.sampled.volumes)
     return draft
+
+
+def _in_use(draft: Draft, running: Sequence[Object]) -> list[Object]:
+    used = {volume.get("claim", {}).get("storageClassName") for volume in draft.sampled.volumes}
+    objects = [*running, *draft.sampled.installed, *draft.sampled.setup]
+    return [obj for obj in objects if obj["kind"] != "StorageClass" or name_of(obj) in used]
+
+
+def _rendered_chart(draft: Draft, helm_settings: Sequence[str], values: Sequence[Path]) -> list[Object]:
+    """A chart that does not render as it comes gets the first of its own CI's values with which it does."""
+    step, chart = draft.steps[0], draft.steps[0]["helm"]
+    if values:
+        chart["valuesFiles"] = list(values)
+    offered = sorted(chart["chart"].glob("ci/*values.y*ml")) if isinstance(chart["chart"], Path) and not values else []
+    try:
+        objects = _rendered(step, helm_settings)
+    except UsageError as error:
+        for file in offered:
+            with suppress(UsageError):
+                objects = _rendered({"helm": chart | {"valuesFiles": [file]}}, helm_settings)
+                chart["valuesFiles"] = [file]
+                draft.assumed.append(f"The chart does not render without values, so it gets those of ci/{file.name}.")
+                return objects
+        raise UsageError(
+            error.cause, error.remedy or "Give what it lacks with --values FILE or --set KEY=VALUE."
+        ) from None
+    if offered:
+        draft.assumed.append(
+            f"The chart has its default values. For those of its CI, add --values {os.path.relpath(offered[0])}."
+        )
+    return objects
 
 
 def _rendered(keys: StepKeys, helm_settings: Sequence[str]) -> list[Object]:
@@ -120,7 +187,9 @@ def _add_sources(
 
 
 def _is_among(obj: Object, others: Sequence[Object]) -> bool:
-    return any((obj["kind"], obj["metadata"].get("name")) == (other["kind"], name_of(other)) for other in others)
+    return any(
+        (obj["kind"], obj["metadata"].get("name")) == (other["kind"], other["metadata"].get("name")) for other in others
+    )
 
 
 def _leave_out(draft: Draft, objects: Sequence[Object], why: str) -> None:
@@ -130,10 +199,14 @@ def _leave_out(draft: Draft, objects: Sequence[Object], why: str) -> None:
 
 
 def _fill_gaps(draft: Draft, objects: list[Object], found: Sequence[Found], bundled: Collection[str]) -> None:
-    for obj in kinds.undefined(objects):
+    for obj in kinds.undefined([*objects, *draft.sampled.setup]):
         # A component is named for the API group that it brings.
         if (provider := kinds.group_of(obj).partition(".")[0]) in bundled:
             draft.requires = list(dict.fromkeys([*draft.requires, provider]))
+        elif obj in draft.sampled.setup:
+            draft.unknown.append(
+                f"The set-up has {describe(obj)}, and nothing defines its kind. Add its CRD to install."
+            )
         elif not any(each["kind"] == "Job" for each in objects):
             _leave_out(draft, [obj], "nothing here defines its kind")
     accounts = [(pod_spec(each.workload) or {}).get("serviceAccountName", "") for each in found if each.sidecars]
@@ -151,6 +224,7 @@ def _choose_images(draft: Draft, objects: list[Object], found: Sequence[Found], 
     folders = [draft.project / name for name in BUILT_IN] if draft.project else []
     swapped = swapping.swaps(renames, objects)
     own = {each.container.get("image") for each in found}
+    stock = {c.get("image") for obj in objects for c in containers(pod_spec(obj) or {}) if plugins.is_stock_sidecar(c)}
     for image, use in swapping.uses(objects).items():
         built = next(filter(None, (swapping.source_at(path, image, use) for path in folders if path.is_dir())), None)
         if image in swapped:
@@ -159,13 +233,47 @@ def _choose_images(draft: Draft, objects: list[Object], found: Sequence[Found], 
         elif built:
             draft.images[image] = built
             draft.assumed.append(f"The image {image} is made from {built.binary}.")
-        elif image in own or (not found and draft.project and _is_named_for(image, draft.project)):
+        elif image in own or (image not in stock and draft.project and _is_named_for(image, draft.project, draft.name)):
             draft.pulled_own.append(image)
+            names = [posixpath.basename(each) for each in (*sorted(use.commands), Reference.parse(image).repository)]
+            if draft.project and (build := builds.find(draft.project, image, names)):
+                draft.builds[image] = build, use
 
 
-def _is_named_for(image: str, project: Path) -> bool:
+def _read_dockerfiles(draft: Draft, found: Sequence[Found]) -> list[str]:
+    """Return the packages in the plugins' images."""
+    packages = []
+    for image in dict.fromkeys(str(each.container.get("image")) for each in found):
+        if not (draft.project and (dockerfile := dockerfiles.find(draft.project, image))):
+            continue
+        contents, named = dockerfiles.read(dockerfile), dockerfile.relative_to(draft.project)
+        packages += contents.packages
+        draft.furnishings[image] = keys = furnishing.keys(contents)
+        source = draft.images.get(image)
+        if source and source.binary:
+            draft.images[image] = source.model_copy(update=keys)
+            draft.assumed += [f"The image {image} gets the {', '.join(keys)} of {named}."] if keys else []
+        if (source and source.binary) or image in draft.builds:
+            draft.unknown += furnishing.gaps(contents, named)
+    return packages
+
+
+def _find_needs(
+    draft: Draft, nodes: Sequence[Found], packages: list[str], drivers: list[str], objects: list[Object]
+) -> None:
+    used = {volume.get("claim", {}).get("storageClassName") for volume in draft.sampled.volumes}
+    classes = [obj for obj in objects if obj["kind"] == "StorageClass" and name_of(obj) in used]
+    sampled = [*draft.sampled.volumes, *draft.sampled.installed, *classes]
+    signs = needs.signs([node.workload for node in nodes], packages, sampled)
+    draft.needs = sorted(signs)
+    draft.assumed += [f"It needs {need} on its nodes, to judge by {sign}." for need, sign in sorted(signs.items())]
+    draft.unknown += needs.open_questions(draft.needs, " ".join(drivers), sampled)
+
+
+def _is_named_for(image: str, project: Path, name: str) -> bool:
     repository = Reference.parse(image).repository
-    return project.name.lower() in repository or (project / "cmd" / posixpath.basename(repository)).is_dir()
+    is_command = (project / "cmd" / posixpath.basename(repository)).is_dir()
+    return is_command or any(len(each) > 3 and each in repository for each in (project.name.lower(), name))
 
 
 def _other_parts(objects: Sequence[Object], found: Sequence[Found]) -> list[str]:

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from driverlab.components.model import Plugin
-from driverlab.components.proxying import is_for_windows, pod_labels, selects, socket_of
+from driverlab.components.proxying import is_for_windows, pod_labels, selects
+from driverlab.csi.proxy_patch import socket_of
 from driverlab.images.references import Reference
 from driverlab.kube import Object, name_of, namespace_of, pod_spec, selector
 
@@ -20,7 +21,7 @@ PASSING_LABELS = re.compile(r"version|chart|heritage|managed-by|hash")
 NAMING_LABELS = ("app", "app.kubernetes.io/name", "app.kubernetes.io/component", "component", "name")
 OWN_LABEL = "driverlab/workload"
 Place = tuple[str, str]
-"""A volume's name, and a path in it."""
+"""A volume's name, and a path in it. All host paths are in one volume, which has no name."""
 
 
 @dataclass(frozen=True)
@@ -81,8 +82,8 @@ def driver_names(node: Found, objects: Sequence[Object]) -> list[str]:
 
 def relays(node: Found, found: Sequence[Found], objects: Sequence[Object]) -> list[Object]:
     """Workloads that only mount the node plugin's socket, to let a developer reach it."""
-    place = _place(node.container, node.plugin.socket or "")
-    folder = _host_paths(node.workload).get(place[0]) if place else None
+    place = _place(node.workload, node.container, node.plugin.socket or "")
+    folder = posixpath.dirname(place[1]) if place and not place[0] else None
     others = [obj for obj in objects if pod_spec(obj) and all(obj is not each.workload for each in found)]
     mounting = [obj for obj in others if folder and set(_host_paths(obj).values()) == {folder}]
     return [obj for obj in mounting if not any(map(_sidecar_kind, (pod_spec(obj) or {})["containers"]))]
@@ -105,18 +106,19 @@ def _in_workload(workload: Object, workloads: Sequence[Object]) -> list[Found]:
     registers = "registrar" in kinds or any(
         path.endswith("plugins_registry") for path in _host_paths(workload).values()
     )
-    dialled = [
-        _place(c, _path(flag(c, "csi-address") or SIDECARS_SOCKET)) for kind, c in sidecars if kind != "liveness"
-    ]
-    places = list(dict.fromkeys(filter(None, dialled)))
+    addresses = [(c, _path(flag(c, "csi-address") or SIDECARS_SOCKET)) for kind, c in sidecars if kind != "liveness"]
+    places = list(dict.fromkeys(filter(None, (_place(workload, *each) for each in addresses))))
     named = [(container, path) for container in others if (path := socket_of(container))]
     if places:
-        sharing = [(c, path) for c in others for place in places if (path := _path_in(c, place))]
+        paths = [(c, found) for c in others for place in places if (found := _paths_in(workload, c, place))]
+        sharing = [(c, _own_socket(workload, c, found)) for c, found in paths]
+        sharing = [pair for number, pair in enumerate(sharing) if pair not in sharing[:number]]
         serving = [pair for pair in sharing if pair in named] or sharing
     else:
         serving = named if registers else []
     # Of several on a node, the driver is the one whose mounts reach the node.
     serving = [pair for pair in serving if _propagates(pair[0])] or serving
+    serving = [(c, path) for c, path in serving if _place(workload, c, path) in places] or serving
     labels = _selector(workload, workloads)
     return [
         Found(
@@ -128,6 +130,10 @@ def _in_workload(workload: Object, workloads: Sequence[Object]) -> list[Found]:
         )
         for c, path in serving
     ]
+
+
+def is_stock_sidecar(container: Object) -> bool:
+    return bool(_sidecar_kind(container)) or "snapshot-controller" in str(container.get("image"))
 
 
 def _sidecar_kind(container: Object) -> str | None:
@@ -145,21 +151,35 @@ def _path(address: str) -> str:
     return "/" + address.removeprefix("unix:").lstrip("/")
 
 
-def _place(container: Object, path: str) -> Place | None:
+def _root_of(workload: Object, mount: Object) -> Place:
+    host = _host_paths(workload).get(mount["name"])
+    root = posixpath.join("/" if host is None else f"{host}/", mount.get("subPath") or "")
+    return "" if host is not None else mount["name"], posixpath.normpath(root)
+
+
+def _place(workload: Object, container: Object, path: str) -> Place | None:
     around = [m for m in container.get("volumeMounts") or [] if path.startswith(m["mountPath"].rstrip("/") + "/")]
     if not around:
         return None
     mount = max(around, key=lambda each: len(each["mountPath"]))
-    inside = posixpath.relpath(path, mount["mountPath"])
-    return mount["name"], posixpath.normpath(posixpath.join(mount.get("subPath") or "", inside))
+    volume, root = _root_of(workload, mount)
+    return volume, posixpath.normpath(posixpath.join(root, posixpath.relpath(path, mount["mountPath"])))
 
 
-def _path_in(container: Object, place: Place) -> str | None:
+def _paths_in(workload: Object, container: Object, place: Place) -> list[str]:
+    """Return each path by which a container reaches a place, that through the narrowest mount first."""
+    found = []
     for mount in container.get("volumeMounts") or []:
-        inside = posixpath.relpath(place[1], mount.get("subPath") or ".")
-        if mount["name"] == place[0] and not inside.startswith(".."):
-            return posixpath.join(str(mount["mountPath"]), inside)
-    return None
+        volume, root = _root_of(workload, mount)
+        if volume == place[0] and not (inside := posixpath.relpath(place[1], root)).startswith(".."):
+            found.append((len(inside), posixpath.join(str(mount["mountPath"]), inside)))
+    return [path for _, path in sorted(found)]
+
+
+def _own_socket(workload: Object, container: Object, dialled: Sequence[str]) -> str:
+    """A container that names another socket, on a volume that others can mount, listens behind a relay."""
+    named = socket_of(container)
+    return named if named and (named in dialled or _place(workload, container, named)) else dialled[0]
 
 
 def _propagates(container: Object) -> bool:

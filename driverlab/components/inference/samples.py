@@ -10,9 +10,9 @@ from itertools import islice
 from pathlib import Path
 
 from driverlab.components import rendering
-from driverlab.components.inference import sources
+from driverlab.components.inference import placeholders, sources
 from driverlab.errors import UsageError
-from driverlab.kube import Object, describe, name_of, pod_spec, quantity
+from driverlab.kube import Object, name_of, pod_spec, quantity
 
 EXAMPLES = re.compile(r"examples?|samples?|demos?|tests?|e2e")
 MOST_FILES, LARGEST_FILE, DEEPEST = 1500, 200_000, 6
@@ -95,6 +95,7 @@ def _simplest(examples: Sequence[Example], part: str) -> list[Example]:
         examples,
         key=lambda each: (
             not each.given,
+            any(placeholders.keys_in(each.obj.get(part))),
             "$" in json.dumps(each.obj.get(part)),
             len(each.obj.get(part) or {}),
             each.origin.count("/"),
@@ -120,20 +121,47 @@ def _inline(driver: str, examples: Sequence[Example], samples: Samples) -> None:
         samples.assumed.append(f"The inline volume is that of {best.origin}{_among(volumes)}.")
     secret = (best.obj.get("nodePublishSecretRef") or {}).get("name")
     usable = [each for each in examples if each.obj["kind"] not in NOT_SETUP and not pod_spec(each.obj)]
-    for name in filter(None, [*(best.obj.get("volumeAttributes") or {}).values(), secret]):
-        if named := _named(name, usable, best):
-            samples.setup.append(_without_namespace(samples.taken(named)))
-        elif name == secret:
-            samples.unknown.append(f"The inline volume needs the Secret {name}. Add its file to csi.setup.")
+    names = list(dict.fromkeys(filter(None, [*(best.obj.get("volumeAttributes") or {}).values(), secret])))
+    # The list grows, since one object may name the next.
+    for name in names:
+        for kind in dict.fromkeys(each.obj["kind"] for each in usable if name_of(each.obj) == name):
+            named = _named(name, [each for each in usable if each.obj["kind"] == kind], best)
+            if named and (not named.origin or named.given or kind == "Secret" or _is_nearest(named, usable, best)):
+                samples.setup.append(_without_namespace(samples.taken(named)))
+                names += [each for each in dict.fromkeys(_names_in(named.obj.get("spec"))) if each not in names]
+    if secret and not any((obj["kind"], name_of(obj)) == ("Secret", secret) for obj in samples.setup):
+        samples.unknown.append(f"The inline volume needs the Secret {secret}. Add its file to csi.setup.")
+
+
+def _is_nearest(example: Example, examples: Sequence[Example], beside: Example) -> bool:
+    """Objects of several kinds may share a name. Only those that lie together belong together."""
+    nearest = _named(name_of(example.obj), examples, beside)
+    return bool(nearest and Path(nearest.origin).parent == Path(example.origin).parent)
+
+
+def _names_in(value: object, key: str = "") -> Iterator[str]:
+    if isinstance(value, dict):
+        for name, item in value.items():
+            yield from _names_in(item, str(name))
+    elif isinstance(value, list):
+        for item in value:
+            yield from _names_in(item, key)
+    elif isinstance(value, str) and (key == "name" or key.endswith(("Name", "Ref"))):
+        yield value
 
 
 def _dynamic(driver: str, objects: Sequence[Object], examples: Sequence[Example], samples: Samples) -> None:
     known = [*(Example(obj, "") for obj in objects), *examples]
     classes = [each for each in known if each.obj["kind"] == "StorageClass" and each.obj.get("provisioner") == driver]
-    preferred = [each for each in classes if each.given] or [each for each in classes if not each.origin] or classes
+    drawbacks = [(not each.given, *_drawbacks(each, known), bool(each.origin)) for each in classes]
+    preferred = [each for each, its in zip(classes, drawbacks, strict=True) if its == min(drawbacks)]
     if preferred:
         best = _simplest(preferred, "parameters")[0]
-        if not best.given and (best.origin or len(preferred) > 1):
+        if best.obj.get("reclaimPolicy") == "Retain":
+            samples.unknown.append(
+                f"The StorageClass {name_of(best.obj)} retains its volumes, so DeleteVolume is not checked."
+            )
+        if not best.given and (best.origin or len(classes) > 1):
             samples.assumed.append(
                 f"The StorageClass is {name_of(best.obj)} of {best.origin or 'the source'}{_among(preferred)}."
             )
@@ -161,6 +189,19 @@ def _dynamic(driver: str, objects: Sequence[Object], examples: Sequence[Example]
         _class_secrets(best, known, samples)
 
 
+def _drawbacks(storage_class: Example, known: Sequence[Example]) -> tuple[bool, ...]:
+    """The gravest first: what may keep a class from working, and then what keeps calls from being checked."""
+    name, parameters = name_of(storage_class.obj), storage_class.obj.get("parameters") or {}
+    volumes = [each for each in known if each.obj["kind"] == "PersistentVolume" and each.origin == storage_class.origin]
+    secrets = {name_of(each.obj) for each in known if each.obj["kind"] == "Secret"}
+    return (
+        any((each.obj.get("spec") or {}).get("storageClassName") == name for each in volumes),
+        any(placeholders.keys_in(parameters)),
+        any(parameters[key] not in secrets for key in filter(SECRET_PARAMETER.fullmatch, parameters)),
+        storage_class.obj.get("reclaimPolicy") == "Retain",
+    )
+
+
 def _static(driver: str, examples: Sequence[Example], samples: Samples) -> None:
     volumes = [each for each in examples if each.obj["kind"] == "PersistentVolume"]
     volumes = [each for each in volumes if ((each.obj.get("spec") or {}).get("csi") or {}).get("driver") == driver]
@@ -183,7 +224,8 @@ def _class_secrets(owner: Example, known: Sequence[Example], samples: Samples) -
         secret = _named(name, [each for each in known if each.obj["kind"] == "Secret"], owner)
         if not secret or "$" in f"{name}{namespace}":
             samples.unknown.append(
-                f"{describe(owner.obj)} needs the Secret {namespace}/{name}. Add its file to install."
+                f"{owner.obj['kind']} {name_of(owner.obj)} needs the Secret {namespace}/{name}."
+                " Add its file to install."
             )
         elif secret.origin:
             placed = {**samples.taken(secret), "metadata": {"name": name, "namespace": namespace}}

@@ -2,11 +2,14 @@
 
 import os
 import re
+import shlex
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from driverlab import locations
 from driverlab.components import kustomizations, rendering
 from driverlab.errors import UsageError
 from driverlab.images.layers import digest_of
@@ -19,7 +22,8 @@ DEEPEST = 4
 NEVER_ENTERED = re.compile(r"\..*|vendor|node_modules|third_party|driverlab-rep(ort|ro)")
 VERSION = r"v?\d+\.\d+.*"
 # These hold examples and old releases, not the deployment.
-ASIDE = re.compile(rf"examples?|samples?|demos?|docs?|tests?|testdata|e2e|hack|{VERSION}")
+EXAMPLES = re.compile(r"examples?|samples?|demos?|tests?|testdata|e2e|hack")
+ASIDE = re.compile(rf"{EXAMPLES.pattern}|docs?|{VERSION}")
 REGISTERS = re.compile(rb"plugins_registry|kubelet-registration-path")
 StepKeys = dict[str, Any]
 """An install step, as component.yaml has it."""
@@ -50,7 +54,11 @@ def step_for(source: str) -> StepKeys:
     found = candidates(path)
     if len(found) > 1:
         listed = "".join(f"\n  {os.path.relpath(each)}" for each in found)
-        raise UsageError(f"{source} holds several deployments:{listed}", "Give the one that you mean.")
+        likeliest = shlex.quote(os.path.relpath(min(found, key=partial(_unlikeliness, project=path))))
+        raise UsageError(
+            f"{source} holds several deployments:{listed}",
+            f"Give the one that you mean. The likeliest: {locations.command()} init {likeliest}",
+        )
     step = _local(found[0]) if found else _manifests(path)
     if not step:
         raise UsageError(
@@ -60,15 +68,51 @@ def step_for(source: str) -> StepKeys:
     return step
 
 
+def _unlikeliness(path: Path, project: Path) -> tuple[object, ...]:
+    """A whole driver comes first; of those a chart, which has the most to check; and then the current, plain one."""
+    words = re.split(r"[^a-z0-9]+", path.relative_to(project).as_posix().lower())
+    is_special = any(word in ("dev", "windows", "openshift", "alpha", "crds", "rbac", "legacy") for word in words)
+    is_current = any(word in ("latest", "stable", "default", "release") for word in words)
+    is_driver = _registers(path) or (is_current and _is_kustomization(path))
+    return is_special, not is_driver, not (path / "Chart.yaml").exists(), not is_current, len(words), path
+
+
 def holds_any(folder: Path) -> bool:
     return folder.is_dir() and bool(_local(folder.resolve()) or candidates(folder))
 
 
 def candidates(folder: Path) -> list[Path]:
     """Return the deployments beneath a directory; if any is a CSI driver's, only those and the kustomizations."""
-    found = [path for path in _walk(folder, DEEPEST) if _local(path)]
+    found = _newest([each for path in _walk(folder, DEEPEST, ASIDE) for each in _deployments_at(path)])
+    if not found:
+        beside_docs = (each for path in _walk(folder, DEEPEST, EXAMPLES) for each in _deployments_at(path))
+        found = _newest(list(filter(_registers, beside_docs)))
     drivers = [path for path in found if _registers(path)]
     return [path for path in found if path in drivers or _is_kustomization(path)] if drivers else found
+
+
+def _deployments_at(path: Path) -> list[Path]:
+    """A directory with a whole file for each release is not one deployment."""
+    step = _local(path)
+    releases = [file for file in yaml_files(path) if _version_of(file)] if step and "manifests" in step else []
+    return (
+        releases if len({_version_of(file) for file in releases if _is_runnable(file)}) > 1 else [path] if step else []
+    )
+
+
+def _is_runnable(file: Path) -> bool:
+    return bool(re.search(rb"(?m)^kind: *(DaemonSet|Deployment|StatefulSet)", file.read_bytes()))
+
+
+def _version_of(path: Path) -> tuple[int, ...]:
+    found = re.search(r"(?:^|[-_])v?(\d+(?:\.\d+)+)", path.name)
+    return tuple(map(int, found[1].split("."))) if found else ()
+
+
+def _newest(paths: list[Path]) -> list[Path]:
+    """Of the releases that lie in one directory, keep only the last."""
+    latest = {path.parent: path for path in sorted(filter(_version_of, paths), key=_version_of)}
+    return [path for path in paths if not _version_of(path) or latest[path.parent] == path]
 
 
 def entered(folder: Path) -> list[Path]:
@@ -81,12 +125,12 @@ def yaml_files(folder: Path) -> list[Path]:
     return [path for path in files if path.suffix.lower() in rendering.SUFFIXES]
 
 
-def _walk(folder: Path, depth: int) -> Iterator[Path]:
+def _walk(folder: Path, depth: int, aside: re.Pattern[str]) -> Iterator[Path]:
     inners = entered(folder) if depth else []
     for inner in inners:
-        if not ASIDE.fullmatch(inner.name):
+        if not aside.fullmatch(inner.name):
             yield inner
-            yield from [] if (inner / "Chart.yaml").exists() else _walk(inner, depth - 1)
+            yield from [] if (inner / "Chart.yaml").exists() else _walk(inner, depth - 1, aside)
     # A chart may be kept only in a directory for each version.
     charts = [inner for inner in inners if (inner / "Chart.yaml").exists()]
     if charts and all(re.fullmatch(VERSION, chart.name) for chart in charts):
@@ -147,7 +191,7 @@ def _is_kustomization(path: Path) -> bool:
 
 
 def _registers(folder: Path) -> bool:
-    files = [*folder.glob("templates/**/*"), *yaml_files(folder)]
+    files = [folder] if folder.is_file() else [*folder.glob("templates/**/*"), *yaml_files(folder)]
     return any(file.is_file() and REGISTERS.search(file.read_bytes()) for file in files)
 
 

@@ -10,12 +10,14 @@ import yaml
 from pydantic import BaseModel
 
 from driverlab.components.inference import sources
+from driverlab.components.inference.builds import Build
 from driverlab.components.inference.draft import Draft
 from driverlab.images.references import Reference
 from driverlab.kube import Object, name_of
 from driverlab.yamldialect import Dumper
 from driverlab.yamlfiles import dump_all
 
+SHELLS = ("sh", "bash", "env")
 BEFORE, CLASSES, SETUP = (f"driverlab/{name}.yaml" for name in ("before", "classes", "setup"))
 
 
@@ -65,9 +67,26 @@ def _patch(obj: Object, change: Object) -> Object:
 def _images(draft: Draft, folder: Path | None) -> list[str]:
     lines = [f"  {_line(image, folder)}: {_line(source, folder)}" for image, source in draft.images.items()]
     for image in draft.pulled_own:
+        # Without a file to keep the build in, as under `check SOURCE`, nothing is compiled unasked.
+        if folder and draft.project and image in draft.builds:
+            lines += [f"  # As {draft.builds[image][0].origin.relative_to(draft.project)} builds it."]
+            lines += [f"  {_line(image, folder)}: {_line(_built(draft, image, draft.project), folder)}"]
+            continue
         lines += ["  # TODO: This is pulled. To check your own build instead:"]
-        lines += [f"  # {_line(image, folder)}: {_line(_way_to_build(image, draft.project), folder)}"]
+        way = _way_to_build(image, draft.project)
+        way |= draft.furnishings.get(image, {}) if "binary" in way else {}
+        lines += [f"  # {_line(image, folder)}: {_line(way, folder)}"]
     return ["images:", *lines] if lines else []
+
+
+def _built(draft: Draft, image: str, project: Path) -> dict[str, Any]:
+    build, use = draft.builds[image]
+    programs = [each for each in sorted(use.commands) if posixpath.basename(each) not in SHELLS]
+    binary = project / "bin" / (posixpath.basename(programs[0]) if programs else build.output.strip(".") or draft.name)
+    keys: dict[str, Any] = {"binary": binary, "build": build.command(project, binary)}
+    if places := [each for each in programs if each.startswith("/") and posixpath.basename(each) == binary.name]:
+        keys["files"] = dict.fromkeys(places, binary)
+    return keys | ({"user": "65534"} if use.needs_user else {}) | draft.furnishings.get(image, {})
 
 
 def _way_to_build(image: str, project: Path | None) -> dict[str, Any]:
@@ -76,7 +95,8 @@ def _way_to_build(image: str, project: Path | None) -> dict[str, Any]:
     named = [path.parent for path in commands if path.parent.name == name or len(commands) == 1]
     if project and named:
         binary = project / "bin" / named[0].name
-        return {"binary": binary, "build": ["env", "CGO_ENABLED=0", "go", "build", "-o", binary, named[0]]}
+        plain = Build(named[0], f"./cmd/{named[0].name}", named[0].name, flags=())
+        return {"binary": binary, "build": plain.command(project, binary)}
     if project and (project / "Dockerfile").exists():
         return {"docker": name, "build": ["docker", "build", "-t", name, project]}
     return {"binary": f"bin/{name}"}
@@ -90,6 +110,7 @@ def _csi(draft: Draft, folder: Path | None) -> list[str]:
         else:
             lines.append("# TODO: Choose one." if found else "# TODO: The source does not say.")
             lines += [f"# {key}: {_line(each, folder)}" for each in found or ["NAME"]]
+    lines += [f"needs: [{', '.join(draft.needs)}]"] if draft.needs else []
     lines += [f"setup: [{SETUP}]"] if draft.sampled.setup else []
     if draft.sampled.volumes:
         lines += ["volumes:", *(f"  - {_line(volume, folder)}" for volume in draft.sampled.volumes)]

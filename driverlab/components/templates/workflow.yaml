@@ -6,6 +6,8 @@ permissions:
   contents: read
 
 env:
+  # Where pip gets driverlab: git+URL@COMMIT, or a wheel's path. A fork's pull request could read no repository variable.
+  DRIVERLAB_SOURCE: SOURCE_OF_DRIVERLAB
   DRIVERLAB_CACHE: /tmp/driverlab-cache
 
 jobs:
@@ -19,18 +21,24 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with: {python-version: "3.11"}
-      - uses: actions/cache@v5
+      - id: cache
+        uses: actions/cache/restore@v5
         with:
           path: ${{ env.DRIVERLAB_CACHE }}
-          key: driverlab-${{ matrix.k8s }}-${{ vars.DRIVERLAB_SOURCE }}
-      # Set the repository variable DRIVERLAB_SOURCE to where you get driverlab: git+URL@COMMIT, or a wheel's path.
-      - run: pip install "$SOURCE"
-        env:
-          SOURCE: ${{ vars.DRIVERLAB_SOURCE }}
+          key: driverlab-${{ matrix.k8s }}-${{ hashFiles('.github/workflows/driverlab.yaml') }}
+      - run: pip install "$DRIVERLAB_SOURCE"
       # Build your driver here, if component.yaml names its binary and has no `build` for it.
-      - run: sudo --preserve-env env "PATH=$PATH" driverlab check . --k8s ${{ matrix.k8s }}
+      # To fail only for new findings, commit the file that `driverlab check . --write-baseline` writes.
+      - run: |
+          if [ -f driverlab-baseline.yaml ]; then set -- --baseline; fi
+          sudo --preserve-env env "PATH=$PATH" driverlab check . "$@" --minutes 20 --k8s ${{ matrix.k8s }}
       - if: always()
-        run: sudo chown -R "$USER" "$DRIVERLAB_CACHE" .
+        run: sudo mkdir -p "$DRIVERLAB_CACHE" && sudo chown -R "$USER" "$DRIVERLAB_CACHE" .
+      - if: always() && steps.cache.outputs.cache-hit != 'true'
+        uses: actions/cache/save@v5
+        with:
+          path: ${{ env.DRIVERLAB_CACHE }}
+          key: ${{ steps.cache.outputs.cache-primary-key }}
       - if: always()
         uses: actions/upload-artifact@v6
         with:

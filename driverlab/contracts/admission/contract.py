@@ -19,9 +19,10 @@ class AdmissionContract(Contract):
     """The contract of an admission webhook. `state["webhook"]` is "up", "down" or "uninstalled"."""
 
     name, directory, target_type = "admission", "admission", AdmissionTarget
-    needs = ("exclusive",)
     target: AdmissionTarget
     initial_state = {"webhook": "up"}
+    opening = (Operation(do="send-samples"),)
+    fault_operations = ("stop-webhook", "start-webhook", "api-outage", "roll")
     bundled_checks = checks_in(objects, faults)
 
     @operation(when=_is_up)
@@ -58,6 +59,7 @@ class AdmissionContract(Contract):
     @operation(when=_is_up, needs=["api-restart"])
     def api_outage(self) -> None:
         self.target.make_strict()
+        self.target.note_wrong_samples()
         with self.lab.stop_api_server():
             self.target.pause(OUTAGE_SECONDS)
         self.target.did("the API server was down")

@@ -30,12 +30,12 @@ def observe_dry_runs(target: AdmissionTarget) -> None:
     lab = target.lab
 
     def one_round(*, dry_run: bool) -> Object:
-        before = inventory.take(lab.api)
+        before = inventory.take(lab)
         if dry_run:
             target.make_strict()
             target.observe_answers()
         target.pause(QUIET_SECONDS)
-        found = written(before, inventory.take(lab.api))
+        found = written(before, inventory.take(lab))
         places = {name: {"kind": obj["kind"], "namespace": namespace_of(obj)} for name, obj in found.items()}
         return {"dry_run": dry_run, "written": places}
 

@@ -3,8 +3,8 @@
 from driverlab.components import health, removing
 from driverlab.contracts.admission.target import AdmissionTarget
 from driverlab.kube import Object
+from driverlab.providers.recovery import Recovery, reference_to
 from driverlab.scenario import Fault
-from driverlab.scenario.recovery import Recovery, reference_to
 
 
 def remove_probes(target: AdmissionTarget) -> None:

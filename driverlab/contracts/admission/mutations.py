@@ -18,6 +18,9 @@ def send_samples(target: AdmissionTarget) -> None:
     """Send each sample, then what became of it, then copies with more entries and with fields of a later Kubernetes."""
     target.make_strict()
     changed = [_send_sample(target, sample) for sample in target.samples]
+    kinds = [f"{each.object['apiVersion']}/{each.object['kind']}" for each in target.samples]
+    if left := samples.unsampled(target.hooks, [target.lab.api.resource(kind).plural for kind in kinds]):
+        target.not_checked(f"{', '.join(left)}, for which there is no sample. Add one under webhook.samples")
     if not any(hook.mutates for hook in target.hooks):
         reason = "a mutation, since the webhook only validates"
         target.not_offered(reason, rules.IDEMPOTENT, rules.UNKNOWN_FIELDS, rules.KEEPS)

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from driverlab.components.kinds import WEBHOOKS
 from driverlab.kube import Client, Object, name_of
+from driverlab.providers.recovery import Recovery, reference_to
 from driverlab.scenario import Fault, Lab
-from driverlab.scenario.recovery import Recovery, reference_to
 from driverlab.waiting import scaled
 
 UNREVIEWED = "driverlab/unreviewed"

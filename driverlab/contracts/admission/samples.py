@@ -1,7 +1,8 @@
 """The objects that a webhook is sent: the component's own, or else plain ones that fit its configuration."""
 
 import copy
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from driverlab.contracts.admission.registration import Hook
@@ -10,6 +11,8 @@ from driverlab.kube import Object
 CONTAINER = {"name": "main", "image": "busybox"}
 TEMPLATE = {"metadata": {"labels": {"app": "sample"}}, "spec": {"containers": [CONTAINER]}}
 WORKLOAD = {"spec": {"selector": {"matchLabels": {"app": "sample"}}, "template": TEMPLATE}}
+JOB = {"spec": {"template": {"spec": {"containers": [CONTAINER], "restartPolicy": "Never"}}}}
+BACKEND = {"service": {"name": "sample", "port": {"number": 80}}}
 CLAIM = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Mi"}}}
 PLAIN: dict[tuple[str, str, str], Object] = {
     ("v1", "Pod", "pods"): {"spec": {"containers": [CONTAINER]}},
@@ -22,9 +25,10 @@ PLAIN: dict[tuple[str, str, str], Object] = {
     ("apps/v1", "Deployment", "deployments"): WORKLOAD,
     ("apps/v1", "StatefulSet", "statefulsets"): WORKLOAD,
     ("apps/v1", "DaemonSet", "daemonsets"): WORKLOAD,
-    ("batch/v1", "Job", "jobs"): {
-        "spec": {"template": {"spec": {"containers": [CONTAINER], "restartPolicy": "Never"}}}
-    },
+    ("apps/v1", "ReplicaSet", "replicasets"): WORKLOAD,
+    ("batch/v1", "Job", "jobs"): JOB,
+    ("batch/v1", "CronJob", "cronjobs"): {"spec": {"schedule": "0 0 1 1 *", "suspend": True, "jobTemplate": JOB}},
+    ("networking.k8s.io/v1", "Ingress", "ingresses"): {"spec": {"defaultBackend": BACKEND}},
     ("coordination.k8s.io/v1", "Lease", "leases"): {},
 }
 
@@ -52,6 +56,19 @@ def inferred(hooks: Sequence[Hook]) -> list[Sample]:
                 earlier = found[name].object if name in found else plain(kind, name)
                 found[name] = Sample(name, labelled(earlier, labels))
     return list(found.values())
+
+
+def unsampled(hooks: Sequence[Hook], plurals: Collection[str]) -> list[str]:
+    """Return the resources that the webhook's rules name, and that are not among these."""
+    named = {name for hook in hooks for rule in hook.spec.get("rules") or [] for name in rule.get("resources") or []}
+    return sorted(name for name in named if name not in plurals and not {"*", "/"} & set(name))
+
+
+def left_by_a_dry_run(message: str) -> tuple[str, str] | None:
+    """Return the kind and the name of what a denial says exists already."""
+    kinds = {plural: f"{api_version}/{kind}" for api_version, kind, plural in PLAIN}
+    found = re.search(r'(\w+)[\w.]* "([^"]+)" already exists', message)
+    return (kinds[found[1]], found[2]) if found and found[1] in kinds else None
 
 
 def labels_for(selector: Object) -> dict[str, str]:

@@ -3,17 +3,19 @@
 import base64
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
+from functools import partial
 from typing import Any
 
 import pytest
 
-from driverlab.components import health, removing, rendering
+from driverlab.components import confining, health, removing, rendering
 from driverlab.components.installation import installed
 from driverlab.components.kinds import WEBHOOKS
 from driverlab.components.model import Webhook, WebhookSample
 from driverlab.contracts.admission import answers, registration, samples, servers
 from driverlab.contracts.admission.answers import Answer, Outcome
 from driverlab.contracts.admission.registration import UNREVIEWED, Hook
+from driverlab.contracts.admission.rules.objects import is_as_declared
 from driverlab.contracts.admission.samples import Sample
 from driverlab.errors import UsageError
 from driverlab.kube import KubeError, Object, describe, name_of, namespace_of, pod_spec, statuses
@@ -25,7 +27,8 @@ from driverlab.yamlfiles import substitute
 
 LOG_LINES, SEARCHED_LINES = 6, 300
 SYSTEM_KINDS = ("Pod", "ConfigMap", "Secret", "Lease")
-GONE_SECONDS = 10
+GONE_SECONDS = SETTLING_SECONDS = 10
+WITH_LOG = ("admission", "second-mutation", "answers", "handshakes", "answers-after-gap")
 
 
 class AdmissionTarget(Target):
@@ -36,7 +39,10 @@ class AdmissionTarget(Target):
         self.declared = self.component.component.file.webhook or Webhook()
         self.deadline = self.component.deadline("webhook", 45)
         self._strictness: Fault | None = None
+        self.wrong_samples: list[str] = []
         self.find_hooks()
+        if lab.cluster.is_borrowed and not all(confining.is_confined(hook.spec) for hook in self.hooks):
+            _require_consent(lab)
         self._label_namespace()
         self.setup = [lab.apply(obj) for path in self.declared.setup for obj in self._filled(rendering.read(path))]
         found = [*map(self._sample, self.declared.samples), *samples.inferred(self.hooks)]
@@ -102,7 +108,9 @@ class AdmissionTarget(Target):
 
     def send(self, obj: Object) -> Answer:
         """Send a dry run of creating the object."""
-        return self.attempt(lambda: self.lab.api.create(obj, dry_run=True))
+        request = partial(self.lab.api.create, obj, dry_run=True)
+        answer = self.attempt(request)
+        return self.attempt(request) if self._remove_leftover(answer) else answer
 
     def unreviewed(self, obj: Object) -> Answer:
         """Send the same dry run past the webhook. This needs `make_strict`."""
@@ -154,7 +162,18 @@ class AdmissionTarget(Target):
         def read() -> list[Object]:
             return [vars(self.send(sample.object)) for sample in self.samples]
 
-        self.watch("answers", read, samples=list(map(vars, self.samples)), operation=operation, following=following)
+        context = {"operation": operation, "following": following, "wrong_before": list(self.wrong_samples)}
+        self.watch("answers", read, samples=list(map(vars, self.samples)), **context)
+
+    def note_wrong_samples(self) -> None:
+        """What is wrong before a fault must not be blamed on it."""
+
+        def all_right() -> bool:
+            wrong = [each for each in self.samples if not is_as_declared(vars(each), vars(self.send(each.object)))]
+            self.wrong_samples = [each.name for each in wrong]
+            return not wrong
+
+        self.wait_until(all_right, SETTLING_SECONDS)
 
     def observe_certificates(self) -> None:
         def read() -> list[str | None]:
@@ -168,7 +187,7 @@ class AdmissionTarget(Target):
         for sample in self.samples:
             specs = [hook.spec for hook in self.hooks_for(sample.object)]
             policies = [spec["failurePolicy"] for spec in specs]
-            conditional = any(spec.get("matchConditions") for spec in specs)
+            conditional = any(c["name"] != confining.CONDITION for s in specs for c in s.get("matchConditions", []))
             answer = self.send(sample.object).brief()
             self.record("sample-while-down", answer, name=sample.name, policies=policies, conditional=conditional)
         for kind in SYSTEM_KINDS:
@@ -202,12 +221,20 @@ class AdmissionTarget(Target):
 
     def explain(self, fact: Fact, failure: Failure) -> None:
         failure.log = fact.context.get("log") or []
-        if failure.log or fact.kind not in ("admission", "answers", "handshakes", "answers-after-gap"):
+        if failure.log or fact.kind not in WITH_LOG:
             return
         for pod in self.pods()[:2]:
             with suppress(KubeError):
                 first = pod.manifest["spec"]["containers"][0]["name"]
                 failure.log += log_excerpt(self.lab.api.logs(pod.manifest, first, tailLines=SEARCHED_LINES))
+
+    def _remove_leftover(self, answer: Answer) -> bool:
+        """A webhook that writes in a dry run may trip over that in the next. `admission.dry-run` names the write."""
+        left = answer.outcome == Outcome.DENIED and samples.left_by_a_dry_run(answer.message)
+        obj = left and self.lab.api.get(*left, self.lab.namespace)
+        if not obj or namespace_of(obj) != self.lab.namespace:
+            return False
+        return describe(obj) not in map(describe, self.lab.created) and self.lab.cluster.delete(obj)
 
     def _is_valid(self, sample: Sample) -> bool:
         """Say whether the cluster takes it without the webhook. If not, no refusal of it is the webhook's fault."""
@@ -233,6 +260,11 @@ class AdmissionTarget(Target):
         obj = self._filled(rendering.read(given.path)[0] if given.path else given.object)
         obj["metadata"] = {"name": given.name, **(obj.get("metadata") or {})}
         return Sample(given.name, obj, self._filled(given.expect), given.denied)
+
+
+def _require_consent(lab: Lab) -> None:
+    if not lab.cluster.record.spec.disruptive:
+        pytest.skip("the webhook registers itself, so its faults would reach other people's requests; add --disruptive")
 
 
 def log_excerpt(log: str) -> list[str]:

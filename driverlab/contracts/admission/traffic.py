@@ -2,7 +2,7 @@
 
 import itertools
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
@@ -15,25 +15,23 @@ PAUSE_SECONDS = 0.01
 
 
 @contextmanager
-def flowing(target: AdmissionTarget, event: str) -> Iterator[None]:
-    """Send the samples throughout the block, and record the answers."""
-    done = threading.Event()
+def flowing(target: AdmissionTarget, event: str) -> Iterator[Sequence[Object]]:
+    """Send the samples throughout the block, and record the answers. The block is given those so far."""
+    done, sent = threading.Event(), list[Object]()
 
-    def keep_sending() -> list[Object]:
-        found = []
+    def keep_sending() -> None:
         for sample in itertools.cycle(target.samples):
-            found.append(target.send(sample.object).brief())
+            sent.append(target.send(sample.object).brief())
             if done.wait(PAUSE_SECONDS):
                 break
-        return found
 
     with ThreadPoolExecutor(1) as pool:
         sending = pool.submit(keep_sending)
         try:
-            yield
+            yield sent
         finally:
             done.set()
-    sent = sending.result()
+    sending.result()
     target.lab.note(f"{len(sent)} requests were sent during {event}.")
     if unrelated := [answer["message"] for answer in sent if answer["outcome"] == Outcome.UNRELATED]:
         target.not_checked(f"{len(unrelated)} of them, which something other than the webhook refused: {unrelated[0]}")

@@ -65,6 +65,10 @@ def variants(obj: Object, needed_labels: dict[str, str]) -> Iterator[tuple[str, 
     yield "a node's name", _with(obj, nodeName="unusual")
     yield "no token", _with(obj, automountServiceAccountToken=False)
     yield "the host's network", _with(obj, hostNetwork=True)
+    for field in sorted((pod_spec(obj) or {}).keys() - {"containers"}):
+        without = copy.deepcopy(obj)
+        del (pod_spec(without) or {})[field]
+        yield f"no {field}", without
     for form, source in VOLUMES.items():
         yield f"a volume of the form {form}", _with(obj, volumes=[{"name": "unusual", form: source}])
 

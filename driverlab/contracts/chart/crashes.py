@@ -11,7 +11,7 @@ from driverlab.kube import Object, condition, statuses
 from driverlab.plans.plan import Syscall
 from driverlab.plans.syscalls import steps_of
 from driverlab.providers.protocol import Capability
-from driverlab.scenario.cluster.workloads import prod_kubelet
+from driverlab.scenario.cluster.back_off import prod_kubelet
 from driverlab.scenario.faults.tracing import Change, Trace, Trap
 from driverlab.waiting import scaled
 
@@ -39,7 +39,7 @@ def kill_at_each(target: ChartTarget, recorded: dict[str, list[Syscall]]) -> int
                 traces.append(traced.enter_context(target.trace(host, "the installer is killed", *traps)))
         kills, written, since = 0, 0, time.monotonic()
         while time.monotonic() - since < scaled(target.deadline * 2):
-            pods = _prodded_pods(target)
+            pods = prodded_pods(target)
             seen = [write for trace in traces for write in trace.changes()]
             if (now := sum(write["fired"] for write in seen)) > kills:
                 kills, since = now, time.monotonic()
@@ -79,21 +79,28 @@ def cut_power(target: ChartTarget, whole: hosts.Listings) -> bool:
     if missing := target.lab.cluster.lack(Capability.POWER_CUT):
         target.not_checked(f"the loss of unsynced data, as the nodes powered off cleanly: {missing}", rules.ENDS_WHOLE)
     target.did("one node lost power during the install" + (", and one just after it" if done else ""))
-    old, nodes = container_ids(target), [target.lab.node(host.name) for host in (*done, middle)]
-    for fault in [node.power_off() if missing else node.cut_power() for node in nodes]:
-        fault.undo()
-    hold.undo()
-    # For a while after a boot, a pod's status is still that of before.
-    target.wait_until(lambda: _prodded_pods(target) and not container_ids(target) & old, target.deadline, every=0.5)
+    power_cycle(target, [*done, middle], hold)
     return was_held and not missing
 
 
-def container_ids(target: ChartTarget) -> set[str]:
-    pods = target.installer_pods()
+def power_cycle(target: ChartTarget, chosen: Sequence[hosts.Host], hold: Trace) -> None:
+    """Cut their power, or where that cannot be done turn it off. Return when their installers run again."""
+    names, can_cut = [host.name for host in chosen], not target.lab.cluster.lack(Capability.POWER_CUT)
+    old = container_ids(target, names)
+    for fault in [node.cut_power() if can_cut else node.power_off() for node in map(target.lab.node, names)]:
+        fault.undo()
+    hold.undo()
+    # For a while after a boot, a pod's status is still that of before.
+    if old:
+        target.wait_until(lambda: prodded_pods(target) and not container_ids(target) & old, target.deadline, every=0.5)
+
+
+def container_ids(target: ChartTarget, nodes: Sequence[str] = ()) -> set[str]:
+    pods = [pod for pod in target.installer_pods() if not nodes or pod["spec"].get("nodeName") in nodes]
     return {status["containerID"] for pod in pods for status in statuses(pod) if "containerID" in status}
 
 
-def _prodded_pods(target: ChartTarget) -> list[Object]:
+def prodded_pods(target: ChartTarget) -> list[Object]:
     pods = target.installer_pods()
     for pod in pods:
         prod_kubelet(target.lab.api, pod)

@@ -3,7 +3,10 @@
 from driverlab.contracts.chart import rules
 from driverlab.contracts.chart.hosts import NEW, Host
 from driverlab.contracts.chart.target import ChartTarget
+from driverlab.kube import name_of
 from driverlab.scenario import sampled
+
+SCHEDULING_SECONDS = 5
 
 
 def installed_everywhere(target: ChartTarget) -> set[str]:
@@ -14,9 +17,24 @@ def installed_everywhere(target: ChartTarget) -> set[str]:
 
 def join(target: ChartTarget) -> Host:
     target.did("a node joined")
-    host = target.host(target.lab.add_node(target.node_labels).name)
+    target.joined.append(target.lab.add_node(target.node_labels))
+    host = target.host(target.joined[-1].name)
     host.write(target.declared.host_files)
     return host
+
+
+def installers_sent_to(target: ChartTarget, host: Host) -> list[str]:
+    """Return the names of a new node's installer pods, once it has one or no DaemonSet is left to make one."""
+
+    def names() -> list[str]:
+        return [name_of(pod) for pod in target.installer_pods() if pod["spec"].get("nodeName") == host.name]
+
+    def are_gone() -> bool:
+        return not any(map(target.lab.api.current, target.release.installers))
+
+    # A DaemonSet that passes the node over does not say so.
+    target.wait_until(lambda: names() or are_gone(), SCHEDULING_SECONDS)
+    return names()
 
 
 def observe_new_node(target: ChartTarget) -> None:

@@ -13,7 +13,7 @@ COLLECTED_SECONDS = 20
 def observe(target: ChartTarget, before: dict[str, Object]) -> None:
     def added() -> Object:
         objects, marks = [], []
-        for name, obj in inventory.take(target.lab.api).items():
+        for name, obj in inventory.take(target.lab).items():
             if name not in before and namespace_of(obj) != target.lab.namespace:
                 keep = (obj["metadata"].get("annotations") or {}).get("helm.sh/resource-policy") == "keep"
                 metadata = {"name": name_of(obj), "namespace": namespace_of(obj)}

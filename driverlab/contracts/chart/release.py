@@ -11,11 +11,12 @@ from driverlab.components.installation import Piece, installed
 from driverlab.components.model import Helm
 from driverlab.contracts.chart import values
 from driverlab.errors import ComponentFailure
-from driverlab.kube import Object, name_of, namespace_of, pod_spec, statuses, unless_absent
+from driverlab.kube import Object, describe, name_of, namespace_of, pod_spec, statuses, unless_absent
 from driverlab.scenario import HelmRun, Lab
 from driverlab.waiting import scaled
 
 HURRIED_GRACE = 1
+HOLDERS = ("Namespace", "PersistentVolumeClaim", "PersistentVolume")
 
 
 def chart_of(component: Component) -> Helm | None:
@@ -60,6 +61,17 @@ class Release:
         """Install it, without waiting for its workloads."""
         self.lab.history.action(f"install {self.deployment.component.name}")
         self._workloads = self.deployment.run(wait=False).workloads
+
+    def holders(self) -> dict[str, str]:
+        """Return the uid of each of its objects whose deletion would take users' data along."""
+        # A hook's own claim or namespace is scratch, but a definition holds everybody's objects.
+        wanted = (
+            obj
+            for obj in self.objects
+            if obj["kind"] == "CustomResourceDefinition" or (obj["kind"] in HOLDERS and not charts.is_hook(obj))
+        )
+        live = filter(None, map(self.lab.api.current, wanted))
+        return {describe(obj): obj["metadata"]["uid"] for obj in live if "deletionTimestamp" not in obj["metadata"]}
 
     def wait_until_ready(self) -> None:
         component, cluster = self.deployment.component, self.lab.cluster
@@ -133,7 +145,8 @@ class Release:
         self.delete(self.installers)
         if self.chart:
             flags = [f"--namespace={self.chart.namespace}", "--no-hooks", "--ignore-not-found"]
-            commands.run(["helm", "uninstall", self.chart.release, *flags], self.deployment.environment)
+            with commands.guarded(self.lab.cluster, self.deployment.environment, removing=True) as environment:
+                commands.run(["helm", "uninstall", self.chart.release, *flags], environment)
         self.delete([obj for obj in self.objects if charts.is_hook(obj) or pod_spec(obj)])
         self.end_pods(self.objects)
         self.remove_the_rest()

@@ -3,7 +3,7 @@
 import json
 import tarfile
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -15,13 +15,14 @@ from driverlab.contracts import differences
 from driverlab.contracts.chart import values
 from driverlab.contracts.chart.values import Trial
 from driverlab.errors import UsageError
-from driverlab.kube import ApiError, Object, describe
+from driverlab.kube import ApiError, Object, describe, name_of, namespace_of, pod_spec
 from driverlab.scenario import Lab
 from driverlab.yamlfiles import documents, read_text
 
 # How Helm tells that the chart itself has said no: by `fail`, by `required`, or by its schema.
 REFUSALS = ("execution error at", "values don't meet the specifications")
 UNREADABLE, INVALID = (400, 500), 422
+BESIDE_PODS = ("Role", "RoleBinding", "Service", "ServiceAccount")
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,19 @@ class Effect:
     """The chart breaks, or gives something that is no such object."""
     invalid: str = ""
     """The API server can read the object, and refuses it."""
+    left_behind: tuple[str, ...] = ()
+
+
+def left_behind(before: Iterable[Object], after: Collection[Object], namespace: str) -> tuple[str, ...]:
+    """Return what pods need in their own namespace, and is still in the release's after they have all left that."""
+
+    def is_there(obj: Object) -> bool:
+        return (namespace_of(obj) or namespace) == namespace
+
+    workloads = list(filter(pod_spec, after))
+    if not workloads or any(map(is_there, workloads)) or not any(map(is_there, filter(pod_spec, before))):
+        return ()
+    return tuple(f"{obj['kind']} {name_of(obj)}" for obj in after if obj["kind"] in BESIDE_PODS and is_there(obj))
 
 
 class Renderer:
@@ -97,6 +111,7 @@ class Renderer:
             bool(differences.between(base.objects, render.objects, varying)),
             next((text for status, text in refusals if status != INVALID), ""),
             next((text for status, text in refusals if status == INVALID), ""),
+            left_behind(base.objects.values(), render.objects.values(), self.chart.namespace),
         )
 
     def best_effect(self, trial: Trial) -> Effect:

@@ -15,15 +15,17 @@ from driverlab.contracts.chart import activity, hosts, rules
 from driverlab.contracts.chart.hosts import Host, Listings
 from driverlab.contracts.chart.release import Release
 from driverlab.errors import ComponentFailure, ImageFailure
-from driverlab.kube import Object, pod_spec
+from driverlab.kube import Object, name_of, namespace_of, pod_spec
 from driverlab.plans.target import Target
-from driverlab.scenario import Rule
+from driverlab.scenario import Node, Rule
 from driverlab.scenario.cluster.handles import CommandFailed
 from driverlab.scenario.faults.tracing import NewContainers, Trace, Trap
 from driverlab.waiting import scaled
 
 STOPPED = "driverlab/stopped"
 MOST_DIFFS = 3
+PREFIX_LENGTH = 40
+"""So much of a workload's name is sure to begin its pods' names."""
 
 
 class ChartTarget(Target):
@@ -38,6 +40,8 @@ class ChartTarget(Target):
         if (lab := self.lab).checker.judge.record.of("before"):
             return self
         self.deadline, self.quiet = self.component.deadline("files", 30), self.component.deadline("quiet", 1.5)
+        self.component.deployment.require_room()
+        self.joined: list[Node] = []
         self.release: Release = Release(lab, self.component.deployment)
         if (record := installed(lab.cluster).get(self.component.name)) and record.workloads:
             self.release.uninstall()
@@ -47,6 +51,8 @@ class ChartTarget(Target):
         self.roots = hostpaths.outermost([*written, *self.declared.paths, *self.declared.host_files])
         self.node_labels = self._label_nodes()
         self.hosts = [self.host(name) for name in lab.nodes] if self.roots else []
+        if lab.cluster.is_borrowed and not lab.cluster.record.spec.disruptive:
+            self._require_own_directories()
         for host in self.hosts:
             lab.undo.callback(host.restore, host.before)
             host.furnish(self.declared.host_files)
@@ -74,7 +80,9 @@ class ChartTarget(Target):
         return {host.name: host.files() for host in self.hosts}
 
     def trace(self, host: Host, text: str, *traps: Trap) -> Trace:
-        return Trace(NewContainers(self.lab, host.name, host.roots), None, f"{text} on {host.name}", *traps)
+        ours = [f"{namespace_of(obj)}_{name_of(obj)[:PREFIX_LENGTH]}*" for obj in self.release.objects if pod_spec(obj)]
+        started = NewContainers(self.lab, host.name, host.roots, ours if self.lab.cluster.is_borrowed else None)
+        return Trace(started, None, f"{text} on {host.name}", *traps)
 
     @contextmanager
     def attempting(self, action: str, rule: Rule = rules.OPERATIONS) -> Iterator[None]:
@@ -92,6 +100,17 @@ class ChartTarget(Target):
         with self.attempting(action, rule):
             self.release.install()
         return self.settle(action, rule)
+
+    def install_again(self, action: str) -> Listings:
+        """What that deletes is recorded first, since it may be why a later step fails."""
+        if not (before := self.release.holders()):
+            self.not_offered("a definition, namespace, claim or volume of its own", rules.KEEPS_DATA)
+        with self.attempting(action):
+            try:
+                self.release.install()
+            finally:
+                self.record("holders", self.release.holders(), before=before)
+        return self.settle(action)
 
     def install_files(self) -> Listings:
         """Install, for a plan that has nothing to check unless files appear."""
@@ -173,6 +192,12 @@ class ChartTarget(Target):
         diffs = [(name, path, hosts.changed_lines(path, old, texts[name, path])) for (name, path), old in originals]
         self.record("files", seen, fresh=fresh, diffs=diffs, **context)
 
+    def _require_own_directories(self) -> None:
+        """Putting a node's files back would also undo what other programs have written there meanwhile."""
+        for host in self.hosts:
+            if path := next(iter(host.before.files), None):
+                pytest.skip(f"the installer writes among a node's own files, such as {path}; add --disruptive")
+
     def _texts(self, places: list[tuple[str, str]]) -> dict[tuple[str, str], str]:
         by_name = {host.name: host for host in self.hosts}
         found = {(name, path): by_name[name].text(path) for name, path in places}
@@ -186,5 +211,7 @@ class ChartTarget(Target):
         given: dict[str, str] = {}
         for node in map(self.lab.node, self.lab.nodes if wanted else []):
             for key in wanted.keys() - node.field("metadata.labels").now().keys():
+                if self.lab.cluster.is_borrowed:
+                    pytest.skip(f"the installer is for nodes with {key}={wanted[key]}; give every node that label")
                 node.set_label(key, given.setdefault(key, wanted[key]))
         return given

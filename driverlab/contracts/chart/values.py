@@ -26,7 +26,7 @@ SHAPES: dict[str, list[Any]] = {
     "hostaliases": [[{"ip": "192.0.2.1", "hostnames": [WORD]}]],
     "(extra)?env(s|vars)?": [[{"name": "DRIVERLAB", "value": WORD}], ["DRIVERLAB=1"], {"DRIVERLAB": WORD}],
     "(extra|additional)volumes": [[{"name": WORD, "emptyDir": {}}]],
-    "priorityclassname": [WORD],
+    "priorityclassname|namespaceoverride": [WORD],
     ".*pullpolicy": ["Always", "IfNotPresent"],
     "dnspolicy": ["ClusterFirst", "Default"],
     ".*failurepolicy": ["Fail", "Ignore"],

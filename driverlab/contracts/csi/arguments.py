@@ -94,8 +94,11 @@ def ask_all(volume: Volume, deleted: Deleted) -> None:
     target = volume.target
     bases = {call["method"]: call for call in volume.calls(STARTING) if call.get("code") == "OK"}
     bases |= {GONE: deleted.creation} if deleted.creation else {}
-    answers = []
-    for question in questions(bases, target.offers, deleted):
+    answers, chosen = [], list(questions(bases, target.offers, deleted))
+    if deleted.creation and not _creates_with_no_claim(target, deleted.creation):
+        target.not_checked("a long name and an unknown source, since the driver makes no volume whose claim is gone")
+        chosen = [each for each in chosen if (each.method, each.base) != (CREATE, GONE)]
+    for question in chosen:
         base = bases[question.base]
         answer = target.resend(base, question.changes, question.method, question.allowed)
         asked = {"sort": question.sort, "request": f"{question.method} {question.text}", "allowed": question.allowed}
@@ -105,6 +108,13 @@ def ask_all(volume: Volume, deleted: Deleted) -> None:
             target.resend(base, {undoing[0]: made}, undoing[1])
         target.lab.pulse()
     target.record("requests", answers)
+
+
+def _creates_with_no_claim(target: CsiTarget, creation: Call) -> bool:
+    """A driver may look up the claim that the parameters name, and rightly refuse for that reason alone."""
+    if made := made_by(target.resend(creation, {"name": another_name(creation)})):
+        target.resend(creation, {"volumeId": made}, "DeleteVolume")
+    return bool(made)
 
 
 def questions(bases: Mapping[str, Call], offers: Capabilities, deleted: Deleted) -> Iterator[Question]:

@@ -1,5 +1,6 @@
 """Pure functions of the CSI calls that a proxy has recorded."""
 
+import json
 import re
 from collections.abc import Sequence
 
@@ -20,6 +21,9 @@ FINAL = ("INVALID_ARGUMENT", "OUT_OF_RANGE", "UNIMPLEMENTED")
 REFUSALS = 5
 # Fewer will do where the back-off had already grown, as while the driver was down.
 SPARSE_REFUSALS = 3
+# What the kubelet tells of a try that found no driver to call, and the most that it then waits.
+UNREACHED = re.compile(r"not found in the list of registered CSI drivers|transport: Error while dialing")
+KUBELET_BACK_OFF = 130
 Key = tuple[str, str, str, str]
 
 
@@ -42,6 +46,14 @@ def volumes_of(call: Call) -> set[str]:
     request = call["request"]
     named = [request.get(field) for field in ("volumeId", "name", "snapshotId")]
     return set(filter(None, [*named, *map(made_by, call.get("answers", []))]))
+
+
+def naming_text(call: Call) -> str:
+    """Return the text in which a volume's calls are looked for. A copy's calls are not those of its source."""
+    replies = [
+        {**each["reply"].get("volume", each["reply"]), "contentSource": None} for each in call.get("answers", [])
+    ]
+    return json.dumps([{**call["request"], "volumeContentSource": None}, replies])
 
 
 def said(answer: Answer) -> str:
@@ -91,3 +103,12 @@ def is_backing_off(calls: Sequence[Call]) -> bool:
     latest = {key_of(call): call for call in calls}.values()
     held = any("held" in call and "released" not in call for call in latest)
     return held or (all("ended" in call for call in latest) and any(call["code"] != "OK" for call in latest))
+
+
+def is_owed_a_try(calls: Sequence[Call], warnings: Sequence[tuple[float, str]], *, now: float, due: float) -> bool:
+    """Whether the kubelet backs off from a try that never reached the driver, as after a boot.
+
+    Tries after `due` do not count, or a driver that never registers would be excused for ever.
+    """
+    tried = max((when for when, text in warnings if when < due and UNREACHED.search(text)), default=None)
+    return tried is not None and now - tried < KUBELET_BACK_OFF and all(call["began"] < tried for call in calls)

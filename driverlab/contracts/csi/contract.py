@@ -13,16 +13,18 @@ from driverlab.contracts.csi.bystander import Bystander
 from driverlab.contracts.csi.calls import CONTROLLING, ENDING, STARTING
 from driverlab.contracts.csi.injection import Injector
 from driverlab.contracts.csi.lifecycles import Clean
-from driverlab.contracts.csi.rules import answers, data, features, waits
+from driverlab.contracts.csi.rules import answers, backend, data, features, waits
 from driverlab.contracts.csi.rules.data import MARK, OURS
+from driverlab.contracts.csi.screening.screen import CsiScreen
 from driverlab.contracts.csi.target import CsiTarget, sample_of
 from driverlab.contracts.csi.volume import DIRECTORY, Variant, Volume
 from driverlab.contracts.csi.volume_set import VolumeSet
 from driverlab.errors import ComponentFailure, ImageFailure
-from driverlab.plans.contract import Contract, State, Survey, operation
-from driverlab.plans.plan import Injection, Operation
+from driverlab.plans.contract import Contract, State, operation
+from driverlab.plans.execute import perform_line
+from driverlab.plans.plan import Operation
+from driverlab.plans.searching import Point, Screen, Survey
 from driverlab.plans.target import Checked
-from driverlab.providers.protocol import Capability
 from driverlab.scenario import Lab
 from driverlab.scenario.checks.checker import CheckFailed
 from driverlab.scenario.checks.record import checks_in
@@ -39,9 +41,10 @@ class CsiContract(Contract):
     name, directory, target_type = "csi", "contract", CsiTarget
     needs = ("node-access",)
     target: CsiTarget
-    initial_state = {"volumes": {}, "snapshots": []}
+    initial_state = {"volumes": {}, "snapshots": [], "driver stopped": False}
     opening = (Operation(do="start", volume="a"), Operation(do="write", volume="a"))
-    bundled_checks = checks_in(answers, waits, data, features)
+    fault_operations = (*RESTARTS, "stop-driver", "start-driver", "reboot", "power-cut")
+    bundled_checks = checks_in(answers, waits, data, features, backend)
 
     def __init__(self, lab: Lab, asked: Checked, sample: str | None = None) -> None:
         super().__init__(lab, asked, sample)
@@ -83,6 +86,13 @@ class CsiContract(Contract):
         self._start(line, Variant(claim=snapshot.restored().claim, storage_class=self._variant.storage_class))
         self._named[line.volume].written = written
 
+    @operation(takes=(*FAULTY, "other"))
+    def clone(self, line: Operation) -> None:
+        copies.require_clones(self.target)
+        source = self._named[line.other]
+        self._start(line, Variant(claim=copies.clone_of(source).claim, storage_class=self._variant.storage_class))
+        self._named[line.volume].written = source.written
+
     @operation(takes=("volume",))
     def write(self, line: Operation) -> None:
         volume = self._named[line.volume]
@@ -123,10 +133,11 @@ class CsiContract(Contract):
                 return
             sizes.Expansion(volume).do(in_use=sizes.can_expand_in_use(self.target))
 
-    @operation(takes=("volume",))
+    @operation(takes=("volume", "strikes"))
     def snapshot(self, line: Operation) -> None:
         copies.require_snapshots(self.target)
-        self._snapshots[line.volume] = copies.Snapshot(self._named[line.volume]), self._named[line.volume].written
+        with self._faults(line) as volume:
+            self._snapshots[line.volume] = copies.Snapshot(volume), volume.written
 
     @operation(takes=FAULTY)
     def delete(self, line: Operation) -> None:
@@ -136,13 +147,13 @@ class CsiContract(Contract):
                 self.target.missed_fault(injection)
             return
         snapshot = self._snapshots.pop(line.volume, [None])[0]
-        if snapshot and not snapshot.delete(in_use=len(self._named) > 1):
-            self._kept.append((snapshot, self._named.pop(line.volume)))
-            return
-        if len(self._named) > 1:
-            self.volumes.ignore_leftovers()
         with self._faults(line) as volume:
-            self.volumes.end(volume)
+            if snapshot and not snapshot.delete(in_use=len(self._named) > 1):
+                self._kept.append((snapshot, volume))
+            else:
+                if len(self._named) > 1:
+                    self.volumes.ignore_leftovers()
+                self.volumes.end(volume)
         del self._named[line.volume]
 
     # Faults between the operations on volumes.
@@ -155,13 +166,23 @@ class CsiContract(Contract):
     def replace_driver(self) -> None:
         self._disturb("the driver's pod was replaced", self.component.restart)
 
+    @operation(then={"driver stopped": True})
+    def stop_driver(self) -> None:
+        self.volumes.search_logs()
+        self.target.did("the driver's pods were taken away")
+        self._stopped = self.component.stop()
+
+    @operation(when=lambda state: state["driver stopped"], then={"driver stopped": False})
+    def start_driver(self) -> None:
+        self._disturb("the driver's pods came back", self._stopped.undo)
+
     @operation()
     def upgrade(self) -> None:
         older = str(self.target.asked.upgrade_from)
         text = "the driver was changed to its older version and back"
         self._disturb(text, lambda: self.component.replaced_by(older).undo())
 
-    @operation(needs=["node-faults"])
+    @operation(needs=["node-restart"])
     def restart_kubelet(self) -> None:
         self._disturb("the kubelet was restarted", self.lab.node(self._node_in_use()).restart_kubelet, driver=False)
 
@@ -169,7 +190,7 @@ class CsiContract(Contract):
     def api_outage(self) -> None:
         self._disturb("the API server was restarted", self.lab.restart_api_server, driver=False)
 
-    @operation(needs=["node-faults"])
+    @operation(needs=["node-restart"])
     def reboot(self) -> None:
         self.target.boots += 1
         self._disturb("the node was rebooted", self.lab.node(self._node_in_use()).reboot, driver=False)
@@ -194,13 +215,15 @@ class CsiContract(Contract):
     def missing_for(cls, line: Operation, asked: Checked, sample: str | None) -> str | None:
         if line.do == "upgrade" and not asked.upgrade_from:
             return "upgrade needs --upgrade-from"
-        if line.do in ("move", "grow", "snapshot", "restore") and not sample_of(asked, sample).claim:
+        if line.do in ("move", "grow", "snapshot", "restore", "clone") and not sample_of(asked, sample).claim:
             return f"{line.do} needs a sample volume that is a claim"
         return None
 
     @classmethod
     def obstacle(cls, state: State, line: Operation) -> str | None:
         on_volume = cls._is_on_volume(line.do)
+        if state["driver stopped"] and line.do != "start-driver" and line.do in CsiContract.operations():
+            return f"{line.do} needs a driver that is not stopped"
         if not cls.serves(state) and line.do != "delete" and (on_volume or line.do in NEED_A_PUBLISH):
             return f"{line.do} needs a driver that serves its volumes"
         return states.obstacle(state, line) if on_volume else super().obstacle(state, line)
@@ -212,15 +235,23 @@ class CsiContract(Contract):
     @classmethod
     def propose(cls, random: Random, state: State, offered: Sequence[str]) -> Operation:
         verbs = [name for name in offered if cls._is_on_volume(name)]
-        faults = [name for name in offered if name not in verbs]
+        # With nothing in between, these two are replace-driver.
+        faults = [name for name in offered if name not in (*verbs, "stop-driver", "start-driver")]
+        if state["driver stopped"]:
+            return Operation(do="start-driver")
         # About half of the operations that are proposed for a volume are impossible, and are drawn again.
         if faults and (state["volumes"] or not cls.serves(state)) and random.random() < FAULT_SHARE / 2:
             return Operation(do=random.choice(faults))
         return states.propose(random, verbs)
 
     @classmethod
-    def plan_for(cls, injections: Sequence[Injection]) -> list[Operation]:
-        return points.lifecycle_under(injections)
+    def plan_for(cls, chosen: Sequence[Point]) -> list[Operation]:
+        return points.plan_on(chosen[0].occasion if chosen else points.NEW, [each.injection for each in chosen])
+
+    @classmethod
+    def may_share_a_plan(cls, one: Point, other: Point) -> bool:
+        are_cuts = {each.injection.fault == "power-cut" for each in (one, other)}
+        return one.occasion == other.occasion and one.injection.call != other.injection.call and len(are_cuts) == 1
 
     @classmethod
     def is_uneventful(cls, lines: Sequence[Operation]) -> bool:
@@ -231,20 +262,37 @@ class CsiContract(Contract):
     # Running a plan.
 
     def survey(self) -> Survey:
-        first, second = lifecycles.trace(self.volumes), lifecycles.trace(self.volumes)
-        left_out = set() if self.target.sample.claim else {"stop"}
-        for require, verbs in (
-            (sizes.require_expansion, {"grow"}),
-            (copies.require_snapshots, {"snapshot", "restore"}),
+        left_out, occasions, reasons = {"clone"}, [points.NEW], []
+        if self.target.sample.claim:
+            occasions.append(points.WITH_DATA)
+        else:
+            left_out.add("stop")
+        for occasion, require, verbs in (
+            (points.EXPANSION, sizes.require_expansion, {"grow"}),
+            (points.SNAPSHOT, copies.require_snapshots, {"snapshot", "restore"}),
+            (points.CLONE, copies.require_clones, set()),
         ):
-            left_out |= verbs
-            with suppress(pytest.skip.Exception):
+            try:
                 require(self.target)
-                left_out -= verbs
-        needs = {"power-cut": Capability.POWER_CUT, "stall": Capability.NODE_FAULTS}
-        faults = [fault for fault in points.FAULTS if not (fault in needs and self.lab.cluster.lack(needs[fault]))]
-        found = points.injections_at(points.stable_steps(first.steps, second.steps), faults)
-        return Survey([name for name in super().survey().operations if name not in left_out], found)
+                occasions.append(occasion)
+            except pytest.skip.Exception as reason:
+                left_out |= verbs
+                if not str(reason).startswith("not offered"):
+                    reasons.append(f"No faults in {occasion}: {reason}.")
+        return Survey([name for name in super().survey().operations if name not in left_out], occasions, reasons)
+
+    def points_on(self, occasion: str) -> list[Point]:
+        first = lifecycles.trace_plan(self, occasion, carry_on=True)
+        second = first if self._named else lifecycles.trace_plan(self, occasion, carry_on=True)
+        return points.points_at(occasion, points.stable_steps(first, second), self.target.possible(points.FAULTS))
+
+    @classmethod
+    def can_screen(cls, point: Point | None = None) -> bool:
+        return not point or bool(point.injection.step and point.injection.fault != "power-cut")
+
+    def screen(self) -> Screen:
+        self.target.before_a_volume = lambda: None
+        return CsiScreen(self.volumes)
 
     def begin(self, lines: Sequence[Operation]) -> None:
         if any(line.do == "grow" for line in lines):
@@ -272,6 +320,8 @@ class CsiContract(Contract):
 
     def observe(self, line: Operation) -> None:
         target, booted = self.target, self._boots != self.target.boots
+        if target.state["driver stopped"]:
+            return
         running = [volume for volume in self._named.values() if volume.has_pod]
         if booted:
             self._boots = target.boots
@@ -290,12 +340,16 @@ class CsiContract(Contract):
                 # What a pod wrote to a volume of its own need not outlive these.
                 volume.written = {}
         for volume in running:
-            self._observe_content(volume, "reboot" if booted else "restart" if line.do in RESTARTS else None)
+            self._observe_content(
+                volume, "reboot" if booted else "restart" if line.do in self.fault_operations else None
+            )
         self.bystander.observe()
         if not was_withheld:
             super().observe(line)
 
     def end(self) -> None:
+        if self.target.state["driver stopped"]:
+            perform_line(self, Operation(do="start-driver"))
         if not (self._named or self._kept):
             return
         with self.lab.step("With the faults over, everything holds its data, and ends"):
@@ -322,7 +376,7 @@ class CsiContract(Contract):
 
     @classmethod
     def _is_on_volume(cls, name: str) -> bool:
-        return name in (*states.CALLS, "write", "snapshot")
+        return name in (*states.CALLS, "write")
 
     @property
     def _is_one_storage(self) -> bool:

@@ -1,5 +1,7 @@
 """Snapshots and clones, and the data by which they are compared."""
 
+import time
+
 import pytest
 
 from driverlab.contracts.csi.calls import SNAPSHOTTING
@@ -9,6 +11,7 @@ from driverlab.kube import ApiError, Object, quantity
 from driverlab.scenario import Call, Probe, equals, sampled
 
 GROUP = "snapshot.storage.k8s.io"
+RESYNC_SECONDS = 2
 TREE = f"""
 set -e; cd {DIRECTORY}; mkdir -p tree/inner/empty tree/.hidden; cd tree
 head -c 70000 /dev/urandom >inner/random; echo secret >private; echo 'exit 0' >'a script'; echo dot >.hidden/.file
@@ -23,7 +26,7 @@ cd {DIRECTORY} && find tree driverlab-mark | sort | while read -r path; do
 done
 """
 BLOCKS = f"dd if=/dev/urandom of={DEVICE} bs=4096 seek=300 count=20 conv=fsync"
-DIGEST = f"dd if={DEVICE} bs=4096 count=512 iflag=direct 2>/dev/null | md5sum"
+DIGEST = f"dd if={DEVICE} bs=4096 count=512 iflag=direct of=/tmp/blocks && md5sum </tmp/blocks"
 
 
 def require_snapshots(target: CsiTarget) -> None:
@@ -38,6 +41,12 @@ def require_snapshots(target: CsiTarget) -> None:
     specs = [str(pod["spec"]["containers"]) for pod in target.lab.api.select("v1/Pod")]
     if not any("snapshot-controller" in spec for spec in specs):
         pytest.skip("the driver offers snapshots, but no snapshot-controller runs; install one with the component")
+
+
+def require_clones(target: CsiTarget) -> None:
+    require_provisioned(target)
+    if "CLONE_VOLUME" not in target.offers.controller:
+        pytest.skip("not offered: the driver does not advertise CLONE_VOLUME")
 
 
 def fill(volume: Volume) -> list[str]:
@@ -76,6 +85,12 @@ def _copy_of(target: CsiTarget, source: Object, size: str | None) -> Variant:
     return Variant(claim={"dataSource": source, "resources": {"requests": {"storage": str(wanted)}}})
 
 
+def snapshot_parameters(target: CsiTarget) -> dict[str, str]:
+    """Return those of the driver's own VolumeSnapshotClass, if it has one."""
+    classes = target.lab.api.select(f"{GROUP}/v1/VolumeSnapshotClass")
+    return next((each.get("parameters", {}) for each in classes if each["driver"] == target.driver.csi.driver), {})
+
+
 class Snapshot:
     """Making one takes it, and waits until it is ready."""
 
@@ -88,7 +103,8 @@ class Snapshot:
             {"apiVersion": f"{GROUP}/v1", "kind": "VolumeSnapshot", "metadata": {"name": name}, "spec": spec}
         )
         self._uid = self.handle.field("metadata.uid").now()
-        ready = self.handle.field("status.readyToUse")
+        self._resynced = time.time()
+        ready = sampled(f"whether {self.handle.label} is ready", self._is_ready)
         self.target.wait("restore", "the snapshot is never ready", ready, equals(True), self.calls)
 
     def calls(self) -> list[Call]:
@@ -112,11 +128,21 @@ class Snapshot:
             self.target.not_offered("deleting a snapshot while a volume that was restored from it exists")
         return not kept
 
+    def _is_ready(self) -> bool:
+        """The stock snapshotter 6.2 asks about a pending snapshot only at a change, or every 15 minutes."""
+        status = self.handle.field("status").now() or {}
+        name = status.get("boundVolumeSnapshotContentName")
+        is_pending = name and status.get("creationTime") and not (status.get("readyToUse") or status.get("error"))
+        if is_pending and time.time() - self._resynced > RESYNC_SECONDS:
+            self._resynced = time.time()
+            content = {"apiVersion": f"{GROUP}/v1", "kind": "VolumeSnapshotContent", "metadata": {"name": name}}
+            self.target.lab.api.patch(content, {"metadata": {"annotations": {"driverlab/resync": str(self._resynced)}}})
+        return bool(status.get("readyToUse"))
+
     def _class(self) -> str:
         """One that deletes its snapshots, with the parameters of the driver's own class where it has one."""
         lab, driver, kind = self.target.lab, self.target.driver.csi.driver, "VolumeSnapshotClass"
-        own = next((each for each in lab.api.select(f"{GROUP}/v1/{kind}") if each["driver"] == driver), {})
         header = {"apiVersion": f"{GROUP}/v1", "kind": kind, "metadata": {"name": lab.unique("snapshots")}}
         return lab.apply(
-            {**header, "driver": driver, "deletionPolicy": "Delete", "parameters": own.get("parameters", {})}
+            {**header, "driver": driver, "deletionPolicy": "Delete", "parameters": snapshot_parameters(self.target)}
         ).name

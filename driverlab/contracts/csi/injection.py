@@ -12,11 +12,13 @@ from driverlab.errors import EnvironmentFailure
 from driverlab.kube import statuses
 from driverlab.plans.plan import Injection
 from driverlab.scenario import Call, CallFault, CannotObserve, Pod, Probe, sampled
-from driverlab.scenario.cluster.workloads import wait_for_restart
-from driverlab.scenario.faults.tracing import Action, Trace, Trap, tracer_on
+from driverlab.scenario.cluster.back_off import wait_for_restart
+from driverlab.scenario.faults.agents import node_agent
+from driverlab.scenario.faults.tracing import Action, Trace, Trap
 from driverlab.waiting import poll, scaled
 
 CRASHES, RESTART_SECONDS, OVERTAKING_SECONDS = 4, 120, 15
+OUTAGE_SECONDS, MOST_REQUESTS = 2, 16
 TRAPS: dict[str, Action] = {
     "kill": "kill",
     "fail": "fail",
@@ -25,7 +27,11 @@ TRAPS: dict[str, Action] = {
     "stall": "stall-before",
     "power-cut": "stall-after",
     "overtake": "stall-after",
+    "refuse": "refuse",
+    "hang": "hang",
+    "cut": "cut",
 }
+LASTING = ("stall", "power-cut", "overtake", "refuse", "hang")
 
 
 class Injector:
@@ -49,7 +55,7 @@ class Injector:
 
     def __enter__(self) -> "Injector":
         if any(injection.step for injection in self._injections):
-            tracer_on(self.target.lab, self.target.node.name)
+            node_agent(self.target.lab, self.target.node.name)
         for injection in self._injections:
             after = injection.when == "after" and not injection.step
             self._holds[injection] = self._hold(
@@ -78,7 +84,9 @@ class Injector:
                 del self._holds[injection]
                 self.target.record_answers()
                 self.begun.append(injection)
-                if injection.step:
+                if injection.onwards:
+                    self._at_each_request(injection, call, hold)
+                elif injection.step:
                     self._inside(injection, call, hold)
                 else:
                     self._between(injection, call, hold)
@@ -87,49 +95,83 @@ class Injector:
     def _between(self, injection: Injection, call: Call, hold: CallFault) -> None:
         """The call stays held until the driver is back, so that Kubernetes has no cause to back off."""
         self._took_effect(injection)
-        pod, container = self._container_of(call)
-        before = _restarts(pod, container)
+        pod, container = container_of(self.target, call)
+        before = restarts_of(pod, container)
         if injection.fault == "power-cut":
             self._cut_power(call)
         else:
             pod.kill(container)
-        self._wait_until_back(call, before)
+        self._wait_until_back(call, pod, before)
         hold.release()
 
     def _inside(self, injection: Injection, call: Call, hold: CallFault) -> None:
-        assert injection.step
-        step, action = injection.step, TRAPS[injection.fault]
-        trap = Trap(action=action, verb=step.verb, subject=step.of, nth=step.nth, errno=getattr(errno, injection.errno))
-        pod, container = self._container_of(call)
-        before = _restarts(pod, container)
-        # Another call's changes would be taken for this one's, and a retry would find the driver down.
+        pod, container = container_of(self.target, call)
+        before, barriers = restarts_of(pod, container), self._barriers(injection)
+        lasts = injection.fault in LASTING
+        with self._trace(injection, call) as trace:
+            hold.release()
+            # A call that never ends is the driver's fault, which the wait around this one will name.
+            self._give_a_moment(lambda: _is_over(hold.caught()[0]) or (lasts and trace.sprung), self.target.deadline)
+            if reached := trace.sprung:
+                self._took_effect(injection)
+                self._while_it_lasts(injection, hold, barriers[0])
+        began = self.target.lab.history.began
+        self.target.traced += [{**change, "time": change["time"] - began} for change in trace.changes()]
+        if reached and injection.fault in ("kill", "power-cut"):
+            self._wait_until_back(call, pod, before)
+        for barrier in barriers:
+            barrier.release()
+
+    def _at_each_request(self, injection: Injection, call: Call, hold: CallFault) -> None:
+        """Which request changes the backend cannot be seen under TLS. This way each meets the fault when first sent.
+
+        The tries are sent from here, while Kubernetes' own is held, so that it has no cause to back off.
+        """
+        barriers, (pod, container) = self._barriers(injection), container_of(self.target, call)
+        for later in range(MOST_REQUESTS):
+            before = restarts_of(pod, container)
+            with self._trace(injection, call, later) as trace:
+                self._retry(call, self.target.deadline)
+                if not trace.sprung:
+                    break
+            if injection not in self.target.injected:
+                self._took_effect(injection)
+            if injection.fault == "kill":
+                self._wait_until_back(call, pod, before)
+        else:
+            self.target.not_checked(f"faults after the first {MOST_REQUESTS} requests of {injection.call}")
+        for each in (hold, *barriers):
+            each.release()
+
+    def _barriers(self, injection: Injection) -> list[CallFault]:
+        """Another call's changes would be taken for this one's, and a retry would find the driver down."""
         barriers = [self._hold(CHANGING, times=None)]
         if injection.fault == "kill":
             # The kubelet asks this before each call.
             barriers.append(self.driver.hold("NodeGetCapabilities", times=None, optional=True))
-        with Trace(pod, container, str(injection), trap) as trace:
-            hold.release()
-            # A call that never ends is the driver's fault, which the wait around this one will name.
-            self._give_a_moment(
-                lambda: _is_over(hold.caught()[0]) or (action.startswith("stall") and trace.sprung),
-                self.target.deadline,
-            )
-            if reached := trace.sprung:
-                self._took_effect(injection)
-                self._while_stalled(injection, call, barriers[0])
-        began = self.target.lab.history.began
-        self.target.traced += [{**change, "time": change["time"] - began} for change in trace.changes()]
-        if reached and injection.fault in ("kill", "power-cut"):
-            self._wait_until_back(call, before)
-        for barrier in barriers:
-            barrier.release()
+        return barriers
+
+    def _trace(self, injection: Injection, call: Call, later: int = 0) -> Trace:
+        # A driver that sends a cut request again by itself gets on to the next ones in this very try.
+        more = range(0, MOST_REQUESTS, 2) if injection.onwards and injection.fault == "cut" else [0]
+        traps, backend = [trap_for(injection, later + each) for each in more], backend_for(self.target, injection)
+        return Trace(*container_of(self.target, call), str(injection), *traps, backend=backend)
+
+    def _retry(self, call: Call, seconds: float) -> None:
+        timeout = scaled(seconds)
+        self.driver.proxies.agent_of(call).call("resend", call_id=call["id"], timeout=timeout, record=True)
 
     def _took_effect(self, injection: Injection) -> None:
         self.target.did(str(injection))
         self.target.injected[injection] = self.target.lab.history.now()
 
-    def _while_stalled(self, injection: Injection, call: Call, barrier: CallFault) -> None:
-        if injection.fault == "power-cut":
+    def _while_it_lasts(self, injection: Injection, hold: CallFault, barrier: CallFault) -> None:
+        call = hold.caught()[0]
+        if injection.fault == "refuse":
+            self._give_a_moment(lambda: _is_over(hold.caught()[0]), OUTAGE_SECONDS)
+        elif injection.fault == "hang":
+            self._retry(call, OUTAGE_SECONDS)
+        elif injection.fault == "power-cut":
             self._cut_power(call)
         elif injection.fault == "stall":
             # The kubelet gives the stalled call up as it stops, and what it sends next goes in beside that one.
@@ -175,15 +217,12 @@ class Injector:
         self.target.boots += 1
         self.target.lab.node(call["node"]).cut_power().undo()
 
-    def _container_of(self, call: Call) -> tuple[Pod, str]:
-        pod = Pod(self.target.lab, self.driver.proxies.agent_of(call).pod)
-        return pod, self.driver.plugin(call["role"]).container
-
-    def _wait_until_back(self, call: Call, restarts: int) -> None:
-        pod, container = self._container_of(call)
+    def _wait_until_back(self, call: Call, pod: Pod, restarts: int) -> None:
+        """The pod is given, since for a moment after a boot it has no proxy by which to find it."""
+        container = self.driver.plugin(call["role"]).container
 
         def answers() -> bool:
-            count = _restarts(pod, container)
+            count = restarts_of(pod, container)
             if count >= restarts + CRASHES:
                 self.target.record("restart", False, last_words=logs.last_words(pod, container), call=call)
             try:
@@ -195,16 +234,30 @@ class Injector:
         try:
             wait_for_restart(pod, answers, RESTART_SECONDS)
         except EnvironmentFailure:
-            if _restarts(pod, container) == restarts:
+            if restarts_of(pod, container) == restarts:
                 raise
             self.target.record("restart", False, silent=True, last_words=logs.last_words(pod, container), call=call)
         self.target.record("restart", True)
+
+
+def trap_for(injection: Injection, later: int = 0) -> Trap:
+    assert injection.step
+    step, number = injection.step, getattr(errno, injection.errno)
+    return Trap(action=TRAPS[injection.fault], verb=step.verb, subject=step.of, nth=step.nth + later, errno=number)
+
+
+def backend_for(target: CsiTarget, injection: Injection) -> list[str] | None:
+    return target.driver.csi.backend.addresses if injection.step and injection.step.verb == "request" else None
+
+
+def container_of(target: CsiTarget, call: Call) -> tuple[Pod, str]:
+    return Pod(target.lab, target.driver.proxies.agent_of(call).pod), target.driver.plugin(call["role"]).container
 
 
 def _is_over(call: Call) -> bool:
     return "answers" in call or "ended" in call
 
 
-def _restarts(pod: Pod, container: str) -> int:
+def restarts_of(pod: Pod, container: str) -> int:
     current = pod.state().convert(pod.place.mirror(pod.kind, pod.namespace).current())
     return next((status["restartCount"] for status in statuses(current) if status["name"] == container), 0)

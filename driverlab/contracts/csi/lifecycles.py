@@ -1,21 +1,29 @@
 """Tracing an undisturbed lifecycle, to learn what a new volume holds and which system calls its calls make."""
 
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from driverlab.contracts.csi.calls import ENDING, STARTING
+from driverlab.contracts.csi import points
+from driverlab.contracts.csi.calls import ENDING, STARTING, volumes_of
 from driverlab.contracts.csi.rules.data import OURS
 from driverlab.contracts.csi.target import CsiTarget
 from driverlab.contracts.csi.volume import Volume
 from driverlab.contracts.csi.volume_set import VolumeSet
 from driverlab.errors import EnvironmentFailure
+from driverlab.plans.contract import Contract
+from driverlab.plans.execute import execute
 from driverlab.plans.plan import Syscall
-from driverlab.plans.syscalls import changes_between, steps_of
+from driverlab.plans.syscalls import changes_between, steps_of, without_scratch_files
 from driverlab.reports import clusterstate
-from driverlab.scenario import Call
-from driverlab.scenario.faults.tracing import Trace
+from driverlab.scenario import Call, Pod
+from driverlab.scenario.csi.calls import Role
+from driverlab.scenario.faults.tracing import Change, Trace
 
 MOST_DIRECTORIES = 2
+Traces = dict[tuple[str, str], Trace]
+"""By role and node."""
 
 
 @dataclass(frozen=True)
@@ -25,7 +33,9 @@ class Clean:
     content: dict[str, Any]
     mount_count: int
     steps: dict[str, list[Syscall]] = field(default_factory=dict)
-    """For each of its calls, in their order, what the node plugin changed in it."""
+    """For each of its calls, in their order, what the driver changed in it."""
+    largest_requests: dict[str, Syscall] = field(default_factory=dict)
+    """For each call that talks to the backend, the request that most likely changes something there."""
 
     @classmethod
     def of(cls, volume: Volume) -> "Clean":
@@ -53,7 +63,11 @@ def trace(volumes: VolumeSet) -> Clean:
         volume = volumes.running()
         clean = Clean.of(volume)
         volumes.end(volume)
-    clean.steps.update(_steps(volume, traced, volume.calls([*STARTING, *ENDING])))
+    calls = volume.calls([*STARTING, *ENDING])
+    clean.steps.update(steps_in(target, _changes(traced, calls)))
+    for method, changes in _changes(traced, calls).items():
+        if sizes_sent := [change["size"] for change in changes if change["verb"] == "request"]:
+            clean.largest_requests[method] = Syscall(verb="request", nth=sizes_sent.index(max(sizes_sent)) + 1)
     provisioned = target.sample.claim and not target.sample.persistent_volume
     for method in ("NodePublishVolume", *(["CreateVolume"] if provisioned else [])):
         if method not in clean.steps:
@@ -64,36 +78,57 @@ def trace(volumes: VolumeSet) -> Clean:
     return clean
 
 
-def trace_reuse(volumes: VolumeSet) -> dict[str, list[Syscall]]:
-    """Return the steps by which a volume with data is released, and then given to another pod."""
-    volume, _ = volumes.in_use()
-    earlier = {call["id"] for call in volume.calls()}
-    with _tracing(volumes.target) as traced:
-        volume.stop()
-        volume.start().is_running()
-    calls = [call for call in volume.calls([*STARTING, *ENDING]) if call["id"] not in earlier]
-    steps = _steps(volume, traced, calls)
-    volumes.end(volume)
-    return steps
+def trace_plan(contract: Contract, occasion: str, *, carry_on: bool = False) -> dict[str, list[Syscall]]:
+    """Run an occasion's plan with no fault, and return the steps of the calls that are to meet some."""
+    target, facts = contract.target, contract.lab.checker.judge.record.facts
+    assert isinstance(target, CsiTarget)
+    target.before_a_volume()
+    earlier, bystander = len(facts), set(target.bystander_ids)
+    with _tracing(target) as traced, contract.lab.step(f"Trace {occasion}", carry_on=carry_on):
+        execute(contract, points.plan_on(occasion))
+    script, awaited, chosen = iter(points.OCCASIONS[occasion]), set[str](), []
+    for fact in facts[earlier:]:
+        if fact.kind == "operation":
+            awaited |= set(next(script)[1])
+        elif fact.kind == "answer" and (fact.value or {}).get("code") == "OK":
+            call = fact["call"]
+            if call["method"] in awaited and not volumes_of(call) & bystander:
+                awaited.remove(call["method"])
+                chosen.append(call["id"])
+    return steps_in(
+        target, _changes(traced, [call for call in target.driver.proxies.recorded() if call["id"] in chosen])
+    )
 
 
-def _tracing(target: CsiTarget) -> Trace:
-    pod, container = target.driver.plugin_pod(target.node.name), target.driver.plugin().container
-    clusterstate.learn_secrets(target.lab.api, target.lab.history.redactor, pod.namespace)
-    return Trace(pod, container, f"{container} of {pod.label} is traced")
+@contextmanager
+def _tracing(target: CsiTarget) -> Iterator[Traces]:
+    driver, lab = target.driver, target.lab
+    pods: list[tuple[Role, Pod]] = [("node", driver.plugin_pod(target.node.name))]
+    if driver.csi.controller:
+        # Any replica may be the leader, and one pod may have both roles.
+        pods += [("controller", pod) for pod in driver.plugin_pods("controller") if pod.name != pods[0][1].name]
+    with ExitStack() as traces:
+        traced: Traces = {}
+        for role, pod in pods:
+            container = driver.plugin(role).container
+            clusterstate.learn_secrets(lab.api, lab.history.redactor, pod.namespace)
+            trace = Trace(pod, container, f"{container} of {pod.label} is traced", backend=driver.csi.backend.addresses)
+            traced[role, pod.node] = traces.enter_context(trace)
+        yield traced
 
 
-def _steps(volume: Volume, traced: Trace, calls: list[Call]) -> dict[str, list[Syscall]]:
-    lab, steps = volume.lab, dict[str, list[Syscall]]()
-
-    def mask(path: str) -> str:
-        return lab.history.redactor.text(path).replace(lab.namespace, "*")
-
+def _changes(traced: Traces, calls: list[Call]) -> dict[str, list[Change]]:
+    """Return what happened in the first success of each call."""
+    found: dict[str, list[Change]] = {}
     for call in calls:
-        if call.get("code") == "OK" and call["method"] not in steps:
-            steps[call["method"]] = []
-            if (call["role"], call["node"]) == ("node", volume.target.node.name):
-                answer = call["answers"][0]
-                inside = changes_between(traced.changes(), answer["began"], answer["ended"])
-                steps[call["method"]] = steps_of(inside, mask)
-    return steps
+        if call.get("code") == "OK" and call["method"] not in found:
+            trace, answer = traced.get((call["role"], call["node"])), call["answers"][0]
+            found[call["method"]] = changes_between(trace.changes(), answer["began"], answer["ended"]) if trace else []
+    return found
+
+
+def steps_in(target: CsiTarget, changes: Mapping[str, Sequence[Change]]) -> dict[str, list[Syscall]]:
+    def mask(path: str) -> str:
+        return target.lab.history.redactor.text(path).replace(target.lab.namespace, "*")
+
+    return {method: steps_of(without_scratch_files(inside), mask) for method, inside in changes.items()}

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from driverlab.components import proxying
 from driverlab.credentials import parts_of
+from driverlab.csi import proxy_patch
 from driverlab.errors import EnvironmentFailure
 from driverlab.kube import KubeError
 from driverlab.plans.target import Target
@@ -84,7 +84,7 @@ def found_in(hits: Iterable[str], leaks: Sequence[Leak], redactor: Redactor) -> 
     """Yield one line for each container and secret. Each hit is a container's name and a line of its log."""
     found: dict[tuple[str, str], tuple[bool, str]] = {}
     for container, _, line in (hit.partition(" ") for hit in hits):
-        for leak in leaks if container != proxying.CONTAINER else ():
+        for leak in leaks if container != proxy_patch.CONTAINER else ():
             earlier = found.get((container, leak.description))
             is_news = earlier is None or (leak.is_credential and not earlier[0])
             if is_news and leak.sought.found_in(line):

@@ -15,6 +15,7 @@ from driverlab.scenario.checks.probes import CannotObserve
 from driverlab.scenario.csi.calls import Call
 from driverlab.scenario.csi.proxies import Proxies
 from driverlab.scenario.faults.agents import Agent
+from driverlab.waiting import slowdown
 
 RULE = "monitor"
 ON_NODE = (*MOUNTING, *UNMOUNTING)
@@ -67,7 +68,8 @@ class Monitor:
                 self._take_new(agent)
 
     def _rule(self) -> dict[str, object]:
-        return {"name": RULE, "methods": ON_NODE, "action": "pause-after", "times": None, "seconds": PAUSE_SECONDS}
+        seconds = PAUSE_SECONDS * slowdown()
+        return {"name": RULE, "methods": ON_NODE, "action": "pause-after", "times": None, "seconds": seconds}
 
     def _discover(self) -> None:
         while True:

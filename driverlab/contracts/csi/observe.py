@@ -1,10 +1,13 @@
 """Looking at a node from outside the driver."""
 
+import math
+import re
 from collections.abc import Sequence
 from typing import TypedDict
 
 from driverlab.providers.protocol import Machine
 from driverlab.scenario.cluster.mounts import Mount, parse_mounts
+from driverlab.waiting import scaled
 
 # A mounted path is not touched: its filesystem may hang, or its driver may be stalled.
 KINDS = """
@@ -20,7 +23,7 @@ done
 DEAD = """
 for path; do
   grep -qF " $path " /proc/1/mountinfo || continue
-  said=$(timeout -s KILL 3 stat -f "$path" 2>&1 >/dev/null) && continue
+  said=$(timeout -s KILL "$0" stat -f "$path" 2>&1 >/dev/null) && continue
   grep -qF " $path " /proc/1/mountinfo && echo "$path: ${said:-it does not answer}" | sed "s|: stat: .*: |: |"
 done; :
 """
@@ -34,6 +37,15 @@ for device in /sys/block/loop*; do
   echo "$number\t$file"
 done 2>/dev/null; :
 """
+# `losetup -f` takes the first that is free, whether or not it has a file.
+FREE_LOOP = """
+for device in $(ls "$0/sys/block" | sed -n 's/^loop//p' | sort -n); do
+  [ -e "$0/sys/block/loop$device/loop" ] && continue
+  [ -e "$0/dev/loop$device" ] || echo "loop$device"
+  break
+done
+"""
+OVERLOADED_PERCENT = 75
 
 
 def parse_loops(text: str) -> dict[str, str]:
@@ -60,8 +72,22 @@ def states_of(machine: Machine, paths: Sequence[str]) -> list[PathState]:
 
 def dead_mounts(machine: Machine, paths: Sequence[str]) -> list[str]:
     """Return a line for each of these paths that is mounted, and whose filesystem fails or does not answer."""
-    return machine.check("sh", "-c", DEAD, "sh", *paths).splitlines()
+    return machine.check("sh", "-c", DEAD, str(math.ceil(scaled(3))), *paths).splitlines()
 
 
 def beneath(mounts: Sequence[Mount], path: str) -> list[Mount]:
     return [mount for mount in mounts if f"{mount['path']}/".startswith(f"{path}/")]
+
+
+def is_overloaded(pressure: str) -> bool:
+    """Say whether, by /proc/pressure/cpu, some process has waited for a processor for most of the last minute."""
+    return float(pressure.split()[2].partition("=")[2]) > OVERLOADED_PERCENT
+
+
+def mentions_loop_devices(texts: Sequence[str]) -> bool:
+    return any(re.search(r"losetup|loop ?device|/dev/loop", text, re.IGNORECASE) for text in texts)
+
+
+def missing_loop_device(node: Machine) -> str:
+    """Return the name of the next free loop device if the node has no file for it."""
+    return node.check("sh", "-c", FREE_LOOP, "").strip()

@@ -4,17 +4,45 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import groupby
 
-from driverlab.contracts.csi.calls import CONTROLLING, ENDING, MOUNTING, STARTING
+from driverlab.contracts.csi.calls import CONTROLLING, ENDING, EXPANDING, MOUNTING, SNAPSHOTTING, STARTING
 from driverlab.plans.plan import Injection, Operation, Syscall
+from driverlab.plans.searching import Point
 from driverlab.plans.syscalls import shared_steps
 
 # Nothing lasts of these, so a kill after one is the same as a kill after the step before it.
 FLEETING = ("run", "connect", "sync")
 # The smaller, the sooner. A file that has just been emptied or a directory just made is what a retry least expects.
 VERBS = {"open": 0, "mkdir": 1, "mount": 1, "rename": 1, "ioctl": 1, "unmount": 2, "remove": 2, "run": 2, "write": 3}
+VERBS["request"] = 1
 # The kubelet does not sync its own record of a volume. After a power cut it may never undo one whose pod is deleted.
 WITHOUT_POD = ("NodeUnpublishVolume", "NodeUnstageVolume")
 FAULTS = {"kill": 0, "fail": 0, "power-cut": 1, "overtake": 1, "fail-program": 2, "kill-program": 3, "stall": 3}
+FAULTS |= {"cut": 0, "refuse": 2, "hang": 2}
+
+NEW, WITH_DATA, EXPANSION, SNAPSHOT, CLONE = (
+    "a new volume",
+    "a volume with data",
+    "an expansion",
+    "a snapshot",
+    "a clone",
+)
+Script = Sequence[tuple[str, Sequence[str]]]
+"""Each operation with its volumes, and the calls of it that meet faults."""
+FILLING: Script = [("start a", ()), ("write a", ()), ("write a", ())]
+OCCASIONS: dict[str, Script] = {
+    NEW: [("start a", STARTING), ("write a", ()), ("delete a", ENDING)],
+    WITH_DATA: [*FILLING, ("stop a", ENDING[:-1]), ("start a", STARTING[1:])],
+    # A new pod reads from the storage, and not from what the first one's mount has cached.
+    EXPANSION: [*FILLING, ("grow a", EXPANDING), ("stop a", ()), ("start a", ())],
+    SNAPSHOT: [
+        *FILLING,
+        ("snapshot a", ["CreateSnapshot"]),
+        ("restore b a", ["CreateVolume"]),
+        ("delete b", ()),
+        ("delete a", ["DeleteSnapshot"]),
+    ],
+    CLONE: [*FILLING, ("stop a", ()), ("clone b a", ["CreateVolume"])],
+}
 
 
 def stable_steps(
@@ -23,7 +51,7 @@ def stable_steps(
     """Return the steps that two lifecycles share. Of a run of steps that do the same, the first stands for all."""
     shared = {call: shared_steps(steps, second.get(call, ())) for call, steps in first.items()}
     return {
-        call: [next(same) for _, same in groupby(steps, lambda step: (step.verb, step.of))]
+        call: [next(same) for _, same in groupby(steps, lambda s: s if s.verb == "request" else (s.verb, s.of))]
         for call, steps in shared.items()
     }
 
@@ -43,16 +71,20 @@ def injections_at(steps: Mapping[str, Sequence[Syscall]], faults: Collection[str
     return sorted(found, key=lambda injection: (ranks[injection], injection.call not in MOUNTING))
 
 
-def lifecycle_under(injections: Sequence[Injection]) -> list[Operation]:
-    """Return one volume's lifecycle under these faults."""
-    starting = [injection for injection in injections if injection.call in STARTING]
-    ending = [injection for injection in injections if injection.call in ENDING]
-    overtaker = "c" if any(injection.fault == "overtake" for injection in starting) else None
-    return [
-        Operation(do="start", volume="a", other=overtaker, injections=starting),
-        Operation(do="write", volume="a"),
-        Operation(do="delete", volume="a", injections=ending),
-    ]
+def points_at(occasion: str, steps: Mapping[str, Sequence[Syscall]], faults: Collection[str]) -> list[Point]:
+    # A volume that overtakes is new, and so is the one that it overtakes.
+    allowed = [fault for fault in faults if fault != "overtake" or occasion == NEW]
+    return [Point(occasion, injection) for injection in injections_at(steps, allowed)]
+
+
+def plan_on(occasion: str, injections: Sequence[Injection] = ()) -> list[Operation]:
+    lines = []
+    for words, calls in OCCASIONS[occasion]:
+        do, volume, *other = words.split()
+        own = [injection for injection in injections if injection.call in calls]
+        other += ["c" for injection in own if injection.fault == "overtake"]
+        lines.append(Operation(do=do, volume=volume, other=next(iter(other), None), injections=own))
+    return lines
 
 
 def _unlikeliness(injection: Injection) -> int:
@@ -64,8 +96,11 @@ def _unlikeliness(injection: Injection) -> int:
 
 def _injections(call: str, steps: Sequence[Syscall]) -> Iterator[Injection]:
     may_cut = call not in WITHOUT_POD
-    if not steps and call in CONTROLLING:
-        # Its work is done elsewhere, where nothing is traced, and the driver dies before it can tell of it.
+    for request in (step for step in steps if step.verb == "request"):
+        yield from (Injection(fault=fault, call=call, step=request) for fault in ("cut", "kill", "refuse", "hang"))
+    steps = [step for step in steps if step.verb != "request"]
+    if not steps and call in (*CONTROLLING, *SNAPSHOTTING):
+        # Its work is done elsewhere, and the driver dies before it can tell of it.
         yield Injection(fault="kill", call=call, when="after")
     if steps and may_cut:
         yield Injection(fault="power-cut", call=call, when="after")

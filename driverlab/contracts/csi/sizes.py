@@ -10,6 +10,7 @@ from driverlab.contracts.csi.target import CsiTarget
 from driverlab.contracts.csi.volume import DEVICE, DIRECTORY, Variant, Volume, require_provisioned
 from driverlab.kube import quantity
 from driverlab.scenario import Call, Probe, one_of, sampled
+from driverlab.scenario.cluster.back_off import prod_kubelet
 
 EXPANDABLE = Variant(storage_class={"allowVolumeExpansion": True})
 # No multiple of a sector, so that a driver which rounds down is seen.
@@ -95,6 +96,8 @@ class Expansion:
             volume.stop()
             self._wait(capacity)
         claimed = self.claim.field("status.capacity.storage")
+        if volume.has_pod:
+            self._hurry_kubelet()
         if volume.has_pod and self._wait(claimed, ["FAILED_PRECONDITION"]):
             target.not_offered("expansion in use")
             volume.stop()
@@ -106,6 +109,16 @@ class Expansion:
 
     def _ask(self) -> None:
         self.claim.patch({"spec": {"resources": {"requests": {"storage": str(self.wanted)}}}})
+
+    def _hurry_kubelet(self) -> None:
+        """It would see the new size only at the pod's next sync, up to 90 s later.
+
+        Synced before the resizer has asked for that, it would call the node plugin although the driver said not to.
+        """
+        pending = self.claim.condition("FileSystemResizePending")
+        self.target.wait_until(lambda: pending.now() == "True" or _claimed(self.volume) >= self.wanted, 2, every=0.05)
+        if pending.now() == "True":
+            prod_kubelet(self.volume.lab.api, self.volume.pod.manifest)
 
     def _observe(self) -> None:
         volume = self.volume

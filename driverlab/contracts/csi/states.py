@@ -2,14 +2,23 @@
 
 from random import Random
 
-from driverlab.contracts.csi.calls import ENDING, STARTING
+from driverlab.contracts.csi.calls import ENDING, EXPANDING, STARTING
 from driverlab.plans.contract import State
 from driverlab.plans.plan import Operation
 
 NAMES = ("a", "b", "c")
 FAULTY_CALLS_SHARE = 0.25
 MOVING = (*STARTING[1:], *ENDING[:-1])
-CALLS = {"start": STARTING, "restore": STARTING, "stop": ENDING[:-1], "delete": ENDING, "move": MOVING, "grow": MOVING}
+CALLS = {
+    "start": STARTING,
+    "restore": STARTING,
+    "clone": STARTING,
+    "snapshot": ("CreateSnapshot",),
+    "stop": ENDING[:-1],
+    "delete": (*ENDING, "DeleteSnapshot"),
+    "move": MOVING,
+    "grow": (*MOVING, *EXPANDING),
+}
 
 
 def mistake_in(line: Operation) -> str | None:
@@ -29,9 +38,11 @@ def mistake_in(line: Operation) -> str | None:
 def obstacle(state: State, line: Operation) -> str | None:
     """In a state, each of the `volumes` is "running" or "stopped", and `snapshots` names those that have one."""
     do, name, volumes = line.do, line.volume, state["volumes"]
+    if do in ("restore", "clone") and name in volumes:
+        return f"the volume {name} exists already"
+    if do == "clone":
+        return None if volumes.get(line.other) == "stopped" else f"there is no volume {line.other} that is not in use"
     if do == "restore":
-        if name in volumes:
-            return f"the volume {name} exists already"
         return None if line.other in state["snapshots"] else f"there is no snapshot of {line.other}"
     if do == "start":
         if name in volumes and any(injection.call == "CreateVolume" for injection in line.injections):
@@ -51,7 +62,7 @@ def after(state: State, line: Operation) -> State:
         snapshots = [name for name in snapshots if name != line.volume]
     elif line.do == "snapshot":
         snapshots.append(line.volume)
-    elif line.do in ("start", "restore", "stop"):
+    elif line.do in ("start", "restore", "clone", "stop"):
         volumes[line.volume] = "stopped" if line.do == "stop" else "running"
     if line.do == "start" and line.other:
         volumes[line.other] = "running"
@@ -65,5 +76,5 @@ def propose(random: Random, verbs: list[str]) -> Operation:
     faulty = do in ("start", "stop", "move", "delete") and random.random() < FAULTY_CALLS_SHARE
     calls = random.choice(["repeated", "lost"]) if faulty else None
     return Operation.model_validate(
-        {"do": do, "volume": name, "other": other if do == "restore" else None, "calls": calls}
+        {"do": do, "volume": name, "other": other if do in ("restore", "clone") else None, "calls": calls}
     )

@@ -1,7 +1,6 @@
 """The driver under test: waiting for it, recording its answers, and the evidence for a finding."""
 
 import itertools
-import json
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -15,22 +14,26 @@ from driverlab.components import troubles
 from driverlab.components.model import CsiVolume
 from driverlab.contracts.csi import calls as csi_calls
 from driverlab.contracts.csi import logs, observe, rules
-from driverlab.contracts.csi.calls import MOUNTING, OPPOSITES, TRANSIENT, key_of, path_of, volumes_of
+from driverlab.contracts.csi.calls import ENDING, MOUNTING, OPPOSITES, STARTING, TRANSIENT, key_of, path_of, volumes_of
 from driverlab.contracts.csi.capabilities import Capabilities
 from driverlab.contracts.csi.monitor import Answered, Monitor
 from driverlab.errors import EnvironmentFailure, UsageError, suggestion
 from driverlab.kube import Object, namespace_of
+from driverlab.overload import overload
+from driverlab.plans.pace import Pace
 from driverlab.plans.target import Checked, Target
 from driverlab.reports.results import UNMOUNTABLE, Failure
 from driverlab.scenario import Call, CannotObserve, Lab, Matcher, Probe
 from driverlab.scenario.checks.record import Fact
 from driverlab.scenario.csi.calls import CHATTER, Answer
 from driverlab.scenario.faults.agents import Agent
-from driverlab.waiting import scaled
+from driverlab.waiting import scaled, slowdown
 
 MOST_CALLS, MOST_EVENTS = 10, 3
 # Kubernetes' longest back-off, after which it is no excuse.
 LONGEST_BACK_OFF = 320
+FIRST_SECONDS = 300
+"""For a step that has never been timed, on storage of which nothing is known."""
 LOOK_SECONDS, RESENDS = 5, 5
 
 
@@ -61,12 +64,14 @@ class CsiTarget(Target):
         mode = "Ephemeral" if self.inline else "Persistent"
         if mode not in self.declared.get("volumeLifecycleModes", ["Persistent"]):
             pytest.skip(f"not offered: the CSIDriver object does not list the lifecycle mode {mode}")
-        hosts = {pod.manifest["spec"]["nodeName"] for pod in self.driver.plugin_pods()}
+        hosts = {pod.manifest["spec"].get("nodeName") for pod in self.driver.plugin_pods()}
         self.nodes = [name for name in lab.nodes if name in hosts]
         if not self.nodes:
             pytest.skip("the driver runs on no node that takes ordinary pods")
         self.node = lab.node(self.nodes[0])
-        self.deadline = self.component.deadline("volume", 45)
+        self.pace = asked.paces.setdefault(sample.name, Pace())
+        self.crowd = 1
+        """How many volumes are started at once, which a driver may serve in turn."""
         self.secrets = logs.SecretSearch(self.driver, self.driver.set_up())
         self.setup_secrets = [obj for obj in lab.created if obj["kind"] == "Secret"]
         self.numbers = itertools.count(1)
@@ -78,6 +83,9 @@ class CsiTarget(Target):
         self.withheld_until = 0.0
         """Until then the driver is meant to refuse its volumes, as while a permission is revoked."""
         self.before_a_volume: Callable[[], None] = lambda: None
+        self.on_made: Callable[[Call], None] = lambda _: None
+        self.on_detached: Callable[[Sequence[str]], None] = lambda _: None
+        self.before_any_volume: Callable[[], None] = lambda: None
         self.bystander_ids: list[str] = []
         self.traced: list[dict[str, Any]] = []
         """What the driver was seen to change while a fault was being injected."""
@@ -89,6 +97,17 @@ class CsiTarget(Target):
         lab.checker.invariants.append(self.record_answers)
         lab.undo.callback(self.monitor.stop)
         self.monitor.start()
+        if abandoned := sorted(lab.context.abandoned):
+            self.ignore(abandoned)
+
+    @property
+    def deadline(self) -> float:
+        return self.pace.deadline(self.component.deadline("volume", 45), self.crowd)
+
+    def ignore(self, identifiers: Sequence[str]) -> None:
+        """Keep the calls that name these from the driver, from the rules, and from the holds of other volumes."""
+        self.ignored += identifiers
+        self.driver.fail([*STARTING, *ENDING], matching=identifiers, times=None, optional=True)
 
     def calm_since(self) -> float:
         """Return when the last provoking fault ended, or the present while one is in force."""
@@ -149,7 +168,9 @@ class CsiTarget(Target):
         self, goal: str, symptom: str, probe: Probe[Any], matcher: Matcher, calls: Callable[[], list[Call]]
     ) -> None:
         """Wait for what these calls should bring about, and record how that ends. Only the driver's time counts."""
-        checker, began, deadline = self.lab.checker, time.time(), scaled(self.deadline)
+        is_unknown = self.lab.cluster.is_borrowed and not self.pace.knows(symptom)
+        seconds = max(self.deadline, FIRST_SECONDS if is_unknown else 0)
+        checker, began, deadline = self.lab.checker, time.time(), scaled(seconds)
         looked = began
         about: dict[str, Any] = {
             "goal": self._goal if goal == "use" else goal,
@@ -164,26 +185,56 @@ class CsiTarget(Target):
         def not_counting() -> bool:
             nonlocal looked
             current, paused, self.paused = calls(), self.paused, False
-            if time.time() - looked > LOOK_SECONDS:
+            if time.time() - looked > LOOK_SECONDS * slowdown():
                 self._end_on_missing_image()
                 dead, looked = self.dead_mounts(), time.time()
                 about.update(dead=dead, dead_since=about["dead_since"] if about.get("dead") else looked)
             if checker.judge.would_object(Fact("wait", "waiting", so_far := context(current))):
+                self._end_on_missing_loop_device(current, began)
                 self.record("wait", "waiting", **so_far)
             recent = any(time.time() - call["began"] < LONGEST_BACK_OFF for call in current)
-            return paused or (recent and csi_calls.is_backing_off(current))
+            if paused or (recent and csi_calls.is_backing_off(current)):
+                return True
+            return csi_calls.is_owed_a_try(current, self._warnings(), now=time.time(), due=began + deadline)
 
-        check, judgement = checker.follow(probe, matcher, self.deadline, not_counting)
+        check, judgement = checker.follow(probe, matcher, seconds, not_counting)
         check.record(self.lab.history, judgement)
         if judgement.verdict == "inconclusive":
             raise CannotObserve(f"{probe.description}: {judgement.evidence and judgement.evidence.blind}")
         if judgement.verdict == "passed":
+            if not self.done and self.crowd == 1:
+                self.pace.learn(symptom, (time.time() - began) / scaled(1))
             self.record("wait", "done", **context([]))
         else:
+            self._end_on_overload(calls())
+            self._end_on_missing_loop_device(calls(), began)
             was_called = any(call["method"] in OPPOSITES for call in self.driver.proxies.recorded())
             self.record(
                 "wait", "expired", events=self._warnings_since(began), was_called=was_called, **context(calls())
             )
+
+    def _end_on_overload(self, calls: list[Call]) -> None:
+        """A node can be too slow to start or end a pod, although the driver has done its part."""
+        if not all(call.get("code") == "OK" for call in calls):
+            return
+        if reason := overload():
+            raise CannotObserve(reason)
+        if slowdown() > 1:
+            pressure = self.lab.cluster.node(self.node.name).check("cat", "/proc/pressure/cpu")
+            if observe.is_overloaded(pressure):
+                raise CannotObserve(f"{self.node.name} is overloaded. Free some cores, or set DRIVERLAB_PATIENCE=3")
+
+    def _end_on_missing_loop_device(self, calls: list[Call], began: float) -> None:
+        """A node that is a container, as kind's are, has only the device files that its host had when it started."""
+        said = [answer["message"] for call in calls for answer in call.get("answers", [])]
+        if not observe.mentions_loop_devices([*said, *self._warnings_since(began)]):
+            return
+        for node in sorted({call["node"] for call in calls if call["role"] == "node"}):
+            if device := observe.missing_loop_device(self.lab.cluster.node(node)):
+                raise CannotObserve(
+                    f"{node} has run out of loop devices: its /dev lacks {device}. "
+                    "Make more on its host before the node starts, or mount the host's /dev into it"
+                )
 
     def dead_mounts(self) -> list[str]:
         """Return the staging and target paths that cannot be read, but for the bystander's."""
@@ -199,7 +250,7 @@ class CsiTarget(Target):
     def calls_about(self, identifiers: Sequence[str]) -> list[Call]:
         """Return the calls that name one of these, or a volume that such a call named or made."""
         calls = [call for call in self.driver.proxies.recorded() if call["method"] not in CHATTER]
-        texts = {call["id"]: json.dumps([call["request"], call.get("answers")]) for call in calls}
+        texts = {call["id"]: csi_calls.naming_text(call) for call in calls}
         direct = [call for call in calls if any(each in texts[call["id"]] for each in identifiers)]
         volumes = {volume for call in direct for volume in volumes_of(call)}
         return [call for call in calls if call in direct or volumes & volumes_of(call)]
@@ -248,12 +299,16 @@ class CsiTarget(Target):
         finally:
             circumstances = {"calm_since": self.calm_since(), "republished": self.declared.get("requiresRepublish")}
             self.record("answer", answer if is_drivers else None, **circumstances, **about)
+        if (call["method"], answer["code"]) == ("CreateVolume", "OK"):
+            self.on_made(call)
 
-    def _warnings_since(self, began: float) -> list[str]:
+    def _warnings(self) -> list[tuple[float, str]]:
         history = self.lab.history
         events = [each for each in list(history.entries) if each.kind == "event" and each.data["type"] == "Warning"]
-        recent = [f"{each.lane}: {each.text}" for each in events if history.began + each.time >= began]
-        return list(dict.fromkeys(recent))[-MOST_EVENTS:]
+        return [(history.began + each.time, f"{each.lane}: {each.text}") for each in events]
+
+    def _warnings_since(self, began: float) -> list[str]:
+        return list(dict.fromkeys(text for when, text in self._warnings() if when >= began))[-MOST_EVENTS:]
 
     def _end_on_missing_image(self) -> None:
         """Some drivers start pods of their own to serve a call. One that lacks its image proves nothing about them."""

@@ -8,22 +8,25 @@ from typing import Any
 
 import pytest
 
+from driverlab.components.confining import DEFAULT_CLASS, WAS_DEFAULT_CLASS
 from driverlab.contracts.csi import observe
 from driverlab.contracts.csi.calls import ENDING, OPPOSITES, STARTING, path_of, volumes_of
 from driverlab.contracts.csi.rules.data import MARK, NESTED, OURS
 from driverlab.contracts.csi.target import CsiTarget
+from driverlab.errors import UsageError
 from driverlab.kube import Object, Unreachable, condition, name_of
 from driverlab.scenario import Call, CannotObserve, Handle, Pod, Probe, equals, one_of, sampled
 from driverlab.scenario.cluster.mounts import Mount
+from driverlab.waiting import slowdown
 
 DIRECTORY, DEVICE = "/data", "/dev/data"
 HOSTNAME = "kubernetes.io/hostname"
 CLASS = "storage.k8s.io/v1/StorageClass"
 CONTENT_SECONDS = 10
-WRITE_BLOCK = f'echo "$0" | dd of={DEVICE} bs=4096 conv=sync,fsync'
+WRITE_BLOCK = 'echo "$0" | dd of="$2" bs=4096 conv=sync,fsync'
 # Some filesystems have no directories.
 WRITE_FILES = f"""
-cd {DIRECTORY} && echo "$0" | dd of={MARK} conv=fsync && sync . || exit 1
+cd "$2" && echo "$0" | dd of={MARK} conv=fsync && sync . || exit 1
 if [ "$1" = tree ] && mkdir -p {OURS}tree/inner && echo "$0" | dd of={NESTED} conv=fsync &&
   sync {OURS}tree/inner {OURS}tree .
 then echo nested; elif [ -e {OURS}tree ]; then rm -rf {OURS}tree && sync .; fi
@@ -43,6 +46,7 @@ class Volume:
     """Making one creates its claim, and waits for nothing. With `sharing`, it uses another one's claim."""
 
     def __init__(self, target: CsiTarget, variant: Variant | None = None, *, sharing: "Volume | None" = None) -> None:
+        target.before_any_volume()
         target.before_a_volume()
         self.target, self.lab, self.name = target, target.lab, f"user-{next(target.numbers)}"
         volume = target.sample
@@ -97,6 +101,13 @@ class Volume:
     def volume_ids(self) -> list[str]:
         return sorted({volume for call in self.calls() for volume in volumes_of(call)})
 
+    def own_ids(self) -> list[str]:
+        """Without those of its snapshots and clones, whose calls name it too, and of a claim that it only shares."""
+        deleted = {call["request"]["volumeId"] for call in self.calls(["DeleteVolume"]) if call.get("code") == "OK"}
+        inline = self.calls(["NodePublishVolume"]) if self.target.inline else []
+        made = [call for call in self.calls(["CreateVolume"]) if volumes_of(call) & deleted]
+        return sorted({name for call in (*made, *inline) for name in volumes_of(call)})
+
     def mounts(self) -> list[Mount]:
         """Return the mounts at its target, as its node has them, the topmost last."""
         return observe.beneath(self.lab.node(self.node).mounts().now(), path_of(self.last("NodePublishVolume")))
@@ -113,6 +124,8 @@ class Volume:
         # By a selector, since a claim that waits for its first consumer needs the scheduler.
         labels = (self.lab.api.get("v1/Node", self.node) or {})["metadata"]["labels"]
         name = f"{self.name}-{len(self.pod_uids) + 1}" if self.pod_uids else self.name
+        # A network and a token of its own are much of what a pod costs an emulated node.
+        spec = {"hostNetwork": True, "automountServiceAccountToken": False, **spec} if slowdown() > 1 else spec
         manifest = self.lab.pod_manifest(
             name, mounts={DIRECTORY: source}, nodeSelector={HOSTNAME: labels[HOSTNAME]}, **spec
         )
@@ -188,8 +201,8 @@ class Volume:
         """Write and sync a line, and a tree that holds it again. Return False if the volume cannot be written."""
         line = text or f"{self.lab.namespace} {self.name}"
         try:
-            script = WRITE_BLOCK if self.block else WRITE_FILES
-            done = self.pod.run("sh", "-c", script, line, "tree" if tree else "file", check=False)
+            script, path = (WRITE_BLOCK, DEVICE) if self.block else (WRITE_FILES, DIRECTORY)
+            done = self.pod.run("sh", "-c", script, line, "tree" if tree else "file", path, check=False)
         except Unreachable:
             if dead := self.target.dead_mounts():
                 self.target.record_dead(
@@ -231,6 +244,8 @@ class Volume:
         if alone:
             undone = sampled(f"what is left to undo of {self.name}", self._left_to_undo, every=0.05)
             target.wait("release", "the volume is never released", undone, equals([]), self._ending)
+            if self.calls(["ControllerUnpublishVolume"]):
+                target.on_detached(self.volume_ids())
 
     def stop(self, *, alone: bool = True) -> None:
         self.begin_stopping()
@@ -266,8 +281,7 @@ class Volume:
     def set_aside(self) -> None:
         """After its failure: keep its calls from the driver, and from the holds of other volumes."""
         if identifiers := self.volume_ids():
-            self.target.ignored += identifiers
-            self.target.driver.fail([*STARTING, *ENDING], matching=identifiers, times=None, optional=True)
+            self.target.ignore(identifiers)
         self.lab.delete(*filter(None, (self._pod, self.claim)))
 
     def is_ready(self) -> bool:
@@ -332,6 +346,7 @@ class Volume:
             self.binds_at_once = True
         elif storage_class := class_of(self.target):
             self.binds_at_once = storage_class.get("volumeBindingMode") != "WaitForFirstConsumer"
+            spec["storageClassName"] = name_of(storage_class)
             if variant.storage_class or variant.parameters:
                 changes = {"metadata": {"name": self.lab.unique(self.name)}, **variant.storage_class}
                 # The provisioner refuses a class that names its filesystem by the older key too.
@@ -354,10 +369,16 @@ class Volume:
 def class_of(target: CsiTarget) -> Object | None:
     """The StorageClass of the sample claim: the one that it names, or the default."""
     name = (target.sample.claim or {}).get("storageClassName")
+    default = WAS_DEFAULT_CLASS if target.lab.cluster.is_borrowed else DEFAULT_CLASS
     for each in target.lab.api.select(CLASS):
-        default = each["metadata"].get("annotations", {}).get("storageclass.kubernetes.io/is-default-class") == "true"
-        if name_of(each) == name or (name is None and default):
+        if name_of(each) == name or (name is None and each["metadata"].get("annotations", {}).get(default) == "true"):
+            if target.lab.cluster.is_borrowed and each["provisioner"] != target.driver.csi.driver:
+                raise UsageError(f"The sample's StorageClass {name} is for another driver, {each['provisioner']}.")
             return each
+    if name is None and target.lab.cluster.is_borrowed:
+        raise UsageError(
+            "The sample claim would get the cluster's default StorageClass.", "Give it a storageClassName."
+        )
     return None
 
 

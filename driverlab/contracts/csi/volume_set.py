@@ -3,16 +3,20 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 from driverlab.contracts.csi import observe
-from driverlab.contracts.csi.calls import made_by
+from driverlab.contracts.csi.backend import Backend
+from driverlab.contracts.csi.calls import made_by, path_of, volumes_of
 from driverlab.contracts.csi.target import CsiTarget
 from driverlab.contracts.csi.volume import Variant, Volume
 from driverlab.scenario import Probe
 
 # The container runtime's own mounts come and go with every container, and the kubelet's with every pod.
-RUNTIME = re.compile(r"/containerd/|/netns/|/kubernetes\.io~(?!csi/)|/volume-subpaths/|/volumeDevices/[^/]+/dev/")
+RUNTIME = re.compile(
+    r"/containerd/|/containers/storage/|/netns/|/kubernetes\.io~(?!csi/)|/volume-subpaths/|/volumeDevices/[^/]+/dev/"
+)
 POD_UID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 SECONDS = 10
 DIRECTORIES = 'find "$@" -xdev -mindepth 1 -maxdepth 3 -type d 2>/dev/null || :'
@@ -22,12 +26,12 @@ class VolumeSet:
     """Knows the nodes' mounts from before the volumes that are under way."""
 
     def __init__(self, target: CsiTarget) -> None:
-        self.target = target
+        self.target, self.backend = target, Backend(target)
         self.reset()
 
     def reset(self) -> None:
         self._by_name_only = False
-        self._before = {node: Counter(self._mount_points(node).now()) for node in self.target.nodes}
+        self._before = {node: Counter(self.mount_points(node).now()) for node in self.target.nodes}
 
     def running(self, variant: Variant | None = None, **pod: Any) -> Volume:
         return Volume(self.target, variant).start(**pod).is_running()
@@ -67,6 +71,7 @@ class VolumeSet:
         for node in sorted({call["node"] for volume in volumes for call in volume.calls(["NodePublishVolume"])}):
             self._mounts(node, volumes)
             self._remains(node, deleted)
+        self.backend.observe_ended([name for volume in deleted for name in volume.own_ids()])
         self.search_logs()
         target.clean_ends += 1
 
@@ -91,7 +96,7 @@ class VolumeSet:
             others = new if self._by_name_only else [path for path in new if "/pods/" in path and POD_UID.search(path)]
             return [path for path in new if path not in others or any(name in path for name in names)]
 
-        left = self._mount_points(node).map(added, f"the mounts left on {node}")
+        left = self.mount_points(node).map(added, f"the mounts left on {node}")
         unnamed = [path for path in left.now() if not any(name in path for name in names)]
         # The bystander has brought what a driver mounts once for all, so after a fault nothing is excused.
         is_excusable = not self.target.clean_ends and not (self.target.done and self.target.bystander_ids)
@@ -102,11 +107,11 @@ class VolumeSet:
 
     def _mounts_again(self, node: str, like: Volume) -> bool:
         """A driver may mount something once for all its volumes. A second volume of the kind tells that from a leak."""
-        before, volume = Counter(self._mount_points(node).now()), Volume(self.target, like.variant)
+        before, volume = Counter(self.mount_points(node).now()), Volume(self.target, like.variant)
         volume.start(node, read_only=like.read_only).is_running().stop()
         volume.begin_deleting()
         volume.is_deleted()
-        if Counter(self._mount_points(node).now()) - before:
+        if Counter(self.mount_points(node).now()) - before:
             return True
         self.reset()
         return False
@@ -124,14 +129,14 @@ class VolumeSet:
 
         loops = machine.output("sh", "-c", observe.LOOPS).map(own_files, "the files of the loop devices that are left")
         target.observe("loop devices left", loops, within=SECONDS, ids=_identifiers(volumes))
-        if roots := self._own_directories(node):
+        if roots := self.own_directories(node):
             directories = machine.output("sh", "-c", DIRECTORIES, "sh", *roots).map(
                 lambda text: [path for path in text.splitlines() if path.rpartition("/")[2] in names],
                 f"the directories left on {node}",
             )
             target.observe("directories left", directories, within=SECONDS, ids=_identifiers(volumes))
 
-    def _own_directories(self, node: str) -> list[str]:
+    def own_directories(self, node: str) -> list[str]:
         """The driver's own places on the node: not the kubelet's, and not the system's."""
         volumes = self.target.driver.plugin_pod(node).manifest["spec"]["volumes"]
         paths = [volume["hostPath"]["path"].rstrip("/") for volume in volumes if "hostPath" in volume]
@@ -144,9 +149,24 @@ class VolumeSet:
             and not any(target.startswith(f"{path}/") for target in targets)
         ]
 
-    def _mount_points(self, node: str) -> Probe[list[str]]:
+    def mount_points(self, node: str) -> Probe[list[str]]:
         mounts = self.target.lab.node(node).mounts()
-        return mounts.map(lambda found: [mount["path"] for mount in found if not RUNTIME.search(mount["path"])])
+        return mounts.map(lambda found: [mount["path"] for mount in found if self._could_be_drivers(mount["path"])])
+
+    def _could_be_drivers(self, path: str) -> bool:
+        """In a borrowed cluster the other drivers' mounts come and go too."""
+        if RUNTIME.search(path) or not self.target.lab.cluster.is_borrowed:
+            return not RUNTIME.search(path)
+        calls = self.target.driver.proxies.recorded()
+        places = [f"/kubernetes.io/csi/{self.target.driver.csi.driver}/", *filter(None, map(path_of, calls))]
+        return any(part in path for part in (*places, *self._host_paths, *(n for c in calls for n in volumes_of(c))))
+
+    @cached_property
+    def _host_paths(self) -> list[str]:
+        root = self.target.node.kubelet_root
+        return [
+            f"{path}/" for path in self.own_directories(self.target.node.name) if not f"{root}/".startswith(f"{path}/")
+        ]
 
 
 def _identifiers(volumes: Sequence[Volume]) -> list[str]:

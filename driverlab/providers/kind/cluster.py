@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import sys
 import tempfile
 from functools import cached_property
 from pathlib import Path
@@ -13,10 +12,10 @@ from driverlab.images import archives, layers
 from driverlab.images.image import Image
 from driverlab.images.references import Reference
 from driverlab.progress import working
-from driverlab.providers import filesystems, readiness
-from driverlab.providers.kind import engine
+from driverlab.providers import readiness
+from driverlab.providers.kind import capabilities, engine
 from driverlab.providers.kind.node import KindNode
-from driverlab.providers.protocol import DISK_CAPABILITIES, Capability, Cluster, Offer
+from driverlab.providers.protocol import Capability, Cluster, Offer
 from driverlab.providers.spec import NodeSpec
 from driverlab.toolchain.kind import kind_program as kind_program
 from driverlab.toolchain.kubernetes import PACKAGED
@@ -55,13 +54,7 @@ class KindCluster(Cluster):
         return engine.architecture()
 
     def lack(self, capability: Capability) -> str | None:
-        if capability == Capability.LOOP and not (sys.platform == "linux" and os.access("/dev/loop-control", os.W_OK)):
-            return "driverlab could not remove the engine's loop devices afterwards; run it as root on Linux"
-        if capability in filesystems.KINDS:
-            return self.lack(Capability.LOOP) or filesystems.lack(capability)
-        if capability in DISK_CAPABILITIES:
-            return "kind's nodes share the engine's disk; use --provider local, as root"
-        return None
+        return capabilities.lack(capability)
 
     def offer(self, name: str, image: Image) -> Offer:
         asked = Reference.parse(name)

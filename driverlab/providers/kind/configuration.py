@@ -11,14 +11,21 @@ from driverlab.providers.kind.cluster import KindCluster
 from driverlab.providers.protocol import SHARED_FOLDER
 from driverlab.providers.spec import EnvironmentSpec
 
-# From the releases of kind 0.32 (1.36) and 0.31.
+# From the releases of kind 0.33 (1.37), 0.32 (1.36) and 0.31. The first is the default.
 NODE_IMAGES = {
+    "1.37": "kindest/node:v1.37.0@sha256:a1ed56cfb0e7b93589bdf97c8cd566405a265939e3620fc4f5de89adff580ae5",
     "1.36": "kindest/node:v1.36.1@sha256:3489c7674813ba5d8b1a9977baea8a6e553784dab7b84759d1014dbd78f7ebd5",
     "1.35": "kindest/node:v1.35.0@sha256:452d707d4862f52530247495d180205e029056831160e22870e37e3f6c1ac31f",
     "1.34": "kindest/node:v1.34.3@sha256:08497ee19eace7b4b5348db5c6a1591d7752b164530a36f855cb0f2bdcbadd48",
     "1.33": "kindest/node:v1.33.7@sha256:d26ef333bdb2cbe9862a0f7c3803ecc7b4303d8cea8e814b481b09949d353040",
     "1.32": "kindest/node:v1.32.11@sha256:5fc52d52a7b9574015299724bd68f183702956aa4a2116ae75a63cb574b35af8",
 }
+
+
+def with_version(spec: EnvironmentSpec) -> EnvironmentSpec:
+    """Return the spec with the newest version, unless it names a version or an image."""
+    is_open = not (spec.node_image or spec.k8s_release or "k8s" in spec.model_fields_set)
+    return spec.model_copy(update={"k8s": next(iter(NODE_IMAGES))}) if is_open else spec
 
 
 def node_image(spec: EnvironmentSpec) -> str:

@@ -13,10 +13,10 @@ from driverlab.errors import EnvironmentFailure, UsageError
 from driverlab.files import tail, write_atomically
 from driverlab.progress import working
 from driverlab.providers import kubeconfigs, loop_cleanup, readiness, resources, watchdog
-from driverlab.providers.kind import configuration, creating, engine
+from driverlab.providers.kind import capabilities, configuration, creating, engine
 from driverlab.providers.kind.cluster import NAME_FILE, KindCluster, kind, kind_environment, kind_program
 from driverlab.providers.kind.kcp import KindKcp
-from driverlab.providers.protocol import Finding, Provider
+from driverlab.providers.protocol import Capability, Finding, Provider
 from driverlab.providers.spec import EnvironmentSpec
 from driverlab.toolchain import conda
 
@@ -32,6 +32,7 @@ class KindProvider(Provider):
     def settle(spec: EnvironmentSpec) -> EnvironmentSpec:
         if spec.moves_kubelet_root or any(spec.spare_disks_of(node) for node in spec.nodes):
             raise UsageError("kind's nodes take neither kubeletRoot nor spareDisks.", "Use --provider local.")
+        spec = configuration.with_version(spec)
         configuration.node_image(spec)
         # Fetched before anything is made, since removing a cluster needs it too.
         kind_program(spec.k8s)
@@ -45,6 +46,10 @@ class KindProvider(Provider):
 
     def running(self) -> bool:
         return "running" in engine.containers(self.cluster(self.record.spec.clusters[0]).kind_name).values()
+
+    @staticmethod
+    def foreseen_lack(spec: EnvironmentSpec, capability: Capability) -> str | None:
+        return capabilities.lack(capability)
 
     def create(self) -> None:
         spec = self.record.spec

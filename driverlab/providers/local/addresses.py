@@ -51,22 +51,35 @@ def bridge_commands(clusters: list[ClusterAddresses]) -> list[str]:
     ]
 
 
+def link_of(cluster: ClusterAddresses, number: int) -> tuple[str, str]:
+    """Return the name of a node's link on the bridge, and the node's MAC address."""
+    return f"c{cluster.index}n{number}", f"02:00:00:01:{cluster.index:02x}:{number:02x}"
+
+
 def link_plan(cluster: ClusterAddresses, number: int) -> dict[str, object]:
-    """Return the `ip` commands that join a node to the bridge, from each side."""
-    link, mac = f"c{cluster.index}n{number}", f"02:00:00:01:{cluster.index:02x}:{number:02x}"
-    return {
-        "link": link,
-        "outside": [
-            f"link add {link} type veth peer name eth0 address {mac} netns {{namespace}}",
-            f"link set {link} master {BRIDGE} up",
-            f"route replace {cluster.node_pods(number)} via {cluster.node(number)}",
-        ],
-        "inside": [
-            "link set lo up",
-            f"address add {cluster.node(number)}/{PREFIX} dev eth0",
-            "link set eth0 up",
-            f"route add default via {GATEWAY}",
-            # Each pod gets a route of its own. A call to one that has gone is refused, rather than sent back out.
-            f"route add unreachable {cluster.node_pods(number)}",
-        ],
-    }
+    """Return the `ip` commands that join a container to the bridge, from each side."""
+    link, mac = link_of(cluster, number)
+    veth = f"link add {link} type veth peer name eth0 address {mac} netns {{namespace}}"
+    return {"link": link, "outside": [veth, *_joining(cluster, number)], "inside": node_commands(cluster, number)}
+
+
+def tap_commands(cluster: ClusterAddresses, number: int) -> list[str]:
+    return [f"tuntap add {link_of(cluster, number)[0]} mode tap", *_joining(cluster, number)]
+
+
+def node_commands(cluster: ClusterAddresses, number: int) -> list[str]:
+    return [
+        "link set lo up",
+        f"address add {cluster.node(number)}/{PREFIX} dev eth0",
+        "link set eth0 up",
+        f"route add default via {GATEWAY}",
+        # Each pod gets a route of its own. A call to one that has gone is refused, rather than sent back out.
+        f"route add unreachable {cluster.node_pods(number)}",
+    ]
+
+
+def _joining(cluster: ClusterAddresses, number: int) -> list[str]:
+    return [
+        f"link set {link_of(cluster, number)[0]} master {BRIDGE} up",
+        f"route replace {cluster.node_pods(number)} via {cluster.node(number)}",
+    ]

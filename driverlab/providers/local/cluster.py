@@ -9,18 +9,20 @@ from driverlab.images.image import TAG_PREFIX, Image
 from driverlab.images.references import Reference
 from driverlab.images.serving import Shelf
 from driverlab.kube import KubeError, containers
-from driverlab.providers import filesystems, readiness, tuning
+from driverlab.providers import filesystems, preparing, readiness, tuning
 from driverlab.providers.hubs import PLAIN_HUB_FLAGS
-from driverlab.providers.local import controlplane, host, processes
+from driverlab.providers.local import capabilities, controlplane, processes
 from driverlab.providers.local.addresses import ClusterAddresses
+from driverlab.providers.local.container import ContainerNode
 from driverlab.providers.local.footprint import Footprint
 from driverlab.providers.local.node import LocalNode
-from driverlab.providers.protocol import DISK_CAPABILITIES, Capability, Cluster, Offer, Restart
+from driverlab.providers.local.vm.node import VmNode
+from driverlab.providers.protocol import DISK_CAPABILITIES, SERVER_NODE, Capability, Cluster, Offer, Restart
 from driverlab.providers.record import Record
-from driverlab.providers.spec import MAIN, NodeSpec
+from driverlab.providers.spec import MAIN, NodeSpec, Taint
 from driverlab.toolchain import services
 
-LAST_NODE_NUMBER = 250
+LAST_NODE_NUMBER, SERVER_NODE_NUMBER = 250, 251
 CONTROLLERS = ("kube-controller-manager", "kube-scheduler")
 
 
@@ -36,10 +38,26 @@ class LocalCluster(Cluster):
         return Footprint.load(self.record.folder)
 
     def node_name(self, number: int) -> str:
-        return f"node-{number}" if self.name == MAIN else f"{self.name}-node-{number}"
+        name = SERVER_NODE if number == SERVER_NODE_NUMBER else f"node-{number}"
+        return name if self.name == MAIN else f"{self.name}-{name}"
+
+    def numbered_node(self, number: int) -> LocalNode:
+        is_vm = self.record.spec.machine == "vm" and number != SERVER_NODE_NUMBER
+        return VmNode(self, number) if is_vm else ContainerNode(self, number)
 
     def nodes(self) -> list[LocalNode]:
-        return [LocalNode(self, number) for number in sorted(int(p.name) for p in self.folder.glob("nodes/[0-9]*"))]
+        return list(map(self.numbered_node, sorted(int(path.name) for path in self.folder.glob("nodes/[0-9]*"))))
+
+    def facts(self) -> dict[str, str]:
+        return {**super().facts(), "serverNode": self.node_name(SERVER_NODE_NUMBER)}
+
+    def start_server_node(self) -> None:
+        node = self.numbered_node(SERVER_NODE_NUMBER)
+        spec = NodeSpec(taints=[Taint(key=f"driverlab/{SERVER_NODE}")], spare_disks=[])
+        if not node.folder.exists():
+            node.prepare(spec)
+            node.power_on()
+        readiness.nodes(self, [node.name])
 
     def start(self, *names: str) -> None:
         """Start programs of the control plane."""
@@ -56,25 +74,16 @@ class LocalCluster(Cluster):
             self.programs.start(f"{self.name}/{name}", argv, self.folder / f"logs/{name}.log", **variables)
 
     def lack(self, capability: Capability) -> str | None:
-        if capability == Capability.LOOP and "loop-control" not in host.devices():
-            return "loop devices need root; run driverlab as root"
-        if capability in DISK_CAPABILITIES:
-            return self._disk_lack(capability)
-        if capability == Capability.FUSE and "fuse" not in host.devices():
-            return f"/dev/fuse is not usable; run: {host.fuse_remedy()}"
+        if missing := capabilities.lack(self.record.spec, capability):
+            return missing
         if capability == Capability.OUTBOUND and not self.record.spec.outbound:
             return "the environment is cut off from the network; allow it with --outbound"
-        return None
-
-    def _disk_lack(self, capability: Capability) -> str | None:
-        if missing := host.why_no_disks():
-            return missing
-        if capability in filesystems.KINDS:
-            return filesystems.lack(capability)
-        if not all(node.has_disks() for node in self.nodes()):
-            return "this environment's nodes were made without disks; make it again"
-        if capability == Capability.SPARE_DISK and not all(node.spare_disks() for node in self.nodes()):
-            return "not every node has a spare disk; add `spareDisks: [1Gi]` to the --environment file"
+        if capability in DISK_CAPABILITIES and capability not in filesystems.KINDS:
+            nodes = [node for node in self.nodes() if node.number != SERVER_NODE_NUMBER]
+            if not all(node.has_disks() for node in nodes):
+                return "this environment's nodes were made without disks; make it again"
+            if capability == Capability.SPARE_DISK and not all(node.spare_disks() for node in nodes):
+                return "not every node has a spare disk; add `spareDisks: [1Gi]` to the --environment file"
         return None
 
     def offer(self, name: str, image: Image) -> Offer:
@@ -116,9 +125,13 @@ class LocalCluster(Cluster):
         if number > LAST_NODE_NUMBER:
             raise EnvironmentFailure(f"{self.name} has used all {LAST_NODE_NUMBER} node addresses.", "Make it again.")
         counter.write_text(str(number))
-        node = LocalNode(self, number)
+        node = self.numbered_node(number)
         node.prepare(spec)
-        node.power_on()
+        node.boot()
+        node.start_runtime()
+        preparing.catch_up(self, node)
+        node.join()
+        node.start_proxy()
         return node.name
 
     def remove_node(self, name: str) -> None:

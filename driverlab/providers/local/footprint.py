@@ -21,6 +21,8 @@ class Footprint(pydantic.BaseModel):
     format: Literal[1] = 1
     cgroups: list[str] = []
     limits: bool = False
+    own_kernels: bool = False
+    """The loop devices that pods note are then not the host's."""
 
     def save(self, folder: Path) -> None:
         write_atomically(folder / "local.json", self.model_dump_json())
@@ -45,7 +47,8 @@ def supervisors(folder: Path) -> list[int]:
 
 
 def erase(folder: Path) -> None:
-    owned = [Path(path) for path in Footprint.load(folder).cgroups]
+    footprint = Footprint.load(folder)
+    owned = [Path(path) for path in footprint.cgroups]
 
     def ended() -> bool:
         running = supervisors(folder)
@@ -62,7 +65,8 @@ def erase(folder: Path) -> None:
     for cgroup in owned:
         cgroups.remove(cgroup)
     storage.release(folder.glob(f"clusters/*/nodes/*/{storage.FOLDER}"), folder / "shared")
-    loop_cleanup.remove_noted(folder)
+    if not footprint.own_kernels:
+        loop_cleanup.remove_noted(folder)
     if host.rootless() and any(folder.glob(f"clusters/*/nodes/*/{erasing.IMAGES}")):
         done = subprocess.run(processes.first_process("erasing", folder), capture_output=True, text=True)
         if done.returncode:

@@ -1,35 +1,28 @@
-"""A node of the `local` provider."""
+"""What the `local` provider's two kinds of node have in common."""
 
-import json
-import shutil
-import signal
 import subprocess
-import sys
-from collections.abc import Sequence
-from contextlib import suppress
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 from driverlab import pki
 from driverlab.errors import EnvironmentFailure
 from driverlab.files import write_atomically
-from driverlab.providers import filesystems, loop_cleanup, tuning
-from driverlab.providers.local import addresses, cgroups, host, nodefiles, processes, runtime, storage
+from driverlab.providers.local import addresses, nodefiles, processes
 from driverlab.providers.local.footprint import Footprint
-from driverlab.providers.local.inside import control, erasing, halting
-from driverlab.providers.protocol import BALLAST, SHARED_FOLDER, Machine, Restart
+from driverlab.providers.local.inside import control
+from driverlab.providers.protocol import BALLAST, Machine, Restart
 from driverlab.providers.record import Record
 from driverlab.providers.spec import NodeSpec
-from driverlab.toolchain.linking import ROOT_LINKS
 from driverlab.waiting import poll
-
-LOGS = "/var/log/driverlab"
 
 
 class NodesCluster(Protocol):
     """What a node needs of its cluster."""
 
     record: Record
+    name: str
     folder: Path
     memory: Path
     addresses: addresses.ClusterAddresses
@@ -41,69 +34,48 @@ class NodesCluster(Protocol):
 
 
 class LocalNode(Machine):
+    """Bring-up calls `prepare`, `boot`, `start_runtime`, `join` and `start_proxy`, each for all nodes in turn."""
+
     def __init__(self, cluster: NodesCluster, number: int) -> None:
         super().__init__(cluster.node_name(number))
         self.cluster, self.number = cluster, number
         self.folder = cluster.folder / "nodes" / str(number)
-        self.programs = processes.Processes(self.folder, f"The node {self.name}")
 
+    @abstractmethod
     def prepare(self, spec: NodeSpec) -> None:
-        environment, plan = self.cluster.record.folder, self.cluster.addresses
-        footprint = self.cluster.footprint()
-        authority = pki.KeyPair.load(self.cluster.folder, "ca")
-        wanted, layout = self.cluster.record.spec, cgroups.layout()
-        oci_runtime = runtime.oci_runtime(limits=footprint.limits, unified=layout.unified)
-        options: dict[str, Any] = {"limits": footprint.limits, "environment": wanted, "oci_runtime": oci_runtime}
-        files = nodefiles.files(self.name, self.number, spec, plan, authority, **options)
-        for path, content in files.items():
-            secret = path.endswith((".key", ".kubeconfig"))
-            write_atomically(self.folder / f"files{path}", content, 0o600 if secret else 0o644)
-        (self.folder / "logs").mkdir()
-        size, spares = wanted.disk_of(spec), wanted.spare_disks_of(spec)
-        if missing := host.why_no_disks():
-            disks: dict[str, object] = {"memory_disk": size}
-            if spares:
-                raise EnvironmentFailure(f"Cannot give {self.name} spare disks: {missing}.")
-        else:
-            storage.make_disks(self.folder / storage.FOLDER, size, spares)
-            folder = str(self.folder / storage.FOLDER)
-            disks = {"disks": folder, "spares": spares, "shared": SHARED_FOLDER, "ballast": BALLAST}
-        binds = {LOGS[1:]: str(self.folder / "logs"), SHARED_FOLDER[1:]: str(environment / "shared")}
-        # In a user namespace, an overlay on a tmpfs cannot delete a directory, so some images could not be unpacked.
-        if host.rootless() and filesystems.kind_at(self.folder) in filesystems.KINDS:
-            (self.folder / erasing.IMAGES).mkdir()
-            binds["var/lib/containerd"] = str(self.folder / erasing.IMAGES)
-        boot = {
-            **disks,
-            **addresses.link_plan(plan, self.number),
-            "name": self.name,
-            "labels": spec.own_labels(),
-            "ip": processes.ip_command(),
-            "rootless": host.rootless(),
-            "devices": host.devices(),
-            "hierarchies": layout.hierarchies,
-            "controllers": layout.unified and footprint.limits,
-            "cgroups": [str(cgroups.make(Path(parent, self.name))) for parent in footprint.cgroups],
-            "system": str(nodefiles.system_folder(wanted.kubernetes, oci_runtime)),
-            "disk": str(self._disk),
-            "links": {**ROOT_LINKS, "var/run": "../run", "etc/mtab": "/proc/self/mounts", "opt/cni/bin": "/usr/bin"},
-            "binds": binds,
-        }
-        write_atomically(self.folder / "boot.json", json.dumps(boot))
+        """Make its files and its disks."""
 
-    def boot(self) -> None:
-        self.cluster.programs.start(
-            self.name, processes.first_process("node", self.folder), self.folder / "logs/boot.log"
-        )
+    @abstractmethod
+    def boot(self) -> None: ...
 
+    @abstractmethod
     def start_runtime(self) -> None:
-        def booted() -> bool:
-            if (status := self.cluster.programs.died().get(self.name)) is not None:
-                raise EnvironmentFailure(processes.obituary(self.name, status, self.folder / "logs/boot.log"))
-            return self.programs.answering()
+        """Wait until it has booted, and start containerd."""
 
-        poll(booted, 30, lambda: EnvironmentFailure(f"The node {self.name} did not boot."), every=0.02)
-        self._start("containerd")
+    @abstractmethod
+    def erase(self) -> None: ...
+
+    @abstractmethod
+    def cached_files(self) -> list[Path]: ...
+
+    @abstractmethod
+    def breakdown(self) -> str | None: ...
+
+    @abstractmethod
+    def restarts(self) -> list[Restart]: ...
+
+    @abstractmethod
+    def _is_on(self) -> bool: ...
+
+    @abstractmethod
+    def _start(self, program: str) -> None: ...
+
+    @abstractmethod
+    def _wait_for_recovery(self) -> None:
+        """containerd refuses the kubelet until it has gone through the containers of the boot before."""
+
+    def has_disks(self) -> bool:
+        return True
 
     def join(self) -> None:
         # The kubelet gives up if containerd does not answer.
@@ -116,130 +88,63 @@ class LocalNode(Machine):
         self._start("kubelet")
 
     def unpack_base_image(self) -> None:
-        """Every pod's sandbox lies on it, so the first pod starts sooner. If this fails, that pod pulls it as usual."""
-        image = f"{addresses.REGISTRY[0]}:{addresses.REGISTRY[1]}/library/busybox:latest"
-        self.run(["ctr", "--namespace=k8s.io", "images", "pull", "--plain-http", image])
+        """Every pod's sandbox lies on it, so the first pod starts sooner."""
+        return
 
     def start_proxy(self) -> None:
         self._start("kube-proxy")
-
-    def power_off(self) -> None:
-        halting.halt([self.folder])
-        self.cluster.programs.stop(self.name, signal.SIGTERM)
-        # As a router would soon say. Else each call to one of its pods waits half a minute for an answer.
-        route = ["route", "replace", "unreachable", self.cluster.addresses.node_pods(self.number)]
-        subprocess.run([*self.cluster.programs.entering("net"), *processes.ip_command(), *route], check=True)
-        for parent in self.cluster.footprint().cgroups:
-            cgroups.remove(Path(parent, self.name))
-        # Only now is its disk unmounted, and fit to be mounted again.
-        storage.release(self.folder.glob(storage.FOLDER))
-        loop_cleanup.remove_noted(self.cluster.record.folder, self.name)
-
-    def cut_power(self) -> None:
-        try:
-            self.programs.ask("cut_power")
-        finally:
-            self.power_off()
-
-    def fill_disk(self) -> None:
-        self.programs.ask("fill_disk", ballast=BALLAST)
-
-    def free_disk(self) -> None:
-        if self.programs.answering():
-            self.check("rm", "-f", BALLAST)
-
-    def spare_disks(self) -> list[str]:
-        count = len(self._boot_plan().get("spares", []))
-        return [f"/dev/disk/by-id/driverlab-{self.name}-{position + 1}" for position in range(count)]
-
-    def cached_files(self) -> list[Path]:
-        plan = self._boot_plan() if (self.folder / "boot.json").exists() else None
-        return [Path(plan["system"]), Path(plan["ip"][-1])] if plan else []
-
-    def has_disks(self) -> bool:
-        return (self.folder / storage.FOLDER).exists()
-
-    def erase(self) -> None:
-        inside = self.cluster.programs.entering("mount")
-        if self._boot_plan().get("memory_disk"):
-            # Not checked: a node that never booted has no mount.
-            subprocess.run([*inside, "umount", self._disk], capture_output=True)
-        subprocess.run([*inside, "rm", "-rf", self._disk, self.folder / erasing.IMAGES], check=True)
-        shutil.rmtree(self.folder)
-
-    def command(self, argv: Sequence[str], *, terminal: bool = False) -> list[str]:
-        variables = [f"{key}={value}" for key, value in processes.ENVIRONMENT.items()]
-        entering = self.programs.entering("mount", "uts", "ipc", "net", "pid", "cgroup")
-        return [*self._joining(), *entering, "/usr/bin/env", "-i", *variables, *(["TERM=xterm"] * terminal), *argv]
-
-    def logs(self) -> dict[str, str]:
-        return processes.read_logs(self.folder / "logs")
-
-    def stop_kubelet(self) -> None:
-        self.programs.stop("kubelet")
 
     def start_kubelet(self) -> None:
         self._start("kubelet")
 
     def power_on(self) -> None:
-        for parent in self.cluster.footprint().cgroups:
-            cgroups.make(Path(parent, self.name))
         self.boot()
         self.start_runtime()
         self._wait_for_recovery()
         self.join()
         self.start_proxy()
 
-    def breakdown(self) -> str | None:
-        for name, status in self.programs.died().items() if self.programs.answering() else ():
-            return processes.obituary(f"{name} on {self.name}", status, self.folder / f"logs/{name}.log")
-        return None
+    def free_disk(self) -> None:
+        if self._is_on():
+            self.check("rm", "-f", BALLAST)
 
-    def restarts(self) -> list[Restart]:
-        found = []
-        with suppress(FileNotFoundError):
-            for line in (self.folder / "logs" / control.RESTARTS).read_text().split("\n")[:-1]:
-                when, name, status, count = json.loads(line)
-                text = f"{name} on {self.name} {processes.ending(status)}, and was restarted"
-                found.append(Restart(when, f"{text} ({count} of at most {control.MOST_RESTARTS} times)."))
-        return found
+    def logs(self) -> dict[str, str]:
+        return processes.read_logs(self.folder / "logs")
 
-    @property
-    def _disk(self) -> Path:
-        return self.cluster.memory / self.name
+    def _common_files(self, spec: NodeSpec, *, limits: bool, oci_runtime: str) -> dict[str, str | bytes]:
+        authority, wanted = pki.KeyPair.load(self.cluster.folder, "ca"), self.cluster.record.spec
+        return nodefiles.files(
+            *(self.name, self.number, spec, self.cluster.addresses, authority),
+            limits=limits,
+            environment=wanted,
+            oci_runtime=oci_runtime,
+        )
 
-    def _joining(self) -> list[str]:
-        """Return the start of a command that joins the cgroup which keeps the node from the host's disks."""
-        plan = self._boot_plan()
-        for cgroup in map(Path, [] if plan["rootless"] else plan["cgroups"]):
-            if not plan["hierarchies"] or (cgroup / "devices.list").exists():
-                processes_file = cgroup / ("system" if plan.get("controllers") else "") / "cgroup.procs"
-                return ["/bin/sh", "-c", 'echo 0 >"$0" && exec "$@"', str(processes_file)]
-        return []
+    def _write_files(self, files: Mapping[str, str | bytes]) -> None:
+        for path, content in files.items():
+            secret = path.endswith((".key", ".kubeconfig"))
+            write_atomically(self.folder / f"files{path}", content, 0o600 if secret else 0o644)
+        (self.folder / "logs").mkdir()
 
-    def _wait_for_recovery(self) -> None:
-        """containerd refuses the kubelet until it has gone through the containers of the boot before."""
-        argv = [sys.executable, "-m", f"{__package__}.cri", f"{self.programs.root()}{nodefiles.SOCKET}"]
-        with subprocess.Popen(argv, stdin=subprocess.DEVNULL) as asking:
-            try:
-                poll(
-                    lambda: asking.poll() is not None or self._fail_if_broken(),
-                    60,
-                    lambda: EnvironmentFailure(f"containerd does not answer on {self.name}."),
-                    every=0.03,
-                )
-            finally:
-                asking.kill()
+    def _withdraw_route(self) -> None:
+        """A router would soon say as much. Else each call to one of its pods waits half a minute for an answer."""
+        self._ip([f"route replace unreachable {self.cluster.addresses.node_pods(self.number)}"])
 
-    def _boot_plan(self) -> dict[str, Any]:
-        return dict(json.loads((self.folder / "boot.json").read_text()))
+    def _ip(self, commands: Sequence[str], *, check: bool = True) -> None:
+        argv = [*self.cluster.programs.entering("net"), *processes.ip_command(), "-batch", "-"]
+        done = subprocess.run(argv, input="\n".join(commands), text=True, capture_output=True)
+        if check and done.returncode:
+            raise EnvironmentFailure(f"Cannot set up the network of {self.name}: {done.stderr.strip()}")
+
+    def _in_clean_environment(self, argv: Sequence[str], terminal: bool) -> list[str]:
+        variables = [f"{key}={value}" for key, value in processes.ENVIRONMENT.items()]
+        return ["/usr/bin/env", "-i", *variables, *(["TERM=xterm"] if terminal else []), *argv]
+
+    def _restart(self, when: float, program: str, status: int, count: int) -> Restart:
+        text = f"{program} on {self.name} {processes.ending(status)}, and was restarted"
+        return Restart(when, f"{text} ({count} of at most {control.MOST_RESTARTS} times).")
 
     def _fail_if_broken(self) -> bool:
         if breakdown := self.breakdown():
             raise EnvironmentFailure(breakdown)
         return False
-
-    def _start(self, program: str) -> None:
-        address, root = self.cluster.addresses.node(self.number), self.cluster.record.spec.kubelet_root
-        argv = nodefiles.commands(self.name, address, self._boot_plan()["labels"], root)[program]
-        self.programs.start(program, argv, f"{LOGS}/{program}.log", **tuning.GO_VARIABLES)

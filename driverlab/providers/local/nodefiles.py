@@ -23,6 +23,7 @@ from driverlab.toolchain.linking import copy_with_libraries
 from driverlab.toolchain.services import CNI_PLUGINS
 
 CONFIG = "/etc/kubernetes"
+LOGS = "/var/log/driverlab"
 SOCKET = "/run/containerd/containerd.sock"
 
 
@@ -69,21 +70,27 @@ def files(
     }
     return {
         **{f"{CONFIG}/{file}": json.dumps(document, indent=1) for file, document in documents.items()},
-        **{f"/{path}": entry for path, entry in shell.SKELETON.items() if isinstance(entry, bytes)},
         f"/{shell.AUTHORITIES}": Path(certifi.where()).read_bytes(),
         f"{CONFIG}/ca.crt": authority.certificate,
         f"{CONFIG}/kubelet.crt": serving.certificate,
         f"{CONFIG}/kubelet.key": serving.key,
         **runtime.files(system.version(system.CONTAINERD)[0], oci_runtime, limits=limits),
         "/etc/cni/net.d/10-driverlab.conflist": json.dumps(_network(addresses.node_pods(number))),
-        "/opt/cni/.keep": "",
         "/etc/hostname": f"{name}\n",
         "/etc/hosts": f"127.0.0.1 localhost\n{address} {name}\n",
         "/etc/machine-id": f"{uuid.uuid4().hex}\n",
-        "/etc/os-release": 'PRETTY_NAME="driverlab node"\n',
         # Nothing answers on loopback, so there the pull of an unknown image fails at once.
         "/etc/resolv.conf": f"nameserver {outbound.RESOLVER if environment.outbound else '127.0.0.1'}\n",
         f"{environment.kubelet_root}/.keep": "",
+    }
+
+
+def bare_system() -> dict[str, str | bytes]:
+    """Return what a root with no distribution in it needs besides."""
+    return {
+        **{f"/{path}": entry for path, entry in shell.SKELETON.items() if isinstance(entry, bytes)},
+        "/opt/cni/.keep": "",
+        "/etc/os-release": 'PRETTY_NAME="driverlab node"\n',
     }
 
 

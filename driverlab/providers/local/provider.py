@@ -6,17 +6,19 @@ import socket
 import subprocess
 import sys
 import threading
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 from driverlab import locations
 from driverlab.errors import EnvironmentFailure, UsageError
 from driverlab.images import shell
-from driverlab.progress import working
+from driverlab.progress import say, working
 from driverlab.providers import readiness, resources, watchdog
 from driverlab.providers.hubs import KCP_PORT
 from driverlab.providers.local import (
     addresses,
+    capabilities,
     cgroups,
     controlplane,
     footprint,
@@ -30,8 +32,8 @@ from driverlab.providers.local import (
 from driverlab.providers.local.cluster import CONTROLLERS, LocalCluster
 from driverlab.providers.local.inside import kernel
 from driverlab.providers.local.kcp import LocalKcp
-from driverlab.providers.local.node import LocalNode
-from driverlab.providers.protocol import Finding, Provider
+from driverlab.providers.local.vm import guest, qemu, seeding
+from driverlab.providers.protocol import Capability, Finding, Provider
 from driverlab.providers.spec import EnvironmentSpec
 from driverlab.toolchain import kubernetes, services
 from driverlab.waiting import poll
@@ -42,14 +44,35 @@ OLDEST = 31
 class LocalProvider(Provider):
     @staticmethod
     def examine() -> list[Finding]:
-        return host.examine()
+        findings = host.examine()
+        if any(finding.fatal for finding in findings):
+            return findings
+        return [*findings, Finding("virtual machines", qemu.obstacle() or "nodes can be these, with --machine vm")]
+
+    @staticmethod
+    def fit(spec: EnvironmentSpec, needs: Collection[Capability]) -> EnvironmentSpec:
+        return capabilities.lightest(spec, needs)
+
+    @staticmethod
+    def foreseen_lack(spec: EnvironmentSpec, capability: Capability) -> str | None:
+        return capabilities.lack(spec, capability)
 
     @staticmethod
     def most_environments(spec: EnvironmentSpec) -> int:
-        return resources.measure().environments(spec)
+        measured = resources.measure()
+        if spec.machine == "vm" and qemu.is_emulated():
+            return min(measured.environments(spec), measured.cores // len(spec.nodes))
+        return measured.environments(spec)
+
+    @staticmethod
+    def has_room_for_a_spare(spec: EnvironmentSpec) -> bool:
+        measured = resources.measure()
+        return spec.machine != "vm" and measured.room(spec) >= 2 * (measured.cores + 1)
 
     @staticmethod
     def settle(spec: EnvironmentSpec) -> EnvironmentSpec:
+        if spec.machine == "vm" and (missing := qemu.obstacle()):
+            raise EnvironmentFailure(f"Cannot make the nodes: {missing}.")
         if not spec.k8s_release and "k8s" not in spec.model_fields_set:
             return spec.with_kubernetes(kubernetes.default())
         chosen = spec.kubernetes.fetched([]) if spec.kubernetes.folder else spec.kubernetes
@@ -59,6 +82,9 @@ class LocalProvider(Provider):
                 f"For {chosen.minor}, use --provider kind with --node-image.",
             )
         return spec.with_kubernetes(chosen.fetched())
+
+    def slowdown(self) -> float:
+        return qemu.SLOWDOWN if self.record.spec.machine == "vm" and qemu.is_emulated() else 1
 
     def cluster(self, name: str) -> LocalCluster:
         return LocalCluster(self.record, name)
@@ -71,13 +97,14 @@ class LocalProvider(Provider):
 
     def create(self) -> None:
         spec = self.record.spec
-        layout = cgroups.layout()
-        nodefiles.system_folder(spec.kubernetes, runtime.oci_runtime(limits=layout.limits, unified=layout.unified))
+        self._fetch_system()
         for name in ("etcd", "coredns"):
             services.program(name)
         clusters = [self.cluster(name) for name in spec.servers]
         nodes = [
-            LocalNode(cluster, number + 1) for cluster in clusters for number in range(len(spec.nodes_of(cluster.name)))
+            cluster.numbered_node(number + 1)
+            for cluster in clusters
+            for number in range(len(spec.nodes_of(cluster.name)))
         ]
         with working(f"Starting Kubernetes {spec.kubernetes} with {len(nodes)} node{'s' * (len(nodes) > 1)}"):
             watchdog.start(self.record.folder)
@@ -89,6 +116,9 @@ class LocalProvider(Provider):
                 cluster.start("etcd", "kube-apiserver")
             clusters[0].offer(shell.PAUSE, shell.pause())
             clusters[0].offer("busybox", shell.busybox())
+            if spec.machine == "vm":
+                expected = [shell.pause(), shell.busybox(), *self.expected_images()]
+                seeding.make_disk(self.record.folder, clusters[0].programs, expected)
             for node in nodes:
                 node.prepare(spec.nodes[node.number - 1])
                 node.boot()
@@ -100,7 +130,7 @@ class LocalProvider(Provider):
             for node in nodes:
                 node.join()
             with ThreadPoolExecutor() as pool:
-                list(pool.map(LocalNode.unpack_base_image, nodes))
+                list(pool.map(lambda node: node.unpack_base_image(), nodes))
             for cluster in clusters:
                 readiness.api_server(cluster)
                 headstart.furnish_default_namespace(cluster)
@@ -115,11 +145,23 @@ class LocalProvider(Provider):
         if sys.platform == "linux":
             footprint.erase(self.record.folder)
 
+    def _fetch_system(self) -> None:
+        spec, layout = self.record.spec, cgroups.layout()
+        if spec.machine != "vm":
+            nodefiles.system_folder(spec.kubernetes, runtime.oci_runtime(limits=layout.limits, unified=layout.unified))
+            return
+        qemu.tools()
+        guest.image(spec.kubernetes, spec.packages)
+        if qemu.is_emulated():
+            say(f"The nodes run by software emulation, so deadlines are {qemu.SLOWDOWN} times as long.")
+
     def _make_cgroups(self) -> None:
         layout = cgroups.layout()
         cgroups.take_delegation(layout)
         owned = [parent / f"driverlab-{self.record.id}" for parent in layout.own]
-        footprint.Footprint(cgroups=list(map(str, owned)), limits=layout.limits).save(self.record.folder)
+        made = footprint.Footprint(cgroups=list(map(str, owned)), limits=layout.limits)
+        made.own_kernels = self.record.spec.machine == "vm"
+        made.save(self.record.folder)
         for cgroup in owned:
             cgroups.make(cgroup)
             if layout.unified and layout.limits:
@@ -150,6 +192,7 @@ class LocalProvider(Provider):
                 "network": addresses.bridge_commands([cluster.addresses for cluster in clusters]),
                 "registry": addresses.REGISTRY,
                 "relays": relays,
+                "clock": addresses.GATEWAY if spec.machine == "vm" else None,
                 "outbound": outbound.command(host_loopback=spec.host_loopback) if spec.outbound else None,
                 "pull": [sys.executable, "-m", "driverlab.providers.local.pulling", str(folder / "images")],
             }

@@ -9,9 +9,9 @@ from driverlab.providers.local.addresses import REGISTRY
 from driverlab.toolchain import conda, releases, services
 
 UNLIMITED = "runtime-without-limits"
-# The runtime makes no cgroup. Under cgroup v2 this gives each container a plain one, which needs no controller, so
+# crun makes no cgroup. Under cgroup v2 this gives each container a plain one, which needs no controller, so
 # that all its processes end with it even where it shares the node's PID namespace.
-UNLIMITED_SCRIPT = """#!/bin/sh
+_CRUN_SCRIPT = """#!/bin/sh
 verb= id= last=
 for last; do
     case $last in
@@ -33,19 +33,31 @@ if [ -n "$id" ] && [ -e /sys/fs/cgroup/cgroup.procs ]; then
         delete) for _ in 1 2 3 4 5; do rmdir "$cgroup" || [ ! -d "$cgroup" ] && break; signal 9; usleep 20000; done ;;
     esac 2>/dev/null
 fi
-exec RUNTIME "$@"
+exec crun --cgroup-manager=disabled "$@"
+"""
+# runc does without a cgroup only if the bundle names none, and sets no limit. It ignores keys that it does not know.
+_RUNC_SCRIPT = r"""#!/bin/sh
+before=
+for word; do
+    if [ "$before" = --bundle ]; then
+        sed -i -E 's/([{,]")(cgroupsPath":"|(cpu|memory|pids|blockIO|unified)":[{]|hugepageLimits":[[])/\1no-\2/g' \
+            "$word/config.json"
+    fi
+    before=$word
+done
+exec runc --rootless=true "$@"
 """
 
 
 def oci_runtime(*, limits: bool, unified: bool) -> str:
     """crun starts containers faster. But conda-forge's lacks the eBPF that limits take under cgroup v2."""
-    has_crun = services.is_packaged(conda.host_architecture()) or releases.own_program("crun")
+    is_packaged = services.is_packaged(conda.host_architecture())
+    has_crun = releases.own_program("crun") or (is_packaged and not releases.own_program("runc"))
     return "crun" if has_crun and not (limits and unified) else "runc"
 
 
 def unlimited_script(runtime: str) -> str:
-    without_cgroups = {"crun": "crun --cgroup-manager=disabled", "runc": "runc --rootless=true"}
-    return UNLIMITED_SCRIPT.replace("RUNTIME", without_cgroups[runtime])
+    return {"crun": _CRUN_SCRIPT, "runc": _RUNC_SCRIPT}[runtime]
 
 
 def files(containerd: int, runtime: str, *, limits: bool) -> dict[str, str]:
@@ -58,7 +70,7 @@ def files(containerd: int, runtime: str, *, limits: bool) -> dict[str, str]:
         cri: dict[str, Any] = {
             **common,
             "sandbox_image": shell.PAUSE,
-            "disable_cgroup": not limits,
+            "disable_cgroup": not limits and runtime == "crun",
             "cni": {"bin_dir": "/usr/bin"},
             "containerd": {"discard_unpacked_layers": True, "runtimes": runtimes},
             "registry": {"mirrors": {"*": {"endpoint": [mirror]}}},

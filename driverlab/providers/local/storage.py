@@ -21,11 +21,11 @@ EXTENDED = "lazy_itable_init=1,lazy_journal_init=1,nodiscard,num_backup_sb=0"
 
 def make_disks(folder: Path, size: int, spares: Sequence[int]) -> None:
     folder.mkdir()
-    _make_filesystem(folder / disks.SYSTEM, size, FEATURES)
+    make_filesystem(folder / disks.SYSTEM, size)
     # Its power is never cut, so it needs no journal.
-    _make_filesystem(folder / disks.IMAGES, max(size, 20 << 30), f"{FEATURES},^has_journal")
+    make_filesystem(folder / disks.IMAGES, max(size, 20 << 30), f"{FEATURES},^has_journal")
     for position, spare in enumerate(spares, 1):
-        _make_filesystem(folder / disks.spare_image(position), spare + spare // 8 + (128 << 20), FEATURES)
+        make_filesystem(folder / disks.spare_image(position), spare + spare // 8 + (128 << 20))
 
 
 def release(folders: Iterable[Path], files: Path | None = None) -> None:
@@ -54,11 +54,12 @@ def release(folders: Iterable[Path], files: Path | None = None) -> None:
         claims.clear()
 
 
-def _make_filesystem(image: Path, size: int, features: str) -> None:
+def make_filesystem(image: Path, size: int, features: str = FEATURES, *, content: Path | None = None) -> None:
     with image.open("xb") as file:
         file.truncate(size)
     program = str(conda.bundle("e2fsprogs") / "bin/mke2fs")
     argv = [program, "-q", "-F", "-t", "ext4", "-T", "default", "-m", "0", "-O", features, "-E", EXTENDED]
+    argv += ["-d", str(content)] if content else []
     # A file that does not exist gives mke2fs' own defaults, whatever the host's are.
     done = subprocess.run([*argv, image], capture_output=True, text=True, env={"MKE2FS_CONFIG": f"{image}.conf"})
     if done.returncode:

@@ -11,6 +11,7 @@ from typing import Any, Generic, Literal, TypeVar
 from driverlab.errors import EnvironmentFailure, Owner
 from driverlab.kube import KubeError, Output
 from driverlab.scenario.checks.observations import Observation
+from driverlab.waiting import slowdown
 
 T = TypeVar("T", covariant=True)
 U = TypeVar("U")
@@ -145,8 +146,8 @@ class Sampler(Source):
 
         def keep_sampling() -> None:
             # Most waits are short. A long one is sampled less often, or it would slow down what it waits for.
-            began = time.monotonic()
-            while not done.wait(max(self.every, min((time.monotonic() - began) / 8, SLOWEST))):
+            began, least, most = time.monotonic(), self.every * slowdown(), SLOWEST * slowdown()
+            while not done.wait(max(least, min((time.monotonic() - began) / 8, most))):
                 sample()
 
         sample()

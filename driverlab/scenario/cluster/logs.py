@@ -32,7 +32,7 @@ class WholeLog:
 
     def _read_rotated(self) -> str:
         pod = None if self._place.cluster.lack(Capability.NODE_ACCESS) else self._place.api.current(self._pod)
-        if not pod:
+        if not (pod and pod["spec"].get("nodeName")):
             return ""
         name = self._container or pod["spec"]["containers"][0]["name"]
         restarts = next((status["restartCount"] for status in statuses(pod) if status["name"] == name), 0)

@@ -6,14 +6,15 @@ from driverlab.files import tail
 from driverlab.kube import Object, Output
 from driverlab.providers import readiness
 from driverlab.providers.protocol import BALLAST, Capability, Machine
+from driverlab.providers.recovery import Recovery
 from driverlab.scenario.checks.probes import Probe, observed, sampled
+from driverlab.scenario.cluster.disks import Disk
 from driverlab.scenario.cluster.folders import files_probe
 from driverlab.scenario.cluster.handles import CommandFailed, Handle
 from driverlab.scenario.cluster.mounts import Mount, parse_mounts
 from driverlab.scenario.cluster.tar_files import Files
 from driverlab.scenario.faults.base import Fault
 from driverlab.scenario.faults.file_hold import FileHold
-from driverlab.scenario.recovery import Recovery
 from driverlab.scenario.scope import Scope, require
 from driverlab.toolchain import conda
 from driverlab.waiting import scaled
@@ -36,6 +37,17 @@ class Node(Handle):
     def spare_disks(self) -> list[str]:
         """Return the /dev/disk/by-id path of each blank disk that the environment gave it."""
         return self._machine(Capability.SPARE_DISK).spare_disks()
+
+    def plug_disk(self, disk: Disk) -> Fault:
+        """Plug in a disk from `lab.new_disk`, until that is undone. Two nodes can have one disk at a time."""
+        machine = self._machine(Capability.SCSI)
+        return Fault(
+            self.place,
+            f"{self.name} has the disk {disk.serial}",
+            lambda: machine.plug_disk(disk.serial, disk.file),
+            lambda: machine.unplug_disk(disk.serial),
+            recovery=[Recovery(action="unplug-disk", node=self.name, argv=[disk.serial])],
+        )
 
     def ready(self) -> Probe[bool]:
         """Probe whether its condition Ready is true."""
@@ -77,8 +89,9 @@ class Node(Handle):
 
     def stop_kubelet(self) -> Fault:
         """Stop its kubelet, until the fault is undone. Its pods keep running."""
-        machine = self._machine(Capability.NODE_FAULTS)
+        return self._stop_kubelet(self._machine(Capability.NODE_FAULTS))
 
+    def _stop_kubelet(self, machine: Machine) -> Fault:
         def start() -> None:
             with readiness.returning(self.place.cluster, self.name):
                 machine.start_kubelet()
@@ -90,17 +103,19 @@ class Node(Handle):
 
     def restart_kubelet(self) -> None:
         """Stop its kubelet and start it again."""
-        self.stop_kubelet().undo()
+        self._stop_kubelet(self._machine(Capability.NODE_RESTART)).undo()
 
     def power_off(self) -> Fault:
         """Power it off. Its processes, mounts, tmpfs and loop devices go; its disk keeps all that was written."""
-        machine = self._machine(Capability.NODE_FAULTS)
+        return self._power_off(self._machine(Capability.NODE_FAULTS))
+
+    def _power_off(self, machine: Machine) -> Fault:
         text, recovery = f"{self.name} is powered off", [Recovery(action="power-on", node=self.name)]
         return Fault(self.place, text, machine.power_off, lambda: self._power_on(machine), recovery=recovery)
 
     def reboot(self) -> None:
         """Power it off and on, and return when it is Ready."""
-        self.power_off().undo()
+        self._power_off(self._machine(Capability.NODE_RESTART)).undo()
 
     def cut_power(self) -> Fault:
         """Power it off, and lose what was not synced to its disk and its devices. Undoing the fault boots it."""

@@ -5,19 +5,22 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from driverlab.components import rendering
+from driverlab.components import agent_pods, rendering
+from driverlab.components.confining import ARCHITECTURE
 from driverlab.errors import UsageError
 from driverlab.kube import KubeError, Labels, Object, name_of, selector, unless_absent
 from driverlab.providers import readiness
-from driverlab.providers.protocol import Capability
+from driverlab.providers.protocol import Capability, Cluster
+from driverlab.providers.recovery import Recovery
 from driverlab.providers.spec import NodeSpec
 from driverlab.scenario.checks.probes import Probe, sampled
+from driverlab.scenario.cluster import disks
+from driverlab.scenario.cluster.disks import Disk
 from driverlab.scenario.cluster.handles import Handle
 from driverlab.scenario.cluster.helm import HelmRun
 from driverlab.scenario.cluster.nodes import Node
 from driverlab.scenario.cluster.pods import Pod
 from driverlab.scenario.faults.base import Fault
-from driverlab.scenario.recovery import Recovery
 from driverlab.scenario.refusals import attributed
 from driverlab.scenario.scope import IDLE, Scope, require
 from driverlab.yamlfiles import substitute
@@ -28,7 +31,9 @@ class Place(Scope):
 
     def open(self) -> None:
         """@private Make the namespace and begin to record. The runner calls this."""
-        self.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": self.namespace}})
+        # Somebody else's cluster may refuse by default what a scenario's pods need, such as being root.
+        labels = {"labels": agent_pods.PRIVILEGED} if self.cluster.is_borrowed else {}
+        self.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": self.namespace, **labels}})
         self.mirror("v1/Node", None)
         self.follow(self.namespace)
 
@@ -39,7 +44,7 @@ class Place(Scope):
     @property
     def nodes(self) -> list[str]:
         """The nodes that take ordinary pods."""
-        return [name_of(node) for node in self.api.select("v1/Node") if takes_pods(node)]
+        return usable_nodes(self.cluster)
 
     def apply(self, obj: Object) -> Handle:
         """Create or update an object: in this namespace, unless it names another. What is new goes at the end."""
@@ -120,6 +125,10 @@ class Place(Scope):
         """Return a handle on a node."""
         return Node(self, name)
 
+    def new_disk(self, size: str = "1Gi") -> Disk:
+        """Make a blank disk, for `node.plug_disk`."""
+        return disks.make(self, size)
+
     def add_node(self, labels: dict[str, str] | None = None) -> Node:
         """Join a new node, and return when it is Ready. It is removed when the scenario ends."""
         require(self, Capability.NODE_JOIN)
@@ -163,6 +172,12 @@ class Place(Scope):
 
     def _handle(self, obj: Object) -> Handle:
         return Pod(self, obj) if (obj["apiVersion"], obj["kind"]) == ("v1", "Pod") else Handle(self, obj)
+
+
+def usable_nodes(cluster: Cluster) -> list[str]:
+    """Of a mixed cluster, only those that can run the images that are built for it."""
+    nodes = filter(takes_pods, cluster.api.select("v1/Node"))
+    return [name_of(n) for n in nodes if n["metadata"]["labels"].get(ARCHITECTURE) in (None, cluster.architecture)]
 
 
 def takes_pods(node: Object) -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 from driverlab.errors import UsageError
 from driverlab.kube import Object, Output, Unreachable, execute, statuses
 from driverlab.providers.protocol import Capability, Machine
+from driverlab.providers.recovery import Recovery
 from driverlab.scenario.checks.probes import CannotObserve, Probe, observed, sampled
 from driverlab.scenario.cluster.folders import files_probe
 from driverlab.scenario.cluster.handles import CommandFailed, Handle
@@ -18,7 +19,6 @@ from driverlab.scenario.cluster.nodes import Node
 from driverlab.scenario.cluster.tar_files import Files
 from driverlab.scenario.faults import signals
 from driverlab.scenario.faults.base import Fault
-from driverlab.scenario.recovery import Recovery
 from driverlab.scenario.scope import require
 from driverlab.waiting import scaled
 
@@ -113,7 +113,7 @@ class Pod(Handle):
             f"{name} of {self.label} is frozen",
             partial(signals.send, node, identifier, "STOP"),
             partial(signals.send, node, identifier, "CONT", must_run=False),
-            recovery=[Recovery(action="run", node=node.name, argv=signals.command(identifier, "CONT"))],
+            recovery=[Recovery(action="run", node=node.name, argv=signals.command(node, identifier, "CONT"))],
         )
 
     def locate(self, container: str | None) -> tuple[str, Machine, str]:
@@ -127,6 +127,8 @@ class Pod(Handle):
         found = next((s["containerID"] for s in statuses(pod) if s["name"] == name and "containerID" in s), None)
         if not (pod and found):
             raise CannotObserve(f"{self.label} has no started container {name}")
+        if not self.place.cluster.owns(pod):
+            raise UsageError(f"{self.label} was not made by driverlab, so it is left alone.")
         return name, self.place.cluster.node(pod["spec"]["nodeName"]), found
 
     def _execute(self, argv: Sequence[str], container: str | None, timeout: float = 30) -> Output:

@@ -1,23 +1,24 @@
 """A set of a component's pods, which can be stopped, restarted and killed."""
 
-import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 
+import pytest
+
 from driverlab.components import removing
-from driverlab.errors import EnvironmentFailure, UsageError
-from driverlab.kube import Client, KubeError, Object, name_of, namespace_of
+from driverlab.components.operators import INJECTED
+from driverlab.errors import UsageError
+from driverlab.kube import Object, name_of, namespace_of
+from driverlab.providers.recovery import Recovery, reference_to
 from driverlab.scenario.checks.following import DEADLINE
 from driverlab.scenario.checks.probes import CannotObserve
+from driverlab.scenario.cluster.back_off import wait_for_restart
 from driverlab.scenario.cluster.place import Place
 from driverlab.scenario.cluster.pods import Pod
 from driverlab.scenario.faults.base import Fault
-from driverlab.scenario.recovery import Recovery, reference_to
-from driverlab.waiting import poll
 
 HOSTNAME = "kubernetes.io/hostname"
-PROD_SECONDS = 0.35
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,8 @@ class Workloads:
         pods = [pod.manifest for pod in self.pods()]
         if not pods:
             raise CannotObserve(f"{self.name} has no pod to stop")
+        if any(INJECTED in pod["metadata"].get("annotations", {}) for pod in pods):
+            pytest.skip(f"the pods of {self.name} cannot be kept away, since its operator would bring them back")
         owners = {(namespace_of(owner), owner["kind"], name_of(owner)): owner for owner in map(self._owner, pods)}
         changes = [(reference_to(owner), *self._stop_and_start(owner, pods)) for owner in owners.values()]
 
@@ -118,25 +121,6 @@ class Workloads:
 
     def _patch(self, owner: Object, change: Object) -> None:
         self.place.object(f"apps/v1/{owner['kind']}", name_of(owner), namespace_of(owner)).patch(change)
-
-
-def prod_kubelet(api: Client, pod: Object) -> None:
-    """A kubelet that has met a container in back-off leaves its pod alone for 10 s or more, unless the pod changes."""
-    with suppress(KubeError):
-        api.patch(pod, {"metadata": {"annotations": {"driverlab/prodded": str(time.time())}}})
-
-
-def wait_for_restart(pod: Pod, is_back: Callable[[], bool], seconds: float) -> None:
-    prodded = time.monotonic()
-
-    def attempt() -> bool:
-        nonlocal prodded
-        if time.monotonic() - prodded > PROD_SECONDS:
-            prodded = time.monotonic()
-            prod_kubelet(pod.place.api, pod.manifest)
-        return is_back()
-
-    poll(attempt, seconds, lambda: EnvironmentFailure(f"The kubelet did not restart {pod.label}."), every=0.05)
 
 
 def _template(spec: Object) -> Object:

@@ -5,11 +5,11 @@ from contextlib import suppress
 from typing import Any
 
 from driverlab.kube import KubeError
+from driverlab.providers.recovery import Recovery, reference_to
 from driverlab.scenario.checks.probes import CannotObserve, Probe, sampled
 from driverlab.scenario.csi.calls import Call
 from driverlab.scenario.csi.proxies import Proxies
 from driverlab.scenario.faults.base import Fault
-from driverlab.scenario.recovery import Recovery, reference_to
 
 # A sidecar that cannot get these answers exits, or has the driver restarted.
 VITAL = {"Probe", "GetPluginInfo", "GetPluginCapabilities", "NodeGetInfo", "ControllerGetCapabilities"}

@@ -11,7 +11,10 @@ Role = Literal["node", "controller"]
 Methods = str | Sequence[str]
 METHODS = [method.name for service in messages.DESCRIPTOR.services_by_name.values() for method in service.methods]
 # Asked all the time; they would bury the calls that change something.
-CHATTER = ("Probe", "NodeGetCapabilities", "NodeGetVolumeStats", "GetCapacity")
+CHATTER = (
+    *["Probe", "NodeGetCapabilities", "NodeGetVolumeStats", "GetCapacity"],
+    *[name for name in METHODS if name.endswith("Health")],
+)
 
 
 class Answer(TypedDict):

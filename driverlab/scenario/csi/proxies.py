@@ -2,13 +2,16 @@
 
 import threading
 from contextlib import suppress
+from pathlib import Path
 from typing import cast
 
 from driverlab.components import proxying
 from driverlab.components.model import Csi
+from driverlab.csi import proxy_patch
 from driverlab.kube import KubeError, Object, condition
+from driverlab.providers import made_volumes
 from driverlab.scenario.checks.probes import CannotObserve
-from driverlab.scenario.csi.calls import CHATTER, Call, Role, summary
+from driverlab.scenario.csi.calls import CHATTER, Answer, Call, Role, summary
 from driverlab.scenario.faults.agents import Agent
 from driverlab.scenario.history.entries import CallData, Entry
 from driverlab.scenario.scope import Scope
@@ -40,7 +43,7 @@ class Proxies:
         plugins = {"node": self.csi.node_plugin, "controller": self.csi.controller or self.csi.node_plugin}
         for plugin in [plugins[role]] if role else plugins.values():
             for pod in self.place.mirror("v1/Pod", plugin.namespace).current():
-                proxy = next((c for c in pod["spec"]["containers"] if c["name"] == proxying.CONTAINER), None)
+                proxy = next((c for c in pod["spec"]["containers"] if c["name"] == proxy_patch.CONTAINER), None)
                 here = node in (None, pod["spec"].get("nodeName")) and condition(pod, "PodReadyToStartContainers")
                 wanted = here and (ending or not pod["metadata"].get("deletionTimestamp"))
                 if proxy and wanted and proxying.selects(plugin.selector, pod["metadata"].get("labels", {})):
@@ -81,12 +84,16 @@ class Proxies:
 
     def agent_of(self, call: Call) -> Agent:
         """Return the proxy that a call went through, or its successor."""
-        for agent in self.agents(call["node"] if call["role"] == "node" else None, call["role"]):
+        # A controller's successor may be on another node.
+        elsewhere = self.agents(None, "controller") if call["role"] == "controller" else []
+        for agent in (*self.agents(call["node"], call["role"]), *elsewhere):
             return agent
         raise CannotObserve(f"the proxy on {call['node']} is gone")
 
     def _record(self, call: Call) -> None:
         history = self.place.history
+        if self.place.cluster.is_borrowed:
+            self._note_made(call)
         self._calls[call["id"]] = call
         if call["id"] not in self._entries:
             if call["method"] in CHATTER and call.get("code", "OK") == "OK":
@@ -96,3 +103,19 @@ class Proxies:
         entry = self._entries[call["id"]]
         entry.text, entry.end = summary(call), call["ended"] - history.began if "ended" in call else None
         entry.data = cast(CallData, {key: call.get(key) for key in CallData.__annotations__ if call.get(key)})
+
+    def _note_made(self, call: Call) -> None:
+        earlier = len(self._calls[call["id"]].get("answers", [])) if call["id"] in self._calls else 0
+        for answer in call.get("answers", [])[earlier:]:
+            note_made(self.place.cluster.folder, call["method"], call["request"], answer)
+
+
+def note_made(directory: Path, method: str, request: Object, answer: Answer) -> None:
+    """Keep track of what may cost money."""
+    if answer["code"] == "OK" and method in ("CreateVolume", "CreateSnapshot"):
+        kind = method.removeprefix("Create").lower()
+        made_volumes.note(
+            directory, answer["reply"].get(kind, {}).get(f"{kind}Id", ""), f"the {kind} {request.get('name')}"
+        )
+    elif answer["code"] == "OK" and method in ("DeleteVolume", "DeleteSnapshot"):
+        made_volumes.note(directory, request.get("volumeId") or request.get("snapshotId", ""), None)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Self
 
-from driverlab.scenario.recovery import Recovery
+from driverlab.providers.recovery import Recovery
 from driverlab.scenario.scope import Scope
 
 
@@ -33,8 +33,11 @@ class Fault:
         self._recovery = [each.model_copy(update={"cluster": place.cluster.name, "fault": text}) for each in recovery]
         for each in self._recovery:
             context.journal.add(each)
+        self._deferred = [(place.cluster.node(each.node), each.argv) for each in recovery if each.action == "run"]
         # Registered first: a fault that was only half made must be undone too.
         context.undo.callback(self.undo)
+        for machine, argv in self._deferred:
+            machine.defer(text, argv)
         begin()
 
     def undo(self) -> None:
@@ -45,6 +48,8 @@ class Fault:
                 self._end()
             finally:
                 self._entry.end = self._history.now()
+            for machine, _ in self._deferred:
+                machine.defer(self._entry.text, None)
             self._context.journal.remove(*self._recovery)
 
     def _note_unfired(self) -> None:

@@ -3,11 +3,8 @@
 from driverlab.providers.protocol import Machine
 from driverlab.scenario.checks.probes import CannotObserve
 
-FIRST = """first=$(ctr --namespace k8s.io task list | awk -v id="$1" '$1 == id && $3 == "RUNNING" { print $2 }')"""
 # Its processes are those that share its first one's mount namespace: that holds with or without cgroups.
-SIGNAL = (
-    FIRST
-    + """
+SIGNAL = """
 [ -n "$first" ] && mounts=$(readlink "/proc/$first/ns/mnt") || exit 9
 kill "-$2" "$first"
 for process in /proc/[0-9]*; do
@@ -15,21 +12,20 @@ for process in /proc/[0-9]*; do
 done 2>/dev/null
 exit 0
 """
-)
 NOT_RUNNING = 9
 
 
 def first_process(node: Machine, container_id: str) -> int:
-    if not (found := node.check("sh", "-c", f"{FIRST}; echo $first", "sh", container_id.rpartition("/")[2]).strip()):
+    if not (found := node.check("sh", "-c", node.first_process, "sh", container_id.rpartition("/")[2]).strip()):
         raise CannotObserve(f"The container is not running on {node.name}.")
     return int(found)
 
 
-def command(container_id: str, signal: str) -> list[str]:
-    return ["sh", "-c", SIGNAL, "sh", container_id.rpartition("/")[2], signal]
+def command(node: Machine, container_id: str, signal: str) -> list[str]:
+    return ["sh", "-c", f"first=$({node.first_process}){SIGNAL}", "sh", container_id.rpartition("/")[2], signal]
 
 
 def send(node: Machine, container_id: str, signal: str, *, must_run: bool = True) -> None:
-    output = node.run(command(container_id, signal))
+    output = node.run(command(node, container_id, signal))
     if output.status and (must_run or output.status != NOT_RUNNING):
         raise CannotObserve(f"The container is not running on {node.name}. {output.complaint}")

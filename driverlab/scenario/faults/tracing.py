@@ -1,10 +1,11 @@
 """Following containers' system calls, and injecting a fault at one of them."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple, NotRequired, Protocol, TypedDict
 
 from driverlab.errors import EnvironmentFailure
-from driverlab.kube import KubeError, name_of
+from driverlab.kube import KubeError
 from driverlab.providers.protocol import Machine
 from driverlab.scenario.checks.probes import CannotObserve
 from driverlab.scenario.faults import agents, signals
@@ -27,6 +28,8 @@ class NewContainers(NamedTuple):
     place: Scope
     node: str
     roots: list[str]
+    pods: list[str] | None = None
+    """Globs of NAMESPACE_NAME. Any other pod is let go as it starts."""
 
 
 class Change(TypedDict):
@@ -40,9 +43,12 @@ class Change(TypedDict):
     container: str
     source: str | None
     held_pod: str | None
+    size: int
 
 
-Action = Literal["kill", "fail", "stall-before", "stall-after", "kill-program", "fail-program"]
+Action = Literal[
+    "kill", "restart", "fail", "stall-before", "stall-after", "kill-program", "fail-program", "refuse", "hang", "cut"
+]
 
 
 class Trap(TypedDict):
@@ -57,36 +63,39 @@ class Trap(TypedDict):
     except_pods: NotRequired[list[str]]
 
 
-def tracer_on(place: Scope, node: str) -> agents.Agent:
-    """Return the node's tracer, which is started once for each scenario."""
-    name = f"driverlab-tracer-{node}"
-    if started := next((obj for obj in place.created if name_of(obj) == name), None):
-        return agents.Agent(place.cluster, started)
-    return agents.start(place, node, "tracer", [], {}, name=name, hostPID=True)
-
-
 class Trace(Fault):
-    """Undoing it lets a stalled thread go on. A node has one trace at a time."""
+    """Undoing it lets a stalled thread go on. A container has one trace at a time."""
 
-    def __init__(self, traced: TracedPod | NewContainers, container: str | None, text: str, *traps: Trap) -> None:
+    def __init__(
+        self,
+        traced: TracedPod | NewContainers,
+        container: str | None,
+        text: str,
+        *traps: Trap,
+        backend: Sequence[str] | None = None,
+    ) -> None:
+        """With `backend`, its requests to these addresses are followed too; with none in it, to any."""
         if isinstance(traced, NewContainers):
-            node, scope = traced.node, dict[str, Any](roots=traced.roots)
+            node, scope = traced.node, dict[str, Any](pid=0, roots=traced.roots, pods=traced.pods)
         else:
             _, machine, identifier = traced.locate(container)
-            node, scope = machine.name, {"pid": signals.first_process(machine, identifier)}
-        self._agent, self._changes = tracer_on(traced.place, node), list[Change]()
+            node, scope = machine.name, {"pid": signals.first_process(machine, identifier), "backend": backend}
+        self._pid = scope["pid"]
+        self._agent, self._changes = agents.node_agent(traced.place, node), list[Change]()
 
         def arm() -> None:
             if not self._agent.insist("arm", traps=traps, **scope):
                 raise EnvironmentFailure(f"Containers on {node} cannot be traced.", "Check kernel.yama.ptrace_scope.")
 
-        provokes = any(trap["action"] in ("kill", "fail", "kill-program", "fail-program") for trap in traps)
+        provokes = any(not trap["action"].startswith("stall") for trap in traps)
         super().__init__(traced.place, text, arm, self._disarm, provokes=provokes, recovery=())
 
     def changes(self) -> list[Change]:
         """Return what has been changed since the trace began."""
         if self._entry.end is None:
-            self._changes = self._agent.insist("events")
+            self._changes = self._agent.insist("events", pid=self._pid)
+        for crash in (each for each in self._changes if "crash" in each):
+            raise EnvironmentFailure(f"driverlab's tracer has failed: {crash}")
         return self._changes
 
     @property
@@ -97,4 +106,4 @@ class Trace(Fault):
     def _disarm(self) -> None:
         # A node that has lost its power has lost its tracer.
         with suppress(CannotObserve, KubeError):
-            self._changes = self._agent.call("disarm") or self._changes
+            self._changes = self._agent.call("disarm", pid=self._pid) or self._changes

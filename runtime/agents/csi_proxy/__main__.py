@@ -4,12 +4,13 @@ from pathlib import Path
 
 import grpc
 
+from runtime.agents import leasing
 from runtime.agents.csi_proxy.asking import ask
 from runtime.agents.csi_proxy.forwarding import Forwarder
 from runtime.agents.csi_proxy.journal import Journal
 from runtime.agents.csi_proxy.linking import keep_linking
 from runtime.agents.csi_proxy.sending import Sender
-from runtime.common import process, web
+from runtime.common import process
 
 # gRPC itself answers this. A real method would not do: a driver that is up may answer it with UNAVAILABLE.
 NO_SUCH_METHOD = "/driverlab.Proxy/IsServing"
@@ -27,7 +28,7 @@ def main() -> None:
     options.listen.unlink(missing_ok=True)
     sender = Sender(options.driver, journal)
     operations = (journal.add_rule, journal.drop_rule, journal.changes, journal.proceed, journal.secrets)
-    web.control(options.port, *operations, sender.send, sender.resend)
+    leasing.serve(options.port, *operations, sender.send, sender.resend, end_faults=journal.drop_rule)
     threading.Thread(target=keep_linking, args=[options.driver, options.listen, ending], daemon=True).start()
     # Callers take an open socket for a driver that is up, so ours opens only once the driver's has.
     while ask(options.driver, NO_SUCH_METHOD, b"", 5).code == grpc.StatusCode.UNAVAILABLE:
@@ -37,6 +38,7 @@ def main() -> None:
     ending.wait()
     journal.drop_rule()
     server.stop(grace=2).wait()
+    options.listen.unlink(missing_ok=True)
 
 
 if __name__ == "__main__":

@@ -46,6 +46,17 @@ def changed(method: str, request: Fields, changes: Fields) -> Fields:
     return fields
 
 
+def altered(method: str, data: bytes, changes: Fields) -> bytes:
+    """Apply a merge patch to a request. Fields of a newer protocol stay, except inside one that the patch names."""
+    request = GetMessageClass(_known(method).input_type).FromString(data)
+    named = {key: value for key, value in MessageToDict(request).items() if key in changes}
+    patch = encode(method, _merged(named, changes))
+    for key in named:
+        request.ClearField(request.DESCRIPTOR.fields_by_camelcase_name[key].name)
+    request.MergeFromString(patch)
+    return request.SerializeToString()
+
+
 def _merged(value: Any, patch: Any) -> Any:
     if not isinstance(patch, dict):
         return patch

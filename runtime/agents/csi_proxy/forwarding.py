@@ -23,9 +23,14 @@ class Forwarder(grpc.GenericRpcHandler):
         self.driver, self.journal = driver, journal
 
     def listen(self, socket: Path) -> grpc.Server:
-        server = serving.listen(socket, [self], WORKERS, UNLIMITED)
+        # The stock sidecars exit if a connection is taken and not served at once, so the name comes last.
+        hidden = socket.with_name(".new")
+        server = serving.listen(hidden, [self], WORKERS, UNLIMITED)
+        with grpc.insecure_channel(f"unix://{hidden}") as channel:
+            grpc.channel_ready_future(channel).result()
         # Each sidecar may run as a user of its own.
-        socket.chmod(0o777)
+        hidden.chmod(0o777)
+        hidden.rename(socket)
         return server
 
     def service(self, details: grpc.HandlerCallDetails) -> "grpc.RpcMethodHandler[Any, Any]":

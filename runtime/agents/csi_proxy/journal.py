@@ -70,12 +70,14 @@ class Journal:
             # In place, so that the calls that it holds already still follow it.
             vars(self._rules.setdefault(rule["name"], Rule(**rule))).update(rule)
 
-    def drop_rule(self, name: str | None = None) -> None:
-        """Drop one rule, or all, and let go of what they hold."""
+    def drop_rule(self, name: str | None = None) -> bool:
+        """Drop one rule, or all, and let go of what they hold. Return whether there was any."""
         with self._changed:
-            for each in [each for each in self._rules if name in (None, each)]:
+            names = [each for each in self._rules if name in (None, each)]
+            for each in names:
                 self._rules.pop(each).dropped = True
             self._changed.notify_all()
+        return bool(names)
 
     def changes(self, life: str = "", since: int = 0, wait: float = 0) -> dict[str, Any]:
         """The calls that changed after a revision of this run of the proxy. Waits so many seconds for one."""

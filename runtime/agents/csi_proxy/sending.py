@@ -31,8 +31,11 @@ class Sender:
         """
         first, data = self.journal.original(call_id)
         method = method or first
-        changed = decoding.encode(method, decoding.changed(method, decoding.unmasked(first, data), changes or {}))
-        return self._deliver(method, changed if changes or method != first else data, timeout, record)
+        if method != first:
+            data = decoding.encode(method, decoding.changed(method, decoding.unmasked(first, data), changes or {}))
+        elif changes:
+            data = decoding.altered(method, data, changes)
+        return self._deliver(method, data, timeout, record)
 
     def _deliver(self, method: str, data: bytes, timeout: float, record: bool) -> dict[str, Any]:
         call = self.journal.begin(method, data, sent=True)[0] if record else None

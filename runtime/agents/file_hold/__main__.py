@@ -1,8 +1,9 @@
 import sys
 from pathlib import Path
 
+from runtime.agents import leasing
 from runtime.agents.file_hold.traps import Trap
-from runtime.common import process, web
+from runtime.common import process
 
 
 def main() -> None:
@@ -12,7 +13,7 @@ def main() -> None:
         trap = Trap(Path(path))
     except OSError as error:
         sys.exit(f"fanotify is refused here, and a lease needs a file that exists and is not open: {error}")
-    web.control(int(port), trap.state, trap.release)
+    leasing.serve(int(port), trap.state, trap.release, end_faults=lambda: not trap.released and trap.release())
     # In short waits, since a signal's handler runs only when the main thread does.
     while not ending.wait(0.02):
         pass

@@ -10,6 +10,7 @@ from typing import NamedTuple, Protocol
 
 from runtime.agents.tracer.syscalls import Attempt
 
+RUNTIMES = ("containerd", "crio")
 WRITING = ("open", "write", "resize", "mkdir", "mknod", "rename", "link", "remove", "chmod", "chown")
 # The kubelet gives each container a file for its termination message, whose path names it.
 CONTAINER = re.compile(r"/pods/([0-9a-f-]+)/containers/([^/ ]+)/")
@@ -27,6 +28,8 @@ class Change(NamedTuple):
     subject: str
     source: str | None = None
     """What a rename takes away from the node."""
+    size: int = 0
+    """Of a request, in bytes."""
 
 
 class Scope(Protocol):
@@ -35,6 +38,9 @@ class Scope(Protocol):
 
     def owner_of(self, thread: int) -> Owner | None:
         """Return None for a thread that is followed only through its forks."""
+
+    def is_foreign(self, owner: Owner) -> bool:
+        """Say whether a container is somebody else's, and must be let go."""
 
     def change_by(self, attempt: Attempt) -> Change | None:
         """Return None for a change that is of no interest."""
@@ -56,6 +62,9 @@ class OneContainer:
     def owner_of(self, thread: int) -> Owner | None:
         return Owner()
 
+    def is_foreign(self, owner: Owner) -> bool:
+        return False
+
     def change_by(self, attempt: Attempt) -> Change | None:
         return Change(attempt.verb, attempt.subject)
 
@@ -63,14 +72,15 @@ class OneContainer:
 class NewContainers:
     """Follows the runtime, to see from a container's first instruction what it writes in the node's `roots`."""
 
-    def __init__(self, roots: Sequence[str]) -> None:
-        self.roots = roots
+    def __init__(self, roots: Sequence[str], pods: Sequence[str] | None = None) -> None:
+        """`pods` are globs of NAMESPACE_NAME, in a cluster that has other people's pods too."""
+        self.roots, self.pods = roots, pods
 
     def processes(self) -> list[int]:
         found = []
         for process in Path("/proc").glob("[0-9]*"):
             with suppress(OSError):
-                if (process / "comm").read_text().startswith("containerd"):
+                if (process / "comm").read_text().startswith(RUNTIMES):
                     found.append(int(process.name))
         return found
 
@@ -79,6 +89,10 @@ class NewContainers:
             if found := CONTAINER.search(Path(f"/proc/{thread}/mountinfo").read_text()):
                 return Owner(found[1], found[2])
         return None
+
+    def is_foreign(self, owner: Owner) -> bool:
+        logs = Path("/var/log/pods")
+        return self.pods is not None and not any(any(logs.glob(f"{pods}_{owner.pod}")) for pods in self.pods)
 
     def change_by(self, attempt: Attempt) -> Change | None:
         with suppress(OSError):

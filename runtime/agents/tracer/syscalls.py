@@ -93,7 +93,7 @@ class Attempt(NamedTuple):
     def source(self) -> str:
         """Return the absolute path that a rename takes away."""
         argument = 1 if self._is_relative() else 0
-        return self._absolute(_text(_memory(self.thread, self.arguments[argument])), argument)
+        return self._absolute(_text(memory(self.thread, self.arguments[argument])), argument)
 
     def _is_relative(self) -> bool:
         return self.syscall.subject == "path" and self.syscall.x86_64 >= FIRST_RELATIVE
@@ -141,7 +141,7 @@ def _flags(thread: int, syscall: Syscall, arguments: Sequence[int]) -> int:
         return 0
     if syscall.x86_64 == OPENAT2:
         # Its flags are the first field of a structure.
-        return int.from_bytes(_memory(thread, arguments[syscall.flags])[:8], "little")
+        return int.from_bytes(memory(thread, arguments[syscall.flags])[:8], "little")
     return arguments[syscall.flags]
 
 
@@ -149,7 +149,7 @@ def _subject(thread: int, syscall: Syscall, arguments: Sequence[int]) -> str:
     value = arguments[syscall.argument]
     if syscall.subject == "descriptor":
         return os.readlink(f"/proc/{thread}/fd/{value & 0xFFFFFFFF}")
-    data = _memory(thread, value)
+    data = memory(thread, value)
     if syscall.subject == "path":
         return _text(data)
     if int.from_bytes(data[:2], "little") == socket.AF_UNIX:
@@ -162,7 +162,7 @@ def _is_character_device(thread: int, descriptor: int, path: str) -> bool:
     return "/dev/" in path and stat.S_ISCHR(os.stat(f"/proc/{thread}/fd/{descriptor & 0xFFFFFFFF}").st_mode)
 
 
-def _memory(thread: int, address: int) -> bytes:
+def memory(thread: int, address: int) -> bytes:
     with open(f"/proc/{thread}/mem", "rb", buffering=0) as memory:
         return os.pread(memory.fileno(), PAGE, address)
 

@@ -1,42 +1,38 @@
-"""Following containers with ptrace, which needs nothing of the programs that it follows.
+"""Following containers with ptrace, which needs nothing of the programs that it follows."""
 
-Run as a module, it prints a line once it has attached, and then a line of JSON for each change.
-"""
-
-import ctypes
-import json
+import errno
 import os
-import platform
 import re
 import signal
-import struct
-import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
+from runtime.agents.tracer import ptrace
+from runtime.agents.tracer.connections import RECEIVING, SENDING, Connection, Connections, request_bytes
 from runtime.agents.tracer.predicting import will_fail
-from runtime.agents.tracer.scopes import Change, NewContainers, OneContainer, Owner, Scope
+from runtime.agents.tracer.restarting import Restart
+from runtime.agents.tracer.scopes import Change, OneContainer, Owner, Scope
 from runtime.agents.tracer.syscalls import Attempt, attempt_of
 from runtime.agents.tracer.traps import Trap, Traps
 
-_POKE_USER, _CONTINUE, _SYSCALL = 6, 7, 24
-_SET_REGISTERS, _SEIZE, _INTERRUPT, _SYSCALL_INFO = 0x4205, 0x4206, 0x4207, 0x420E
-_SYSCALL_STOP, _EXECUTED = signal.SIGTRAP | 0x80, 4
+_SYSCALL_STOP, _EXECUTED, _ALL_CHILDREN = signal.SIGTRAP | 0x80, 4, 0x40000000
 _AWAITED = (signal.SIGCHLD, signal.SIGTERM)
-_ENTRY, _EXIT = 1, 2
-# Mark system-call stops, and follow every new thread and child: many drivers run the mount program.
-_OPTIONS, _ALL_CHILDREN = 0x1 | 0x2 | 0x4 | 0x8 | 0x10, 0x40000000
-# Where a call's number and its result are: on x86-64 an offset among the registers, on arm64 a set of them.
-_NUMBER, _RESULT = (120, 80) if platform.machine() == "x86_64" else (0x404, 1)
-_FIRST_ARGUMENT, _EXIT_GROUP = (112, 231) if platform.machine() == "x86_64" else (1, 94)
-_libc = ctypes.CDLL(None)
-_libc.ptrace.argtypes = [ctypes.c_long, ctypes.c_long, ctypes.c_void_p, ctypes.c_void_p]
+KILLS = ("kill", "restart")
+Event = dict[str, Any]
+Report = Callable[[Event], object]
 
 
 class Tracer:
-    def __init__(self, scope: Scope, traps: list[Trap]) -> None:
-        self.scope, self.traps = scope, Traps(traps)
+    def __init__(self, scope: Scope, traps: list[Trap], connections: Connections | None, report: Report) -> None:
+        self.scope, self.traps, self.connections, self._send = scope, Traps(traps), connections, report
+        self._restart: Restart | None = None
+        self._receiving: dict[int, int] = {}
+        """The descriptor from which each thread is reading."""
+        self._refused: set[str] = set()
+        self._deafened: list[Connection] = []
         self._owners: dict[int, Owner | None] = {}
         self._under_way: dict[int, Change] = {}
         self._failing: dict[int, Trap] = {}
@@ -44,17 +40,16 @@ class Tracer:
         """Threads whose program was made not to start. They may try the next directory of PATH at once."""
         self._exiting: dict[int, Change] = {}
         self._held: int | None = None
-        self._info = ctypes.create_string_buffer(88)
 
     def attach(self) -> None:
         signal.pthread_sigmask(signal.SIG_BLOCK, _AWAITED)
         tried: set[int] = set()
         while fresh := _threads_of(self.scope.processes()) - tried:
             for thread in fresh:
-                if not _libc.ptrace(_SEIZE, thread, None, _OPTIONS):
+                if ptrace.seize(thread):
                     self._owners[thread] = self.scope.owner_of(thread)
                 if self._owners.get(thread):
-                    _libc.ptrace(_INTERRUPT, thread, None, None)
+                    ptrace.interrupt(thread)
             tried |= fresh
         if self.scope.processes()[0] not in self._owners:
             raise OSError("ptrace is refused")
@@ -70,7 +65,9 @@ class Tracer:
                 if thread:
                     self._handle(thread, status)
                 elif signal.sigwait(_AWAITED) == signal.SIGTERM:
-                    return
+                    break
+        for connection in self._deafened:
+            connection.heal()
 
     def _handle(self, thread: int, status: int) -> None:
         if not os.WIFSTOPPED(status):
@@ -80,16 +77,23 @@ class Tracer:
                 self._held = None
             return
         stop, event = os.WSTOPSIG(status), status >> 16
+        if self._restart:
+            self._restart.handle(thread, is_at_call=stop == _SYSCALL_STOP, has_executed=event == _EXECUTED)
+            return
         if thread not in self._owners:
             self._owners[thread] = self._inherited_owner(thread)
         if event == _EXECUTED and not self._owners[thread]:
-            self._owners[thread] = self.scope.owner_of(thread)
+            self._owners[thread] = started = self.scope.owner_of(thread)
+            if started and self.scope.is_foreign(started):
+                del self._owners[thread]
+                ptrace.detach(thread)
+                return
         owner = self._owners[thread]
         if owner and stop == _SYSCALL_STOP and not self._may_go_on(thread, owner):
             return
         # A real signal is passed on; the stops that tracing itself causes are not.
         passed_on = 0 if event or stop == _SYSCALL_STOP else stop
-        _libc.ptrace(_SYSCALL if owner else _CONTINUE, thread, None, passed_on)
+        ptrace.resume(thread, passed_on, to_next_call=bool(owner))
 
     def _inherited_owner(self, thread: int) -> Owner | None:
         if isinstance(self.scope, OneContainer):
@@ -100,20 +104,74 @@ class Tracer:
         return None
 
     def _may_go_on(self, thread: int, owner: Owner) -> bool:
-        if _libc.ptrace(_SYSCALL_INFO, thread, len(self._info), self._info) <= 0:
+        if not (call := ptrace.call_of(thread)):
             return True
-        stage, number_or_result, *arguments = struct.unpack_from("B23xq6Q", self._info)
-        if stage == _ENTRY and (started := self._exiting.pop(thread, None)):
-            if _set_register(thread, _FIRST_ARGUMENT, 1) and _set_register(thread, _NUMBER, _EXIT_GROUP):
+        stage, number_or_result, *arguments = call
+        if stage == ptrace.ENTRY and (started := self._exiting.pop(thread, None)):
+            if ptrace.exit_instead(thread):
                 self._report(owner, started, fired=True)
             return True
-        if stage == _ENTRY:
+        if stage == ptrace.ENTRY and self.connections and number_or_result in RECEIVING:
+            self._receiving[thread] = arguments[0]
+            return True
+        is_sending = stage == ptrace.ENTRY and number_or_result in SENDING
+        if is_sending and self.connections and (connection := self.connections.at(thread, arguments[0])):
+            self._sending(thread, owner, connection, request_bytes(thread, number_or_result, arguments))
+            return True
+        if stage == ptrace.EXIT and (descriptor := self._receiving.pop(thread, None)) is not None:
+            return number_or_result <= 0 or self._received(thread, owner, descriptor)
+        if stage == ptrace.ENTRY:
             searching = self._searching.pop(thread, None)
             attempt = attempt_of(thread, number_or_result, arguments)
             return not attempt or self._entering(owner, attempt, searching if attempt.verb == "run" else None)
-        if stage == _EXIT and (change := self._under_way.pop(thread, None)):
+        if stage == ptrace.EXIT and (change := self._under_way.pop(thread, None)):
             return self._leaving(thread, owner, change, number_or_result)
         return True
+
+    def _sending(self, thread: int, owner: Owner, connection: Connection, size: int) -> None:
+        change = Change("request", connection.subject)
+        if size and connection.sent is None:
+            connection.sent = 0
+            connection.trap = self.traps.due(owner, change, ("refuse", "hang", "cut", *KILLS))
+            self.traps.count(owner, change)
+        if connection.sent is None:
+            return
+        connection.sent += size
+        if connection.trap and connection.trap.action in ("refuse", "hang"):
+            trap, connection.trap = connection.trap, None
+            self.traps.spend(trap)
+            if trap.action == "hang":
+                connection.deafen()
+                self._deafened.append(connection)
+                self._report(owner, change, fired=True)
+                return
+            self._refused.add(connection.subject)
+        if connection.subject in self._refused:
+            connection.sent = None
+            connection.shut_down()
+            self._fail(thread, change, errno.ECONNRESET)
+
+    def _received(self, thread: int, owner: Owner, descriptor: int) -> bool:
+        assert self.connections
+        connection = self.connections.at(thread, descriptor) if self.connections.awaits_a_reply() else None
+        if not connection or connection.sent is None:
+            return True
+        change, trap = Change("request", connection.subject, size=connection.sent), connection.trap
+        connection.sent = connection.trap = None
+        if not (trap and self.traps.is_armed(trap)):
+            self._report(owner, change, fired=False)
+        elif trap.action in KILLS:
+            self._fire(trap, thread, owner, change)
+            return False
+        elif ptrace.give_error(thread, errno.ECONNRESET):
+            self.traps.spend(trap)
+            connection.shut_down()
+            self._report(owner, change, fired=True)
+        return True
+
+    def _fail(self, thread: int, change: Change, number: int) -> None:
+        if ptrace.skip_call(thread):
+            self._under_way[thread], self._failing[thread] = change, Trap("fail", change.verb, errno=number)
 
     def _entering(self, owner: Owner, attempt: Attempt, searching: Trap | None) -> bool:
         thread = attempt.thread
@@ -121,7 +179,10 @@ class Tracer:
         if is_read or not (change := self.scope.change_by(attempt)):
             return True
         self._under_way[thread] = change
-        if searching and _set_register(thread, _NUMBER, -1):
+        if attempt.verb == "connect" and change.subject in self._refused:
+            self._fail(thread, change, errno.ECONNREFUSED)
+            return True
+        if searching and ptrace.skip_call(thread):
             self._failing[thread] = searching
             return True
         trap = self.traps.due(owner, change, ("fail", "stall-before"))
@@ -130,7 +191,7 @@ class Tracer:
         if trap.action == "stall-before":
             self._fire(trap, thread, owner, change)
             return False
-        if _set_register(thread, _NUMBER, -1):
+        if ptrace.skip_call(thread):
             self.traps.spend(trap)
             self._failing[thread] = trap
         return True
@@ -138,14 +199,14 @@ class Tracer:
     def _leaving(self, thread: int, owner: Owner, change: Change, result: int) -> bool:
         if failing := self._failing.pop(thread, None):
             # The fault counts only once the call has been skipped, and the program is given the error.
-            if result < 0 and _set_register(thread, _RESULT, -failing.errno):
+            if result < 0 and ptrace.give_error(thread, failing.errno):
                 self._report(owner, change, fired=True)
             if change.verb == "run":
                 self._searching[thread] = failing
             return True
         if result < 0:
             return True
-        trap = self.traps.due(owner, change, ("kill", "stall-after", "kill-program", "fail-program"))
+        trap = self.traps.due(owner, change, (*KILLS, "stall-after", "kill-program", "fail-program"))
         self.traps.count(owner, change)
         if trap and trap.action == "fail-program":
             # Its first system call becomes its exit.
@@ -164,6 +225,10 @@ class Tracer:
         if trap.action.startswith("stall"):
             self._held = thread
             return
+        if trap.action == "restart":
+            self._restart = Restart(self.scope.processes())
+            ptrace.resume(thread, 0, to_next_call=True)
+            return
         if trap.action == "kill-program":
             doomed = [thread]
         elif isinstance(self.scope, OneContainer):
@@ -177,7 +242,7 @@ class Tracer:
     def _report(self, owner: Owner, change: Change, *, fired: bool) -> None:
         held = self._owners.get(self._held) if self._held else None
         event = {"time": time.time(), **owner._asdict(), **change._asdict()}
-        print(json.dumps({**event, "fired": fired, "held_pod": held.pod if held else None}), flush=True)
+        self._send({**event, "fired": fired, "held_pod": held.pod if held else None})
 
 
 def _threads_of(processes: list[int]) -> set[int]:
@@ -186,23 +251,3 @@ def _threads_of(processes: list[int]) -> set[int]:
         with suppress(OSError):
             found.update(map(int, os.listdir(f"/proc/{process}/task")))
     return found
-
-
-def _set_register(thread: int, which: int, value: int) -> bool:
-    if platform.machine() == "x86_64":
-        return not _libc.ptrace(_POKE_USER, thread, which, ctypes.c_void_p(value))
-    register = ctypes.c_int(value) if which == _NUMBER else ctypes.c_long(value)
-    vector = (ctypes.c_size_t * 2)(ctypes.addressof(register), ctypes.sizeof(register))
-    return not _libc.ptrace(_SET_REGISTERS, thread, which, vector)
-
-
-if __name__ == "__main__":
-    order = json.loads(sys.argv[1])
-    if "roots" in order:
-        # The node's links then lead where they do on the node.
-        os.chroot("/proc/1/root")
-    covered = NewContainers(order["roots"]) if "roots" in order else OneContainer(order["pid"])
-    tracer = Tracer(covered, [Trap(**each) for each in order["traps"]])
-    tracer.attach()
-    print("attached", flush=True)
-    tracer.follow()

@@ -11,10 +11,23 @@ from runtime.agents.tracer.scopes import Change, Owner
 class Trap:
     """At the nth change that fits: kill the container after it, fail it, or stop its thread before or after it.
 
-    A program that has just been started can also be killed alone, or be made to exit with status 1.
+    A program that has just been started can also be killed alone, or be made to exit with status 1. A request can be
+    refused, along with every later connection; it can hang; or its connection can be cut as the reply comes.
+    `restart` is a kill after which the program starts again at once, in the same container.
     """
 
-    action: Literal["kill", "fail", "stall-before", "stall-after", "kill-program", "fail-program"]
+    action: Literal[
+        "kill",
+        "restart",
+        "fail",
+        "stall-before",
+        "stall-after",
+        "kill-program",
+        "fail-program",
+        "refuse",
+        "hang",
+        "cut",
+    ]
     verb: str
     subject: str = "*"
     nth: int = 1
@@ -39,6 +52,9 @@ class Traps:
     def due(self, owner: Owner, change: Change, actions: tuple[str, ...]) -> Trap | None:
         fitting = (trap for trap in self._armed if trap.action in actions and trap.fits(owner, change))
         return next((trap for trap in fitting if trap.nth == 1), None)
+
+    def is_armed(self, trap: Trap) -> bool:
+        return trap in self._armed
 
     def awaits(self, verb: str) -> bool:
         return any(trap.verb == verb for trap in self._armed)

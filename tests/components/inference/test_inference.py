@@ -6,6 +6,7 @@ from driverlab.components import preflight, rendering
 from driverlab.components.catalogue import Catalogue, bundled_names
 from driverlab.components.inference.plugins import signs_of_a_driver
 from driverlab.errors import UsageError
+from driverlab.toolchain import bootstrap
 from driverlab.yamlfiles import dump_all
 from tests.components.conftest import write_chart
 from tests.conftest import ROOT
@@ -155,6 +156,7 @@ def test_what_an_install_script_would_add_is_filled_in_and_told(put):
     binding = thing("ClusterRoleBinding", "b", "rbac.authorization.k8s.io/v1", subjects=[{"name": "a"}])
     plugin = node(serviceAccountName="a")
     plugin["spec"]["template"]["spec"]["volumes"].append({"name": "s", "secret": {"secretName": "cloud"}})
+    plugin["spec"]["template"]["spec"]["containers"][-1]["volumeMounts"].append({"name": "s", "mountPath": "/s"})
     objects = [
         plugin,
         binding | {"roleRef": {"kind": "ClusterRole", "name": "absent-runner"}},
@@ -332,3 +334,20 @@ def test_a_secret_setting_is_not_copied_with_a_sample_that_it_was_rendered_into(
     write_chart(tmp_path / "chart", json.dumps(node()))
     assert "SECRET_STATIC_LOGIN" in cli("init", "chart,sample", "--set=password=SESAME")
     assert "SESAME" not in written_by_init(tmp_path)
+
+
+def test_a_driver_gets_its_dockerfiles_packages_and_the_nodes_that_they_need(put, tmp_path, monkeypatch):
+    monkeypatch.setattr(bootstrap, "obstacle", lambda: None)
+    (tmp_path / "Dockerfile").write_text("FROM alpine\nRUN apk add nfs-utils py3-six\nENV MODE=a API_TOKEN=hunter2\n")
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/disk").write_text("#!/bin/sh\n")
+    (tmp_path / "bin/disk").chmod(0o755)
+    found = sound(put("deploy/all.yaml", node(), controller()))
+    image = found.file.images["example.com/disk:1"]
+    assert (image.packages, image.env, found.file.csi.needs) == (["nfs-common"], {"MODE": "a"}, ["nfs"])
+    assert all(any(word in note for note in found.notes) for word in ("py3-six", "nfs-server"))
+
+
+def test_a_chart_that_makes_its_own_namespace_is_released_in_another(tmp_path):
+    chart = write_chart(tmp_path / "mine", json.dumps(thing("Namespace", "mine")))
+    assert Catalogue().find(str(chart)).file.install[0].helm.namespace == "default"

@@ -71,3 +71,18 @@ def test_a_denial_of_what_each_namespace_needs_is_named(cli, tmp_path):
     output = check_variant(cli, tmp_path, "mutation", *edits, status=1)
     assert "kube-root-ca.crt" in output
     assert "denied the request: nil pointer" in output
+
+
+def test_a_webhook_that_trips_over_its_own_dry_run_breaks_that_rule_and_no_other(cli, tmp_path):
+    write = """\
+    made = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "made", "namespace": asked["namespace"]}}
+    try:
+        policy.claims._api.create(made)
+    except Exception as error:
+        response |= {"allowed": False, "status": {"message": str(error)}}
+"""
+    right = "rules:\n  - {apiGroups: [''], resources: [configmaps], verbs: [create]}\n"
+    edits = ("deploy/ready-webhook/base/rights.yaml", "rules:\n", right), (REVIEWS, RESPONSE, RESPONSE + write)
+    check_variant(cli, tmp_path, "mutation,admission/dry-run,admission/api-outage", *edits, status=1)
+    broken = {each["rule_id"] for result in results_in(tmp_path).values() for each in result["failures"]}
+    assert broken == {"admission.dry-run"}

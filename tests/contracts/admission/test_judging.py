@@ -83,6 +83,12 @@ def test_unusual_objects_keep_the_sample_and_the_labels_that_get_the_webhook_cal
     assert unusual.future_fields(unusual.from_the_future(found["a sidecar"])) == 3
 
 
+def test_a_sample_is_also_sent_without_each_field_that_a_patch_may_count_on():
+    sample = samples.plain("Pod")
+    found = dict(unusual.variants({**sample, "spec": {**sample["spec"], "nodeSelector": {"a": "b"}}}, {}))
+    assert found["no nodeSelector"] == sample
+
+
 def test_only_a_write_by_somebody_other_than_kubernetes_is_an_effect():
     def obj(manager, data="", time=1):
         return {"metadata": {"managedFields": [{"manager": manager, "time": time}]}, "data": data}
@@ -185,3 +191,9 @@ def test_a_cache_that_is_behind_fails_only_if_it_is_silent(outcome, warnings, br
 def test_writes_that_come_to_an_end_are_no_spinning(last, spins):
     counts = [{"by_account": each, "in_cluster": {}} for each in ({"a": 9}, {"a": 2}, last)]
     assert bool(Judge([idle.idles]).add(Fact("idle-writes", counts, {"seconds": 5}))) == spins
+
+
+def test_a_resource_with_no_sample_is_named():
+    hooks = [hook(["cronjobs", "gadgets", "pods/status", "*"], groups=["batch"])]
+    assert "CronJob" in [sample.object["kind"] for sample in samples.inferred(hooks)]
+    assert samples.unsampled(hooks, ["cronjobs"]) == ["gadgets"]

@@ -69,3 +69,26 @@ def test_a_slow_installer_is_waited_for_and_a_test_without_its_image_is_not_chec
     (result,) = results_in(tmp_path).values()
     assert [each["rule_id"] for each in result["failures"]] == ["chart.host-clean"]
     assert "chart.own-tests: `helm test`, as the image" in output
+
+
+DEFINITION = """
+{{- $present := lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "toys.example.com" }}
+{{- if not (and .Values.onlyIfAbsent $present) }}
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: toys.example.com}
+spec:
+  group: example.com
+  scope: Cluster
+  names: {kind: Toy, plural: toys}
+  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]
+{{- end }}
+"""
+
+
+@pytest.mark.parametrize(("guarded", "broken"), [("false", []), ("true", ["chart.keeps-data"])])
+def test_a_definition_that_is_rendered_only_while_absent_is_lost(cli, tmp_path, guarded, broken):
+    chart = write_chart(tmp_path / "toy", DEFINITION)
+    (chart / "values.yaml").write_text(f"onlyIfAbsent: {guarded}")
+    cli("check", chart, "--select=chart/lifecycle", "--nodes=1", status=len(broken))
+    assert [each["rule_id"] for each in results_in(tmp_path)["lifecycle"]["failures"]] == broken

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from driverlab.contracts.chart import activity, processes
-from tests.contracts.chart.test_observing import ThisMachine
+from tests.contracts.conftest import ThisMachine
 
 pytestmark = pytest.mark.skipif(not Path("/proc/self/syscall").exists(), reason="it needs Linux's /proc")
 PRELUDE = "import os, select, signal, socket, sys, threading, time; s = socket.socket(); print(flush=True)"

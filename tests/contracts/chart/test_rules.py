@@ -5,6 +5,7 @@ import pytest
 from driverlab.contracts import ChartContract, Fact
 from driverlab.contracts.chart import rules
 from driverlab.contracts.chart.hosts import File
+from driverlab.contracts.chart.renders import left_behind
 from driverlab.contracts.chart.rules.releases import outline
 from driverlab.scenario.checks.record import Judge, plain
 
@@ -35,6 +36,10 @@ def error(rule, text):
 def added(*names, keep=False, marks=()):
     objects = [{"kind": kind, "metadata": {"name": name}, "keep": keep} for kind, name in names]
     return fact("added", {"objects": objects, "marks": [("Node a", mark) for mark in marks]})
+
+
+def holders(uids):
+    return fact("holders", uids, before={"Namespace a": "1"})
 
 
 def bound(name, namespace):
@@ -86,6 +91,8 @@ CASES = [
     (rules.SECOND_RUN, files("replace-installer", PLUGIN), fact("crash-loops", ["installer was restarted 2 times"])),
     (rules.CLUSTER_CLEAN, added(("Namespace", "n"), ("Secret", "generated-1")), added(("Secret", "other"))),
     (rules.CLUSTER_CLEAN, added(("Job", "j"), keep=True), added(marks=["label/installed"])),
+    (rules.KEEPS_DATA, holders({"Namespace a": "1", "Namespace b": "2"}), holders({})),
+    (rules.KEEPS_DATA, holders({"Namespace a": "1"}), holders({"Namespace a": "3"})),
     (rules.HOST_CLEAN, fact("uninstalled", hosts(LOCK)), fact("uninstalled", hosts(PLUGIN))),
     (rules.HOST_CLEAN, joined("joined-uninstall", LOCK), joined("joined-uninstall", PLUGIN)),
     (rules.HOST_FILES, fact("uninstalled", hosts({})), fact("uninstalled", {"a": {}, "b": OWN})),
@@ -146,3 +153,17 @@ def test_what_shows_nothing_is_not_counted(rule, observed):
     broken, account = judged(observed)
     assert not broken
     assert rule.id not in account
+
+
+def test_a_role_must_follow_its_pods_into_another_namespace():
+    def release(pods, role):
+        job = {
+            "kind": "Job",
+            "metadata": {"name": "j", "namespace": pods},
+            "spec": {"template": {"spec": {"containers": []}}},
+        }
+        return [job, {"kind": "Role", "metadata": {"name": "r", "namespace": role}}]
+
+    assert left_behind(release("home", None), release("other", None), "home") == ("Role r",)
+    assert left_behind(release("home", None), release("other", "other"), "home") == ()
+    assert left_behind(release("fixed", None), release("fixed", None), "home") == ()

@@ -22,10 +22,10 @@ def test_a_sound_driver_passes(cli, tmp_path):
 
 def test_a_planted_defect_is_named_by_its_cause_and_spoils_no_later_scenario(cli, tmp_path):
     flags = (f"--defect={SPECIMEN}/defects/remembers-in-memory.yaml", "--nodes=1", "--workers=1")
-    chosen = "--select=contract/driver-restart:folder,contract/repeated-calls:folder"
+    chosen = "--select=contract/driver-restart:folder,contract/lost-replies:folder"
     output = cli("check", SPECIMEN, *flags, chosen, status=1)
     assert "the rest run in a new one. The component may not have recovered" in output
-    assert results_in(tmp_path)["repeated-calls:folder"]["verdict"] == "passed"
+    assert results_in(tmp_path)["lost-replies:folder"]["verdict"] == "passed"
     (failure,) = results_in(tmp_path)["driver-restart:folder"]["failures"]
     assert failure["rule_id"] == "csi.unpublish-unmounts"
     assert failure["after"].startswith("the driver was killed")

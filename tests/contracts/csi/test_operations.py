@@ -36,7 +36,9 @@ def test_a_step_has_the_same_name_for_any_volume():
 def test_a_lifecycle_whose_calls_never_met_the_proxy_is_an_error(monkeypatch):
     monkeypatch.setattr(lifecycles, "Trace", MagicMock())
     volumes = MagicMock(**{"target.sample.persistent_volume": None})
-    volumes.running().calls.return_value = [{"method": "NodePublishVolume", "code": "OK", "role": "", "node": ""}]
+    volumes.running().calls.return_value = [
+        {"method": "NodePublishVolume", "code": "OK", "role": "", "node": "", "answers": [{}]}
+    ]
     with pytest.raises(EnvironmentFailure, match="no CreateVolume went through"):
         lifecycles.trace(volumes)
 

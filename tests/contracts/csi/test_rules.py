@@ -4,7 +4,7 @@ from unittest.mock import MagicMock
 import pytest
 
 from driverlab.contracts import CsiContract, Fact
-from driverlab.contracts.csi.calls import gist, is_backing_off, lasting_refusal, was_cut_short
+from driverlab.contracts.csi.calls import gist, is_backing_off, is_owed_a_try, lasting_refusal, was_cut_short
 from driverlab.contracts.csi.monitor import Answered, Monitor
 from driverlab.contracts.csi.target import CsiTarget
 from driverlab.errors import EnvironmentFailure
@@ -35,7 +35,7 @@ def broken(*answers, disturbed=False, **declared):
     return [rule.id for rule, _ in found]
 
 
-PUBLISH, UNPUBLISH = "NodePublishVolume", "NodeUnpublishVolume"
+STAGE, PUBLISH, UNPUBLISH = "NodeStageVolume", "NodePublishVolume", "NodeUnpublishVolume"
 GONE, INLINE = mounted(0, "absent"), {"volumeId": "csi-1", "targetPath": "/t"}
 ABANDONED = {**call(PUBLISH, "CANCELLED"), "abandoned": 0.0}
 SIZED = {"name": "a", "capacityRange": {"requiredBytes": "100"}}
@@ -51,6 +51,11 @@ def made(identifier, size=100):
         ([(call(PUBLISH), mounted(1)), (call(PUBLISH), mounted(1)), (call(UNPUBLISH), GONE)], []),
         ([(call(PUBLISH), mounted(2)), (call(PUBLISH), mounted(2))], []),
         ([(call(PUBLISH), mounted(1)), (call(PUBLISH), mounted(2))], ["csi.mounts-once"]),
+        ([(call(STAGE), mounted(1)), (call(PUBLISH), mounted(1)), (call(STAGE), mounted(2))], ["csi.mounts-once"]),
+        (
+            [(call(method), mounted(n)) for method, n in ((STAGE, 1), (PUBLISH, 1), (PUBLISH, 2), (STAGE, 2))],
+            ["csi.mounts-once"],
+        ),
         ([(call(PUBLISH), mounted(1)), (ABANDONED, None), (call(PUBLISH), mounted(2))], []),
         ([(call(PUBLISH), mounted(0, "empty"))], ["csi.publish-mounts"]),
         ([(call(PUBLISH), mounted(0, "link-or-device"))], []),
@@ -109,6 +114,27 @@ def test_the_wait_for_a_retry_is_kubernetes_own():
     assert not any(map(is_backing_off, ([], [refused, under_way], [refused, call(PUBLISH)])))
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "FailedMount: driver name x not found in the list of registered CSI drivers",
+        'FailedMapVolume: connection error: desc = "transport: Error while dialing: connection refused"',
+    ],
+)
+def test_so_is_the_wait_after_a_try_that_found_no_driver(text):
+    earlier, warnings = [call(PUBLISH, began=10)], [(50, text), (100, text)]
+    assert is_owed_a_try(earlier, warnings, now=220, due=150)
+    assert not is_owed_a_try(earlier, warnings, now=240, due=150)
+    assert not is_owed_a_try([*earlier, call(PUBLISH, began=101)], warnings, now=102, due=150)
+    assert not is_owed_a_try(earlier, [(100, "FailedMount: secret not found")], now=102, due=150)
+
+
+def test_a_driver_that_never_registers_is_excused_for_one_back_off_past_its_deadline():
+    warnings = [(when, "not found in the list of registered CSI drivers") for when in (20, 140, 260, 380)]
+    excused = [now for now in (150, 265, 275, 390) if is_owed_a_try([], warnings, now=now, due=150)]
+    assert excused == [150, 265]
+
+
 def test_what_grpc_says_when_a_caller_gives_up_is_no_answer_of_the_driver():
     cancelled = call("CreateVolume", "CANCELLED")
     (answer,) = cancelled["answers"]
@@ -132,7 +158,7 @@ def test_a_look_that_fails_is_not_checked_unless_a_fault_took_the_node_down(calm
 
 @pytest.mark.parametrize(("processes", "rules"), [([4, 7, 10], ["csi.growth"]), ([1, 9, 9], []), ([1, 2, 3], [])])
 def test_only_what_grows_with_every_volume_piles_up(processes, rules):
-    series = [{"processes": count, "descriptors": 10, "memory_kib": 1000} for count in processes]
+    series = [{"processes": count, "descriptors": 10, "memory_kib": 1000, "programs": {}} for count in processes]
     assert [rule.id for rule, _ in Judge(CsiContract.checks()).add(Fact("usage", series, {"volumes": 3}))] == rules
 
 
@@ -170,4 +196,19 @@ def test_a_direct_call_may_be_told_to_try_again(code, count):
 @pytest.mark.parametrize(("counts", "broken_rules"), [([3, 6, 9], ["csi.growth"]), ([3, 4, 3], [])])
 def test_objects_that_grow_with_every_volume_pile_up(counts, broken_rules):
     series = [{"CertificateRequest": count} for count in counts]
-    assert [rule for rule, _ in violations("objects", series, volumes=3)] == broken_rules
+    assert [rule for rule, _ in violations("objects", series, volumes=3, void_owners={})] == broken_rules
+
+
+def test_a_loss_names_each_change_to_a_lost_file_once_and_none_to_a_whole_one():
+    traced = [{"verb": "open", "subject": f"/cache/{name}", "time": 1} for name in ("lost", "lost", "whole")]
+    context = {"across": "sync", "before": {"lost": "a", "whole": "b"}, "traced": traced}
+    ((_, violation),) = Judge(CsiContract.checks()).add(Fact("content", {"lost": "", "whole": "b"}, context))
+    assert [line for line in violation.seen.splitlines() if "/cache" in line] == [
+        "The driver wrote to /cache/lost at 1.0 s."
+    ]
+
+
+@pytest.mark.parametrize(("count", "usual", "expected"), [(2, 2, []), (1, 0, []), (2, 1, ["csi.mounts-once"])])
+def test_a_republish_adds_no_mount(count, usual, expected):
+    found = Judge(CsiContract.checks()).add(Fact("republished", count, {"usual": usual}))
+    assert [rule.id for rule, _ in found] == expected

@@ -16,6 +16,7 @@ import pytest
 
 from driverlab.csi import messages
 from driverlab.waiting import poll
+from runtime.agents.csi_proxy import decoding
 from runtime.agents.csi_proxy.asking import OPTIONS, UNLIMITED, ask
 from runtime.agents.csi_proxy.forwarding import Forwarder
 from runtime.agents.csi_proxy.journal import Journal
@@ -43,7 +44,8 @@ class Rig(grpc.GenericRpcHandler):
     """A driver that takes any call and leaves it to `behave`, with the proxy before it."""
 
     def __init__(self, folder):
-        self.seen, self.journal, self.front, self.driver = [], Journal(), folder / "front", folder / "driver"
+        self.seen, self.journal, self.front, self.driver = [], Journal(), folder / "front", folder / "inner/driver"
+        self.driver.parent.mkdir()
         self.behave = lambda context: [b""]
         self.sender = Sender(self.driver, self.journal)
         self.servers = [
@@ -282,6 +284,13 @@ def test_resend_keeps_the_secrets_and_takes_changes(rig):
     request = messages.NodePublishVolumeRequest.FromString(changed)
     assert (request.readonly, request.volume_context, request.secrets) == (True, {}, {"key": "hunter2", "more": "x"})
     assert other == messages.NodeUnpublishVolumeRequest(volume_id="v1", target_path="/t").SerializeToString()
+
+
+def test_an_altered_request_keeps_the_fields_of_a_newer_protocol():
+    newer = b"\xf8\x07\x01"  # Field 127, a number.
+    request = messages.ControllerUnpublishVolumeRequest(volume_id="v", node_id="a").SerializeToString()
+    altered = decoding.altered("ControllerUnpublishVolume", request + newer, {"nodeId": "b"})
+    assert altered == messages.ControllerUnpublishVolumeRequest(volume_id="v", node_id="b").SerializeToString() + newer
 
 
 @contextmanager

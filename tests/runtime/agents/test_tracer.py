@@ -58,6 +58,14 @@ def test_a_program_fails_or_is_killed_before_it_has_done_anything(tmp_path, acti
     assert [path.name for path in tmp_path.iterdir()] == [f"status{status}"]
 
 
+def test_a_restart_runs_the_program_anew_before_any_of_its_threads_does_more(tmp_path):
+    program = """import threading, time
+threading.Thread(target=lambda: (os.mkdir("restarting"), os.mkdir("next"))).start()
+time.sleep(30)"""
+    assert traced(tmp_path, program, {"action": "restart", "verb": "mkdir"}) == [("mkdir", "restarting", True)]
+    assert [path.name for path in tmp_path.iterdir()] == ["restarted"]
+
+
 def test_a_program_that_cannot_start_is_not_found_further_along_the_path(tmp_path):
     directory = os.path.dirname(shutil.which("mkdir"))
     program = f'''import subprocess

@@ -30,7 +30,9 @@ def recovers(answers: Fact, _: Record) -> Iterator[Violation]:
     assume(pairs)
     if failed := _failures(answers.value):
         yield Violation("The webhook no longer answers after an outage of the API server.", failed[0])
-    elif wrong := [sample["name"] for sample, answer in pairs if not is_as_declared(sample, answer)]:
+        return
+    wrong = [sample["name"] for sample, answer in pairs if not is_as_declared(sample, answer)]
+    if wrong := [name for name in wrong if name not in answers.context.get("wrong_before", [])]:
         cause = "The webhook answers differently after an outage of the API server."
         yield Violation(cause, f"not as declared: {', '.join(wrong)}")
 

@@ -43,8 +43,8 @@ def does_as_declared(fact: Fact, _: Record) -> Iterator[Violation]:
 def changes_once(fact: Fact, _: Record) -> Iterator[Violation]:
     mutated, again = fact["mutated"], fact.value
     symptom = "a copy of it, or a second call for it, goes wrong"
-    if again["outcome"] == Outcome.DENIED:
-        cause = f"The webhook denies a {mutated['kind']} that it has mutated itself."
+    if verb := {Outcome.DENIED: "denies", Outcome.FAILED: "fails on"}.get(again["outcome"]):
+        cause = f"The webhook {verb} a {mutated['kind']} that it has mutated itself."
         yield Violation(cause, again["message"], symptom, fatal=False)
         return
     # A time or a random id differs between any two requests.

@@ -12,6 +12,7 @@ ANY_NAME = _rule("any-name", "It works under any release name, also the longest,
 OWN_TESTS = _rule("own-tests", "A release passes its own `helm test`.", HELM)
 # It only warns, since the flag drops every new default by design, and --reset-then-reuse-values does not.
 REUSED_VALUES = _rule("reused-values", "An upgrade works with `--reuse-values` too.", PRACTICE, Severity.WARNING)
+KEEPS_DATA = _rule("keeps-data", "The same install again deletes no definition, namespace, claim or volume.", HELM)
 CLUSTER_CLEAN = _rule("cluster-clean", "An uninstall leaves no object, node label or taint behind.", HELM)
 
 # Its nodes.
@@ -28,7 +29,7 @@ NO_OVERLAP = _rule("no-overlap", "An installer and an uninstaller never write on
 WAITS = _rule("uninstall-waits", "Helm does not report an uninstall's success while a host is not clean.", HELM)
 
 # Its values.
-VALUE_VALID = _rule("value-valid", "Each documented value renders objects that the API server can read.", HELM)
+VALUE_VALID = _rule("value-valid", "Each documented value renders objects that are valid and fit together.", HELM)
 VALUE_ALONE = _rule(
     "value-alone", "A switch works by itself, or the chart says what else it needs.", PRACTICE, Severity.WARNING
 )

@@ -45,6 +45,14 @@ def upgrade_takes_reused_values(fact: Fact, _: Record) -> Iterator[Violation]:
         yield Violation("The upgrade fails with `--reuse-values`.", fact.value, symptom, fatal=False)
 
 
+@rule(rules.KEEPS_DATA, on="holders")
+def holders_stay(fact: Fact, _: Record) -> Iterator[Violation]:
+    assume(fact["before"])
+    if lost := [name for name, uid in fact["before"].items() if fact.value.get(name) != uid]:
+        symptom = "all that they hold is lost; Helm deletes what a `lookup` or `.Release.IsInstall` no longer renders"
+        yield Violation("An upgrade that changes nothing deletes objects that hold data.", listed(lost), symptom)
+
+
 @rule(rules.CLUSTER_CLEAN, on="added")
 def cluster_is_clean(fact: Fact, record: Record) -> Iterator[Violation]:
     lines = [describe(obj) for obj in fact.value["objects"] if is_left_behind(obj, record)]
@@ -110,6 +118,9 @@ def value_is_valid(fact: Fact, _: Record) -> Iterator[Violation]:
     assume(fact["basis"] != "GUESS")
     if problem := fact.value["unreadable"] or (fact["basis"] == "KNOWN" and fact.value["invalid"]):
         yield Violation(f"The value {fact['name']} renders an invalid object.", problem, fatal=False)
+    if stranded := fact.value.get("left_behind"):
+        cause = f"The value {fact['name']} moves the pods to another namespace, and not all that they need."
+        yield Violation(cause, "\n".join(stranded), "they lack their rights or their Service there", fatal=False)
 
 
 @rule(rules.VALUE_ALONE, on="value")

@@ -37,6 +37,10 @@ NO_EMPTY_SUCCESS = _rule("no-empty-success", "A volume that cannot be filled is 
 LEAKS_VOLUME = _rule(
     "leaks-volume", "Each volume that is created is deleted with its claim, unless retained.", KUBERNETES
 )
+BACKEND_LEAKS = _rule(
+    "backend-leaks", "The backend keeps no volume, snapshot or attachment that has been undone.", KUBERNETES
+)
+BACKEND_DOUBLES = _rule("backend-doubles", "No more than one volume is made in the backend for one name.", MUST)
 LEAKS_MOUNT = _rule("leaks-mount", "Unpublishing and unstaging leave no mount of the volume.", MUST)
 LEAKS_FOLDER = _rule("leaks-folder", "A deleted volume leaves no directory of its own on the node.", KUBERNETES)
 LEAKS_LOOP = _rule("leaks-loop-device", "A deleted volume leaves no loop device.", KUBERNETES)

@@ -94,10 +94,21 @@ def mounts_once(fact: Fact, record: Record) -> Iterator[Violation]:
     # A try whose caller gave up may still be running, and the specification asks less of calls that overlap.
     assume(all(earlier.value for earlier in record.of("answer") if earlier["key"] == fact["key"]))
     usual = _usual_mounts(fact, record)
-    assume(usual)
+    assume(usual and not (fact["call"]["method"] == "NodeStageVolume" and _has_stacked_target(fact, record)))
     if len(fact.value["mounts"]) > usual:
-        symptom = "each repeat adds one, and one unmount no longer frees the volume"
-        yield Violation(f"A repeated {fact['call']['method']} mounted the volume again.", _mounts(fact), symptom)
+        yield _mounted_again(fact["call"]["method"], _mounts(fact))
+
+
+@rule(rules.MOUNTS_ONCE, on="republished")
+def republish_mounts_nothing(mounts: Fact, _: Record) -> Iterator[Violation]:
+    assume(mounts["usual"])
+    if mounts.value > mounts["usual"]:
+        yield _mounted_again("NodePublishVolume", f"{mounts.value} mounts, where a single call makes {mounts['usual']}")
+
+
+def _mounted_again(method: str, seen: str) -> Violation:
+    symptom = "each repeat adds one, and one unmount no longer frees the volume"
+    return Violation(f"A repeated {method} mounted the volume again.", seen, symptom)
 
 
 @rule(rules.PUBLISH_MOUNTS, on="path")
@@ -143,6 +154,15 @@ def _succeeded(fact: Fact, *methods: str) -> bool:
 
 def _was_tried(fact: Fact, record: Record) -> bool:
     return any(earlier["key"] == fact["key"] for earlier in reversed(record.of("answer")))
+
+
+def _has_stacked_target(fact: Fact, record: Record) -> bool:
+    """A mount on top of a bind propagates back to the bind's source, so it shows on the staging path too."""
+    counts: dict[str, list[int]] = {}
+    for each in record.of("path"):
+        if _succeeded(each, "NodePublishVolume") and _volume_id(each) == _volume_id(fact):
+            counts.setdefault(path_of(each["call"]), []).append(len(each.value["mounts"]))
+    return any(seen[-1] > seen[0] for seen in counts.values())
 
 
 def _usual_mounts(fact: Fact, record: Record) -> int:

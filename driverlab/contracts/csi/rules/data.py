@@ -1,5 +1,6 @@
 """Judging what a volume holds, and what is left after its end."""
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -12,6 +13,7 @@ OURS = "driverlab-"
 """Begins the name of all that driverlab writes to a volume."""
 MARK, NESTED = f"{OURS}mark", f"{OURS}tree/inner/{OURS}copy"
 KIB_PER_VOLUME = 4096
+ZOMBIE = " (ended, and never waited for)"
 ACROSS = {
     "retry": (rules.RETRY_COMPLETES, "A retried call answered OK, but left the volume's content incomplete."),
     "sync": (rules.KEEPS_DATA, "A volume has lost what was synced to it."),
@@ -54,7 +56,7 @@ def _same_across(event: str, checked: Rule, cause: str) -> Check:
         if content.error and checked is rules.SURVIVES:
             yield Violation("A volume that is in use has a dead mount.", symptom="its pod cannot read it", fatal=fatal)
         elif content.value != content["before"]:
-            seen = "\n".join([show(content.value), *_culprits(content)])
+            seen = "\n".join([show(content.value), *dict.fromkeys(_culprits(content))])
             yield Violation(cause, seen, diff=diff(content["before"], content.value), fatal=fatal)
 
     return check
@@ -142,10 +144,14 @@ UNLOGGED = [
 def _does_not_pile_up(checked: Rule, name: str, words: str, step: int) -> Check:
     @rule(checked, on="usage")
     def check(series: Fact, _: Record) -> Iterator[Violation]:
-        """Only what grows with each volume of each round counts."""
+        """Only what grows with each volume of each round counts, but for processes that have ended."""
         figures, volumes = [usage[name] for usage in series.value], series["volumes"]
-        if all(after - before >= volumes * step for before, after in pairwise(figures)):
+        is_growing = all(after - before >= volumes * step for before, after in pairwise(figures))
+        if is_growing or (name == "processes" and _zombies_pile_up(series)):
             seen = f"{name}: {', '.join(map(str, figures))}, after each {volumes} volumes had come and gone"
+            if name == "processes":
+                gained = Counter(series.value[-1]["programs"]) - Counter(series.value[0]["programs"])
+                seen += "".join(f"\n{count} more of {program}" for program, count in gained.most_common())
             yield Violation(f"{words} up in the driver's container.", seen, fatal=False)
 
     return check
@@ -165,24 +171,38 @@ def objects_do_not_pile_up(series: Fact, _: Record) -> Iterator[Violation]:
         if all(after - before >= series["volumes"] for before, after in pairwise(counts)):
             seen = f"{', '.join(map(str, counts))} of them, after each {series['volumes']} volumes had come and gone"
             yield Violation(f"Objects of the kind {kind} pile up in the cluster.", seen, fatal=False)
+    # Another clean-up may hide this from the counts.
+    for kind, why in series["void_owners"].items():
+        cause = f"Objects of the kind {kind} have an owner that the garbage collector cannot look up."
+        yield Violation(cause, why, "they are not deleted with their owner", fatal=False)
 
 
 @rule(rules.SURVIVES, on="files missed")
 def no_file_flickers(missed: Fact, _: Record) -> Iterator[Violation]:
     if missed.value:
-        cause = "A file vanishes for a moment when its volume is published again."
+        cause = "A file vanishes for a moment when its volume is published again or refreshed."
         yield Violation(cause, "\n".join(missed.value), "a reader that comes at that moment fails", fatal=False)
 
 
+def _zombies_pile_up(series: Fact) -> bool:
+    """Unlike a pool of workers they serve nothing, and a race may leave one for only some of the volumes."""
+    programs = [usage.get("programs", {}) for usage in series.value]
+    counts = [sum(count for name, count in each.items() if name.endswith(ZOMBIE)) for each in programs]
+    return all(after > before for before, after in pairwise(counts))
+
+
 def _culprits(content: Fact) -> Iterator[str]:
-    """Yield what the tracer saw the driver do that would destroy these files."""
-    names = {path.rpartition("/")[2] for path in content["before"]}
+    """Yield what the tracer saw the driver do that would destroy the files that differ."""
+    now = content.value if isinstance(content.value, dict) else {}
+    # Of a copy there is only a listing.
+    before = content["before"] if isinstance(content["before"], dict) else {}
+    names = {path.rpartition("/")[2] for path, data in before.items() if now.get(path) != data}
     for change in content.context.get("traced", ()):
         name = change["subject"].rpartition("/")[2]
         if change["verb"] == "run" and name.startswith(("mkfs", "mke2fs", "wipefs", "blkdiscard")):
             yield f"The driver ran {change['subject']} at {change['time']:.1f} s."
         elif change["verb"] in ("remove", "open", "rename") and name in names:
-            did = "removed" if change["verb"] == "remove" else "overwrote"
+            did = {"remove": "removed", "open": "wrote to", "rename": "replaced"}[change["verb"]]
             yield f"The driver {did} {change['subject']} at {change['time']:.1f} s."
 
 

@@ -56,7 +56,7 @@ def _reaches(goal: str, checked: Rule) -> Check:
         elif wait.value == "expired":
             seen = [f"It was awaited for {wait['deadline']:g} s of the driver's own time.", *wait["events"]]
             cause = f"{wait['symptom'][0].upper()}{wait['symptom'][1:]}"
-            if wait["calls"] or wait.context.get("was_called", True):
+            if wait["calls"] or wait["was_called"]:
                 yield Violation(f"{cause}.", "\n".join(seen))
             else:
                 symptom = "the fault lies before the driver: look at its sidecars, their rights and the sample"

@@ -37,7 +37,7 @@ def bind(path: Path) -> socket.socket:
 
 
 @contextmanager
-def _connected(path: Path) -> Iterator[socket.socket]:
+def connected(path: Path) -> Iterator[socket.socket]:
     with socket.socket(socket.AF_UNIX) as connection, _short(path) as address:
         connection.settimeout(120)
         connection.connect(address)
@@ -45,7 +45,7 @@ def _connected(path: Path) -> Iterator[socket.socket]:
 
 
 def call(path: Path, operation: str, **arguments: Any) -> Any:
-    with _connected(path) as connection:
+    with connected(path) as connection:
         connection.sendall(json.dumps([operation, arguments]).encode() + b"\n")
         line = connection.makefile("rb").readline()
     error, result = json.loads(line) if line else ("its first process ended", None)
@@ -56,7 +56,7 @@ def call(path: Path, operation: str, **arguments: Any) -> Any:
 
 def listener_pid(path: Path) -> int:
     """Return the listening process's id, as the caller's PID namespace knows it."""
-    with _connected(path) as connection:
+    with connected(path) as connection:
         return int(struct.unpack("3i", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))[0])
 
 

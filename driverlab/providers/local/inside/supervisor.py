@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from driverlab.images.serving import Shelf, registry
-from driverlab.providers.local.inside import control, errands, halting, kernel
+from driverlab.providers.local.inside import clock, control, errands, halting, kernel
 from driverlab.providers.local.inside.relay import relay
 
 
@@ -40,6 +40,8 @@ def _supervise(
     for descriptor, host, port in plan["relays"]:
         os.set_inheritable(descriptor, False)
         relay(socket.socket(fileno=descriptor), (host, port))
+    if plan["clock"]:
+        clock.serve(plan["clock"])
     server = registry(Shelf(folder / "images"), tuple(plan["registry"]), pull)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     control.Programs().serve(control.bind(folder / "control.sock"))

@@ -9,12 +9,23 @@ from driverlab.errors import EnvironmentFailure
 from driverlab.files import write_atomically
 from driverlab.kube import Object
 
+JOURNAL = "recovery.json"
+
 
 class Recovery(pydantic.BaseModel):
     """One thing to do, as data. The runner's cleanup module does it."""
 
     action: Literal[
-        "none", "run", "start-kubelet", "power-on", "keep-nodes", "start-api-server", "patch", "delete", "drop-rules"
+        "none",
+        "run",
+        "start-kubelet",
+        "power-on",
+        "keep-nodes",
+        "start-api-server",
+        "patch",
+        "delete",
+        "drop-rules",
+        "unplug-disk",
     ]
     node: str = ""
     argv: list[str] = []
