@@ -39,4 +39,6 @@ def remove(numbers: Collection[int], awaited: Collection[tuple[int, int]] = ()) 
 
     # The kernel takes a while over each, and only waits.
     with ThreadPoolExecutor(16) as pool:
-        list(pool.map(remove_one, numbers))
+        # Private ones first: once the free shared ones have gone, `losetup` would be handed one of them.
+        list(pool.map(remove_one, [number for number in numbers if number >= FIRST_NUMBER]))
+        list(pool.map(remove_one, [number for number in numbers if number < FIRST_NUMBER]))

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from driverlab.providers import environments, filesystems
+from driverlab.providers import environments, filesystems, loop_cleanup, loopdevices
 from driverlab.providers.local import footprint, host, processes
-from driverlab.providers.local.inside import control
+from driverlab.providers.local.inside import control, disks
 from driverlab.providers.protocol import Capability
 from driverlab.providers.spec import EnvironmentSpec
 from driverlab.toolchain import conda, system
@@ -116,6 +116,20 @@ def test_a_reboot_keeps_every_write_and_drops_the_nodes_loop_devices(node, bysta
     assert Path("/sys/block", Path(bystander).name, "loop").exists()
     node.power_on()
     assert sh(node, "cat /var/lib/kept") == "unsynced"
+
+
+def test_a_node_is_not_handed_the_device_that_another_environment_has_yet_to_remove(node):
+    number, name = disks.NUMBERS.stop + os.getpid() % 1000, f"many-{os.getpid()}"
+    wanted = 1 + sum(not loopdevices.is_attached(each) for each in loopdevices.numbers())
+    loopdevices.add(number)
+    try:
+        for position in range(wanted):
+            sh(node, 'truncate -s 1M "$1"; losetup -f "$1"', f"/run/{name}-{position}")
+        assert backing_files().count(name) == wanted
+        assert not loopdevices.is_attached(number)
+    finally:
+        loop_cleanup.remove([number])
+        node.power_off()
 
 
 def test_a_device_that_is_attached_just_before_a_reboot_goes_too(node):

@@ -17,7 +17,8 @@ from driverlab.providers.local.inside.hostdisks import HostDisks
 from driverlab.providers.loopdevices import FIRST_PRIVATE, Attachment
 
 LOOP_MAJOR, KERNEL_EVENTS, KERNEL_GROUP = 7, 15, 1
-# `losetup` opens a device as soon as the kernel has added it, so the next few need their files beforehand.
+# With no shared device free, the kernel hands `losetup` a private one that another environment is adding or removing,
+# or else a new one. Neither has a file here by the time that `losetup` opens it.
 READY_DEVICES = 4
 
 
@@ -34,7 +35,7 @@ class Hotplug:
         events = socket.socket(socket.AF_NETLINK, socket.SOCK_DGRAM, KERNEL_EVENTS)
         events.bind((0, KERNEL_GROUP))
         self._host_disks.release_unused()
-        self._make_files()
+        self._provide_devices()
         threading.Thread(target=self._follow, args=[events], daemon=True).start()
 
     def catch_up(self) -> None:
@@ -60,21 +61,26 @@ class Hotplug:
             self._host_disks.release_unused()
         with self._noting:
             if any(number < FIRST_PRIVATE or number in self.disks.numbers for number in numbers):
-                with _logging_errors("make the devices' files"):
-                    self._make_files()
+                with _logging_errors("provide devices"):
+                    self._provide_devices()
             for number in numbers:
                 # A private device that has no file here was not made by one of this node's pods.
                 if number not in self.disks.numbers and os.path.exists(f"/dev/loop{number}"):
                     with _logging_errors(f"follow loop{number}"):
                         self._examine(number)
 
-    def _make_files(self) -> None:
+    def _provide_devices(self) -> None:
+        """Keep some shared devices free, and give files to those and to the node's own."""
         shared = [number for number in loopdevices.numbers() if number < FIRST_PRIVATE]
         free = sum(not loopdevices.is_attached(number) for number in shared)
-        coming = itertools.islice((n for n in itertools.count() if n not in shared), max(READY_DEVICES - free, 0))
+        coming = list(itertools.islice((n for n in itertools.count() if n not in shared), max(READY_DEVICES - free, 0)))
         minors = 1 << _most_partitions().bit_length()
         for number in (*shared, *coming):
             loopdevices.make_file(f"loop{number}", os.makedev(LOOP_MAJOR, number * minors))
+        for number in coming:
+            self.claims.note_added(number)
+            with suppress(FileExistsError):
+                loopdevices.add(number)
         for number in (*self.disks.numbers, *self._own):
             self._make_own_files(number)
 
