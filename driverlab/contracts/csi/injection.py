@@ -225,11 +225,7 @@ class Injector:
             count = restarts_of(pod, container)
             if count >= restarts + CRASHES:
                 self.target.record("restart", False, last_words=logs.last_words(pod, container), call=call)
-            try:
-                agent = self.driver.proxies.agent_of(call)
-                return count > restarts and agent.call("send", method="GetPluginInfo", request={})["code"] == "OK"
-            except CannotObserve:
-                return False
+            return count > restarts and self.driver.proxies.reach_driver(call)
 
         try:
             wait_for_restart(pod, answers, RESTART_SECONDS)

@@ -90,6 +90,12 @@ class Proxies:
             return agent
         raise CannotObserve(f"the proxy on {call['node']} is gone")
 
+    def reach_driver(self, call: Call) -> bool:
+        """Say whether the driver answers, behind the proxy that a call went through."""
+        with suppress(CannotObserve):
+            return bool(self.agent_of(call).call("send", method="GetPluginInfo", request={})["code"] == "OK")
+        return False
+
     def _record(self, call: Call) -> None:
         history = self.place.history
         if self.place.cluster.is_borrowed:

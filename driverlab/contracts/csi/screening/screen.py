@@ -88,7 +88,7 @@ class CsiScreen:
         """End the volumes of a plan that looked wrong. If the driver is then not as before, put its records back."""
         publish, names = self._real["NodePublishVolume"], [each.name for each in self._made]
         with suppress(*UNSEEN):
-            if self._sender.is_answered(publish):
+            if self._target.driver.proxies.reach_driver(publish):
                 for volume in self._volumes.values():
                     for method in (each for each in ENDING if OPPOSITES[each] in volume.done):
                         self._sender.send(volume.requests, method)

@@ -65,12 +65,6 @@ class Sender:
                     break
         return first.result(), _has_fired(changes())
 
-    def is_answered(self, basis: Call) -> bool:
-        with suppress(CannotObserve):
-            agent = self.target.driver.proxies.agent_of(basis)
-            return bool(agent.call("send", method="GetPluginInfo", request={})["code"] == "OK")
-        return False
-
     def restart(self, basis: Call) -> None:
         """Give the driver a new container, whether it runs or keeps crashing."""
         pod, container = container_of(self.target, basis)
@@ -81,7 +75,7 @@ class Sender:
             # The pod's status lags, and the tracer finds the container by it.
             with suppress(CannotObserve):
                 signals.first_process(*pod.locate(container)[1:])
-                return self.is_answered(basis)
+                return self.target.driver.proxies.reach_driver(basis)
             return False
 
         wait_for_restart(pod, is_back, self.target.deadline)
@@ -97,7 +91,7 @@ class Sender:
                 raise Suspicion(
                     f"the driver does not start again: {gist(''.join(logs.last_words(pod, container)[-1:]))}"
                 )
-            return self.is_answered(basis)
+            return self.target.driver.proxies.reach_driver(basis)
 
         try:
             wait_for_restart(pod, answers, self.target.deadline)
