@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from driverlab.components import rendering
 from driverlab.contracts.csi import rules
-from driverlab.contracts.csi.calls import TRANSIENT, volumes_of
+from driverlab.contracts.csi.calls import TRANSIENT, key_of, volumes_of
 from driverlab.contracts.csi.capabilities import send
 from driverlab.contracts.csi.target import CsiTarget
 from driverlab.errors import UsageError
@@ -75,7 +75,16 @@ class Backend:
         if self._before is not None and self._command and self.target.done:
             about = {"names": sorted(volumes_of(call)), "bystander": self.target.bystander_ids, "call": call}
             with suppress(CannotObserve):
-                self.target.record("backend after create", self._gained().now(), **about)
+                gained = self._gained().now()
+                if not self._is_retried(call):
+                    self.target.record("backend after create", gained, **about)
+
+    def _is_retried(self, call: Call) -> bool:
+        """A listing may show a retry's work. That is judged after its answer, or timing would choose the rule."""
+        monitor = self.target.monitor
+        monitor.catch_up()
+        running = [each for each in monitor.proxies.recorded() if "ended" not in each and each["id"] != call["id"]]
+        return key_of(call) in map(key_of, [*running, *(answered.call for answered in list(monitor.pending))])
 
     def _observe(self, kind: str, **about: object) -> list[str]:
         try:

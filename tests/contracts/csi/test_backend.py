@@ -1,5 +1,9 @@
+from types import SimpleNamespace
+from unittest.mock import MagicMock
+
 import pytest
 
+from driverlab.contracts.csi.backend import Backend
 from driverlab.contracts.csi.rules import backend
 from driverlab.plans.pace import Pace
 from driverlab.plans.plan import Injection
@@ -30,6 +34,30 @@ def test_only_what_is_an_ended_volumes_is_a_leak(lines, private, left):
 def test_the_bystander_shows_how_many_things_a_volume_is(own, bystanders, is_double):
     lines = ["volume pvc-a"] * own + ["volume pvc-b"] * bystanders + ["attachment pvc-a node-1"]
     assert bool(causes("backend after create", lines, names=["pvc-a"], bystander=["pvc-b"])) == is_double
+
+
+def creation(identifier, name="pvc-a", **more):
+    return {"id": identifier, "method": "CreateVolume", "node": "node-1", "request": {"name": name}, **more}
+
+
+@pytest.mark.parametrize(
+    ("recorded", "unjudged", "is_judged"),
+    [
+        ([], [], True),
+        ([creation("earlier", ended=1)], [], True),
+        ([creation("other", "pvc-b")], [creation("other", "pvc-b")], True),
+        ([creation("retry")], [], False),
+        ([creation("retry", ended=1)], [creation("retry", ended=1)], False),
+    ],
+)
+def test_a_listing_is_not_blamed_on_a_creation_that_has_been_retried_since(recorded, unjudged, is_judged):
+    target, call = MagicMock(), creation("first")
+    target.monitor.proxies.recorded.return_value = [call, *recorded]
+    target.monitor.pending = [SimpleNamespace(call=each) for each in unjudged]
+    Backend(target).listing = list
+    target.before_any_volume()
+    target.on_made(call)
+    assert target.record.called == is_judged
 
 
 @pytest.mark.parametrize(
