@@ -193,5 +193,6 @@ def state_on_disk(lab: Lab, name: str) -> Probe[list[str]]:
     paths = [volume["hostPath"]["path"].rstrip("/") for volume in volumes if "hostPath" in volume]
     kubelets = [node.kubelet_root + part for part in ("", "/pods", "/plugins", "/plugins_registry")]
     own = [path for path in paths if path.startswith(("/var/lib/", node.kubelet_root)) and path not in kubelets]
-    script = 'for directory; do find "$folder" -xdev -type f -exec md5sum {} +; done | sort'
-    return node.output("sh", "-c", script, "sh", *own).map(str.splitlines, f"the driver's files on {name}")
+    script = 'for path; do [ ! -d "$path" ] || find "$path" -xdev -type f -exec md5sum {} +; done'
+    checksums = node.output("sh", "-euc", script, "sh", *own)
+    return checksums.map(lambda text: sorted(text.splitlines()), f"the driver's files on {name}")
