@@ -83,8 +83,10 @@ class Backend:
         """A listing may show a retry's work. That is judged after its answer, or timing would choose the rule."""
         monitor = self.target.monitor
         monitor.catch_up()
-        running = [each for each in monitor.proxies.recorded() if "ended" not in each and each["id"] != call["id"]]
-        return key_of(call) in map(key_of, [*running, *(answered.call for answered in list(monitor.pending))])
+        unended = [each for each in monitor.proxies.recorded() if "ended" not in each and each["id"] != call["id"]]
+        running = [each for each in unended if "held" not in each]
+        made = [each.call for each in list(monitor.pending) if each.call["answers"][each.number]["code"] == "OK"]
+        return key_of(call) in map(key_of, [*running, *made])
 
     def _observe(self, kind: str, **about: object) -> list[str]:
         try:

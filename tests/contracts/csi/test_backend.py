@@ -1,9 +1,9 @@
-from types import SimpleNamespace
 from unittest.mock import MagicMock
 
 import pytest
 
 from driverlab.contracts.csi.backend import Backend
+from driverlab.contracts.csi.monitor import Answered
 from driverlab.contracts.csi.rules import backend
 from driverlab.plans.pace import Pace
 from driverlab.plans.plan import Injection
@@ -45,15 +45,17 @@ def creation(identifier, name="pvc-a", **more):
     [
         ([], [], True),
         ([creation("earlier", ended=1)], [], True),
-        ([creation("other", "pvc-b")], [creation("other", "pvc-b")], True),
+        ([creation("other", "pvc-b")], [], True),
+        ([creation("retry", held=1)], [], True),
         ([creation("retry")], [], False),
-        ([creation("retry", ended=1)], [creation("retry", ended=1)], False),
+        ([creation("retry", ended=1)], ["OK"], False),
+        ([creation("retry", ended=1)], ["FAILED_PRECONDITION"], True),
     ],
 )
 def test_a_listing_is_not_blamed_on_a_creation_that_has_been_retried_since(recorded, unjudged, is_judged):
     target, call = MagicMock(), creation("first")
     target.monitor.proxies.recorded.return_value = [call, *recorded]
-    target.monitor.pending = [SimpleNamespace(call=each) for each in unjudged]
+    target.monitor.pending = [Answered(creation("retry", answers=[{"code": code}]), 0) for code in unjudged]
     Backend(target).listing = list
     target.before_any_volume()
     target.on_made(call)
