@@ -84,7 +84,7 @@ class Backend:
         monitor = self.target.monitor
         monitor.catch_up()
         unended = [each for each in monitor.proxies.recorded() if "ended" not in each and each["id"] != call["id"]]
-        running = [each for each in unended if "held" not in each]
+        running = [each for each in unended if "held" not in each or "released" in each]
         made = [each.call for each in list(monitor.pending) if each.call["answers"][each.number]["code"] == "OK"]
         return key_of(call) in map(key_of, [*running, *made])
 

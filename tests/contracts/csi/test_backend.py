@@ -48,6 +48,7 @@ def creation(identifier, name="pvc-a", **more):
         ([creation("other", "pvc-b")], [], True),
         ([creation("retry", held=1)], [], True),
         ([creation("retry")], [], False),
+        ([creation("retry", held=1, released=2)], [], False),
         ([creation("retry", ended=1)], ["OK"], False),
         ([creation("retry", ended=1)], ["FAILED_PRECONDITION"], True),
     ],
