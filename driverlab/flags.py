@@ -74,7 +74,7 @@ class RunFlags:
     minutes: int | None = flag(
         "For how long to run. What is left then is skipped. `explore` takes 10 by default, and then replays."
     )
-    fail_fast: bool = flag("End the run at the first scenario that fails.", False)
+    fail_fast: bool = flag("End the run at its first failure.", False)
     baseline: str | None = flag(f"Accept the findings that this file lists (with no value: {BASELINE}).", again=True)
     write_baseline: str | None = flag(f"Record this run's findings in a file (with no value: {BASELINE}).")
     stop_file: str | None = flag("A file whose appearance ends the run. It says why.")

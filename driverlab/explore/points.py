@@ -54,7 +54,15 @@ class Points:
         self.to_screen = [point for point in self.to_screen if point.occasion != occasion]
 
     def take_to_screen(self) -> list[Point]:
+        if doubtful := next((point for point in self.to_screen if point in self._alone), None):
+            self.to_screen.remove(doubtful)
+            return [doubtful]
         return self._take(self.to_screen, lambda each: each.screened_earlier or each.run_earlier)
+
+    @property
+    def has_doubts(self) -> bool:
+        """Say whether some points looked wrong together, and have yet to be screened alone."""
+        return not self._alone.isdisjoint(self.to_screen)
 
     def take_to_run(self) -> list[Point]:
         return self._take(self.to_run or self.to_run_too, lambda each: each.run_earlier)

@@ -71,8 +71,10 @@ class Search:
         seconds: float,
         workers: int,
         now: Callable[[], float] = time.monotonic,
+        *,
+        fail_fast: bool = False,
     ) -> None:
-        self._now = now
+        self._now, self._fail_fast = now, fail_fast
         self.areas, self._seed, self._seconds, self._workers = areas, seed, seconds, workers
         self.leads: dict[Cause, list[Lead]] = {}
         self.others: list[Result] = []
@@ -120,6 +122,10 @@ class Search:
         areas = sorted(self.areas, key=lambda each: (each is not worker.screening, each.seconds))
         areas = [each for each in areas if each.errors < MOST_ERRORS]
         suspects = [(each, point) for each in areas if (point := each.points.new_suspect())]
+        # Like a suspect, a doubt is settled even when the time is up: otherwise what was seen would pass.
+        for each in areas:
+            if each.points.has_doubts and (worker.screening or not suspects):
+                return partial(self._screen, worker, each)
         if self._left() > 0:
             for each in areas:
                 if each.occasions:
@@ -272,6 +278,8 @@ class Search:
                 say(f"Found: {failure.headline()}")
             if len(alike) > LEADS_FOR_A_CAUSE:
                 alike.remove(max((each for each in alike if not each.is_taken), key=lambda each: each.size))
+        if new and self._fail_fast:
+            self._until = 0
         if result.verdict == "passed" or (causes and not new):
             progress.passed.append(result)
         elif result.is_bad and not causes:

@@ -38,7 +38,7 @@ def explore(options: Options, minutes: float, seed: str, worker_count: int | Non
     report_folder.prepare(directory)
     count, shard = worker_count or planning.most_environments(spec), options.shard_numbers()
     progress = [_progress(area, component, shard, earlier.get(f"{coverage.PREFIX}{area}")) for area in areas]
-    search = Search(progress, f"{seed}/{shard[0]}", minutes * 60, count)
+    search = Search(progress, f"{seed}/{shard[0]}", minutes * 60, count, fail_fast=options.fail_fast)
     rules = {rule.id: NO_OCCASION for area in areas for rule in loading.rules_of(area.contract, component)}
 
     def summed_up() -> Results:

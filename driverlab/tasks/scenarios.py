@@ -71,7 +71,7 @@ def repro(id: str, step: bool = False, until: str | None = None, **flags: Any) -
         launch.finish(results)
 
 
-@task(*ENVIRONMENT, *VARIANT, "select", "shard", "workers", "upgrade_from", "report_dir", "timeout")
+@task(*ENVIRONMENT, *VARIANT, "select", "shard", "workers", "upgrade_from", "report_dir", "timeout", "fail_fast")
 def explore(
     component: str, minutes: str = "10", seed: str | None = None, resume: str | None = None, **flags: Any
 ) -> None:

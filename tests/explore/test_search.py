@@ -98,9 +98,9 @@ def search(tmp_path):
         (tmp_path / "plan.yaml").write_text("")
         return Plan(format=1, component="a", operations=failure.operations), tmp_path / "plan.yaml"
 
-    def search(trials, seconds=40, shard=(1, 1), earlier=()):
+    def search(trials, seconds=40, shard=(1, 1), earlier=(), **more):
         progress = Progress(Area("csi", "v"), trials.contract, (), Points(trials.contract, shard, earlier))
-        running = Search([progress], "seed", seconds, 1, lambda: trials.clock)
+        running = Search([progress], "seed", seconds, 1, lambda: trials.clock, **more)
         running.work(trials)
         return results_of(running, "seed", save).scenarios
 
@@ -117,6 +117,20 @@ def test_a_bug_is_found_shrunk_replayed_and_reported_once(search):
     found, _ = search(Registers(itertools.repeat(Forgetful)))
     assert (found.verdict, found.replays) == ("failed", [True, True])
     assert len(found.failures[0].operations) < 10
+
+
+def test_with_fail_fast_the_search_ends_at_its_first_finding(search):
+    driver = Driver(broken=[GUILTY], suspicious=[GUILTY])
+    found, _ = search(driver, seconds=1000, fail_fast=True)
+    assert (found.verdict, found.replays) == ("failed", [True, True])
+    assert driver.clock < 20
+
+
+def test_faults_that_look_wrong_together_are_told_apart_although_the_time_is_up(search):
+    guilty = next(point.injection for point in POINTS if point.injection.step)
+    found, covered = search(Driver(broken=[guilty], suspicious=[guilty]), seconds=0.005)
+    assert found.verdict == "failed"
+    assert covered.counts["points"] == 2
 
 
 def test_a_failure_that_does_not_replay_is_inconclusive_and_hides_no_later_one(search):
@@ -287,7 +301,7 @@ def test_a_drivers_log_stays_text_in_the_page():
 def test_a_short_search_finds_a_hidden_defect_and_judge_agrees(cli, tmp_path):
     specimen = ROOT / "fixtures/specimen"
     flags = (f"--defect={specimen}/defects/hidden/swallowed-error.yaml", "--select=folder", "--nodes=1", "--workers=1")
-    searched = cli("explore", specimen, *flags, "--minutes=1", "--seed=1", status=1)
+    searched = cli("explore", specimen, *flags, "--fail-fast", "--seed=1", status=1)
     assert results_in(tmp_path)["unstage-unmounts"]["verdict"] == "failed"
     assert "suspicious   folder: the path after NodeUnstageVolume is not as usual" in searched
     assert cli("judge", "driverlab-report", status=1) in searched
