@@ -55,6 +55,10 @@ class Target:
     def did(self, text: str) -> None:
         self.done.append(text)
 
+    def took_effect(self, injection: Injection) -> None:
+        self.did(str(injection))
+        self.injected[injection] = self.lab.history.now()
+
     def possible(self, faults: Iterable[str]) -> list[str]:
         """Return those kinds of fault that this environment can inject."""
         return [each for each in faults if not (each in FAULT_NEEDS and self.lab.cluster.lack(FAULT_NEEDS[each]))]

@@ -180,21 +180,16 @@ class EnvironmentCache:
         self, cluster: Cluster, components: Sequence[tuple[ComponentRequest, Component]], node_access: bool
     ) -> None:
         fresh = {(component.name, node_access) for _, component in components} - self._announced
-        if fresh and (node_access or any(wanted.deploy for wanted, _ in components)):
-            try:
-                borrowing.announce(
-                    [self._deployer(each, cluster) for _, each in components], with_node_agent=node_access
-                )
-            except UsageError as error:
-                self.unmakeable = error
-                raise
-            self._announced |= {(name, each) for name, _ in fresh for each in (node_access, False)}
-        for csi, name in ((each.file.csi, each.name) for _, each in components if each.file.csi):
-            try:
+        try:
+            if fresh and (node_access or any(wanted.deploy for wanted, _ in components)):
+                deployers = [self._deployer(each, cluster) for _, each in components]
+                borrowing.announce(deployers, with_node_agent=node_access)
+                self._announced |= {(name, each) for name, _ in fresh for each in (node_access, False)}
+            for csi, name in ((each.file.csi, each.name) for _, each in components if each.file.csi):
                 borrowing.require_own_volumes(cluster, csi.driver, is_installed=name in installed(cluster))
-            except UsageError as error:
-                self.unmakeable = error
-                raise
+        except UsageError as error:
+            self.unmakeable = error
+            raise
 
     def _reinstall(self, environment: Environment) -> None:
         """What it requires stays, since that may hold its storage."""

@@ -116,13 +116,14 @@ def infer(
     draft.assumed += draft.sampled.assumed + _other_parts(running, found)
     draft.unknown += draft.sampled.unknown + gaps.absent_objects([*running, *draft.sampled.installed])
     draft.assumed = list(dict.fromkeys(draft.assumed))
-    draft.unknown += placeholders.sentences(_in_use(draft, running), draft.sampled.volumes)
+    in_use = _in_use(draft, [*running, *draft.sampled.installed, *draft.sampled.setup])
+    draft.unknown += placeholders.sentences(in_use, draft.sampled.volumes)
     return draft
 
 
-def _in_use(draft: Draft, running: Sequence[Object]) -> list[Object]:
+def _in_use(draft: Draft, objects: Sequence[Object]) -> list[Object]:
+    """Leave out the StorageClasses that no sample volume names."""
     used = {volume.get("claim", {}).get("storageClassName") for volume in draft.sampled.volumes}
-    objects = [*running, *draft.sampled.installed, *draft.sampled.setup]
     return [obj for obj in objects if obj["kind"] != "StorageClass" or name_of(obj) in used]
 
 
@@ -261,8 +262,7 @@ def _read_dockerfiles(draft: Draft, found: Sequence[Found]) -> list[str]:
 def _find_needs(
     draft: Draft, nodes: Sequence[Found], packages: list[str], drivers: list[str], objects: list[Object]
 ) -> None:
-    used = {volume.get("claim", {}).get("storageClassName") for volume in draft.sampled.volumes}
-    classes = [obj for obj in objects if obj["kind"] == "StorageClass" and name_of(obj) in used]
+    classes = [obj for obj in _in_use(draft, objects) if obj["kind"] == "StorageClass"]
     sampled = [*draft.sampled.volumes, *draft.sampled.installed, *classes]
     signs = needs.signs([node.workload for node in nodes], packages, sampled)
     draft.needs = sorted(signs)

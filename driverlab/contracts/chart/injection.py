@@ -48,7 +48,7 @@ def into_an_uninstall(target: ChartTarget, injection: Injection) -> None:
         return
     trace = arm(target, injection, in_uninstaller=True)
     if injection.fault == "stall":
-        _took_effect(target, injection)
+        target.took_effect(injection)
         uninstalling.beside_a_joining_node(target, trace)
         if not trace.sprung:
             del target.injected[injection]
@@ -59,7 +59,7 @@ def into_an_uninstall(target: ChartTarget, injection: Injection) -> None:
     if not trace.sprung:
         target.missed_fault(injection)
     else:
-        _took_effect(target, injection)
+        target.took_effect(injection)
         if injection.fault == "power-cut":
             crashes.power_cycle(target, target.hosts[:1], trace)
     trace.undo()
@@ -74,15 +74,10 @@ def into_an_uninstall(target: ChartTarget, injection: Injection) -> None:
 
 def _comes(target: ChartTarget, injection: Injection, trace: Trace) -> bool:
     if target.wait_until(lambda: trace.sprung, target.deadline):
-        _took_effect(target, injection)
+        target.took_effect(injection)
     else:
         target.missed_fault(injection)
     return injection in target.injected
-
-
-def _took_effect(target: ChartTarget, injection: Injection) -> None:
-    target.did(str(injection))
-    target.injected[injection] = target.lab.history.now()
 
 
 def _has_restarted(target: ChartTarget, uid: str) -> bool:

@@ -94,7 +94,7 @@ class Injector:
 
     def _between(self, injection: Injection, call: Call, hold: CallFault) -> None:
         """The call stays held until the driver is back, so that Kubernetes has no cause to back off."""
-        self._took_effect(injection)
+        self.target.took_effect(injection)
         pod, container = container_of(self.target, call)
         before = restarts_of(pod, container)
         if injection.fault == "power-cut":
@@ -113,7 +113,7 @@ class Injector:
             # A call that never ends is the driver's fault, which the wait around this one will name.
             self._give_a_moment(lambda: _is_over(hold.caught()[0]) or (lasts and trace.sprung), self.target.deadline)
             if reached := trace.sprung:
-                self._took_effect(injection)
+                self.target.took_effect(injection)
                 self._while_it_lasts(injection, hold, barriers[0])
         began = self.target.lab.history.began
         self.target.traced += [{**change, "time": change["time"] - began} for change in trace.changes()]
@@ -135,7 +135,7 @@ class Injector:
                 if not trace.sprung:
                     break
             if injection not in self.target.injected:
-                self._took_effect(injection)
+                self.target.took_effect(injection)
             if injection.fault == "kill":
                 self._wait_until_back(call, pod, before)
         else:
@@ -160,10 +160,6 @@ class Injector:
     def _retry(self, call: Call, seconds: float) -> None:
         timeout = scaled(seconds)
         self.driver.proxies.agent_of(call).call("resend", call_id=call["id"], timeout=timeout, record=True)
-
-    def _took_effect(self, injection: Injection) -> None:
-        self.target.did(str(injection))
-        self.target.injected[injection] = self.target.lab.history.now()
 
     def _while_it_lasts(self, injection: Injection, hold: CallFault, barrier: CallFault) -> None:
         call = hold.caught()[0]

@@ -63,9 +63,9 @@ def trace(volumes: VolumeSet) -> Clean:
         volume = volumes.running()
         clean = Clean.of(volume)
         volumes.end(volume)
-    calls = volume.calls([*STARTING, *ENDING])
-    clean.steps.update(steps_in(target, _changes(traced, calls)))
-    for method, changes in _changes(traced, calls).items():
+    by_method = _changes(traced, volume.calls([*STARTING, *ENDING]))
+    clean.steps.update(steps_in(target, by_method))
+    for method, changes in by_method.items():
         if sizes_sent := [change["size"] for change in changes if change["verb"] == "request"]:
             clean.largest_requests[method] = Syscall(verb="request", nth=sizes_sent.index(max(sizes_sent)) + 1)
     provisioned = target.sample.claim and not target.sample.persistent_volume
